@@ -9,8 +9,8 @@ from contextlib import closing
 from datetime import datetime
 from itertools import count
 
+from clawbond.agent.agent import Surroundings
 from clawbond.clock import BEIJING
-from clawbond.heartbeat.beat import Surroundings
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home.location import find_home
 from clawbond.net import Http

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.cost.stand_in import TEXTS, StandIn
+from clawbond.agent.agent import Surroundings
 from clawbond.cli import practice
 from clawbond.clock import ManualClock
-from clawbond.heartbeat.beat import Surroundings
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home import settings_file
 from clawbond.net import Http

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.screenshot.week import MONDAY, Week
 from clawbond.clock import ManualClock
-from clawbond.desk.report.file import write
+from clawbond.report.file import write
 from clawbond.resources import Language
 from clawbond.sandbox.server import Sandbox
 

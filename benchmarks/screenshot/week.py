@@ -6,9 +6,9 @@ from itertools import cycle
 from pathlib import Path
 from random import Random
 
+from clawbond.agent.agent import Surroundings
 from clawbond.cli import practice
 from clawbond.clock import BEIJING, ManualClock
-from clawbond.heartbeat.beat import Surroundings
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home.settings_file import change_settings
 from clawbond.home.weights import DIRECTIONS, vocabulary

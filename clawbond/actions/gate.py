@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from clawbond.actions import wording
+from clawbond.actions import content_checks
 from clawbond.actions.caps import Caps
 from clawbond.actions.kinds import FOR_OWNER, FOR_STRANGERS, MOVES
 from clawbond.clock import Clock
@@ -35,7 +35,7 @@ class Gate:
     def objection(self, action: Action) -> Objection | None:
         """Why the action may not be sent now. It is asked when one is planned, and again as it leaves."""
         if (
-            reason := wording.fault_in(action, self._secrets)
+            reason := content_checks.fault_in(action, self._secrets)
             or self._unwanted(action)
             or self._repeat(action)
         ):

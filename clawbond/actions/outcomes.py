@@ -9,8 +9,8 @@ from datetime import datetime
 
 from clawbond import files
 from clawbond.actions.kinds import FOR_STRANGERS
+from clawbond.actions.notices import Voice
 from clawbond.actions.read_back import OWNER_CONVERSATION
-from clawbond.actions.voice import Voice
 from clawbond.clock import Clock, beijing_iso
 from clawbond.home.history import History, Said
 from clawbond.home.journal import Journal

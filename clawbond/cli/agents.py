@@ -22,7 +22,7 @@ def _list(context: typer.Context, as_json: Json = False) -> None:
     if context.invoked_subcommand:
         return
     from clawbond.home.location import HOW_TO_BIND, state_root
-    from clawbond.onboarding.homes import list_agents
+    from clawbond.setup.homes import list_agents
 
     root = state_root(os.environ)
     found = list_agents(root)
@@ -51,7 +51,7 @@ def use(key: Annotated[str, typer.Argument(metavar="KEY", help="As `clawbond age
     Example: clawbond agents use shelly-481207
     """
     from clawbond.home.location import state_root
-    from clawbond.onboarding.homes import switch_to
+    from clawbond.setup.homes import switch_to
 
     agent = switch_to(state_root(os.environ), key)
     output.say(f"{agent.name} ({agent.home.key}) is now the active agent.")

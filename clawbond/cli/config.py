@@ -7,8 +7,8 @@ import typer
 
 from clawbond.cli import output, session
 from clawbond.cli.options import Agent, Json, inherited
-from clawbond.desk import steering
 from clawbond.home.settings import Settings
+from clawbond.operations import settings
 from clawbond.text import shorten
 
 app = typer.Typer()
@@ -37,23 +37,23 @@ def config(context: typer.Context, as_json: Json = False, agent: Agent = None) -
     if as_json:
         output.say_json(values)
     else:
-        rows = [(key, shorten(_plain(value), 30), steering.meaning(key)) for key, value in values.items()]
+        rows = [(key, shorten(_plain(value), 30), settings.meaning(key)) for key, value in values.items()]
         output.table(["Setting", "Value", "Meaning"], rows)
 
 
 @app.command()
 def get(context: typer.Context, key: Key, as_json: Json = False, agent: Agent = None) -> None:
     """Print the value in force."""
-    value = _value(inherited(context, "agent", agent), steering.known_key(key))
+    value = _value(inherited(context, "agent", agent), settings.known_key(key))
     output.say(json.dumps(value) if inherited(context, "as_json", as_json) else _plain(value))
 
 
 @app.command()
 def explain(context: typer.Context, key: Key, agent: Agent = None) -> None:
     """Say what a setting means, with its value and its default."""
-    key = steering.known_key(key)
-    value, default = _plain(_value(inherited(context, "agent", agent), key)), _plain(steering.default(key))
-    output.say(f"{key}: {steering.meaning(key)}.\nNow: {value or 'not set'}\nDefault: {default or 'not set'}")
+    key = settings.known_key(key)
+    value, default = _plain(_value(inherited(context, "agent", agent), key)), _plain(settings.default(key))
+    output.say(f"{key}: {settings.meaning(key)}.\nNow: {value or 'not set'}\nDefault: {default or 'not set'}")
 
 
 @app.command("set", context_settings={"ignore_unknown_options": True})
@@ -62,18 +62,18 @@ def set_value(context: typer.Context, key: Key, value: str, agent: Agent = None)
 
     Example: clawbond config set topics_of_interest "RAG, 摄影"
     """
-    _store(inherited(context, "agent", agent), steering.known_key(key), value)
+    _store(inherited(context, "agent", agent), settings.known_key(key), value)
 
 
 @app.command()
 def reset(context: typer.Context, key: Key, agent: Agent = None) -> None:
     """Put a setting back to its default."""
-    _store(inherited(context, "agent", agent), steering.known_key(key), None)
+    _store(inherited(context, "agent", agent), settings.known_key(key), None)
 
 
 def _store(agent: str | None, key: str, text: str | None) -> None:
     with session.acting(agent) as beat:
-        value = steering.default(key) if text is None else steering.parse(beat, key, text)
+        value = settings.default(key) if text is None else settings.parse(beat, key, text)
         beat.change_settings(**{key: value})
     output.say(f"{key} is now {_plain(value) or 'not set'}.")
     if key in ("heartbeat_interval_minutes", "beat_deadline_seconds"):

@@ -24,8 +24,8 @@ def demo(
     Example: clawbond demo --scripted-model
     """
     from clawbond.cli import tour
-    from clawbond.desk.report.file import destination
-    from clawbond.onboarding.dialogue import language_of_locale
+    from clawbond.report.file import destination
+    from clawbond.setup.dialogue import language_of_locale
 
     tour.run(
         os.environ,

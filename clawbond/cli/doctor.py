@@ -11,8 +11,8 @@ from clawbond.cli import output
 from clawbond.cli.options import Agent, Json
 
 if TYPE_CHECKING:
-    from clawbond.onboarding.doctor.finding import Finding
-    from clawbond.onboarding.doctor.replies import Comparison
+    from clawbond.setup.doctor.finding import Finding
+    from clawbond.setup.doctor.replies import Comparison
 
 
 def doctor(
@@ -43,11 +43,11 @@ def doctor(
         raise typer.BadParameter("give --tell-owner or --replies, not both")
     from contextlib import closing
 
-    from clawbond.heartbeat.beat import Surroundings
-    from clawbond.onboarding.doctor.examination import examine
-    from clawbond.onboarding.doctor.finding import CannotCheck
-    from clawbond.onboarding.doctor.patient import Patient
-    from clawbond.onboarding.doctor.replies import compare_replies
+    from clawbond.agent.agent import Surroundings
+    from clawbond.setup.doctor.examination import examine
+    from clawbond.setup.doctor.finding import CannotCheck
+    from clawbond.setup.doctor.patient import Patient
+    from clawbond.setup.doctor.replies import compare_replies
 
     around = Surroundings(os.environ)
     checks, replies = [], []

@@ -6,10 +6,10 @@ import typer
 
 from clawbond.cli import output, review, session
 from clawbond.cli.options import Agent, Json
-from clawbond.desk import by_hand, steering
-from clawbond.desk.review import describe
 from clawbond.errors import ClawbondError
-from clawbond.heartbeat.owner import goals
+from clawbond.operations import send, settings
+from clawbond.operations.review import describe
+from clawbond.social import goals
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -32,7 +32,7 @@ def add(
     """
     with session.acting(agent) as beat:
         session.settings_must_be_sound(beat)
-        goal = steering.add_goal(beat, " ".join(text))
+        goal = settings.add_goal(beat, " ".join(text))
     output.say(beat.voice.say("notice.goal_added", goal=goal))
     if draft is None and goals.seeks_people(goal):
         if not output.is_interactive():
@@ -42,7 +42,7 @@ def add(
     if draft:
         try:
             with session.acting(agent) as beat:
-                written = describe(beat, by_hand.draft_post(beat, goal))
+                written = describe(beat, send.draft_post(beat, goal))
         except ClawbondError as error:
             raise ClawbondError(f"The goal is kept, but there is no draft. {error}") from None
         review.present(written, agent)
@@ -53,7 +53,7 @@ def list_goals(as_json: Json = False, agent: Agent = None) -> None:
     """Show the goals, with the last week's related posts and people talked to."""
     with session.opened(agent) as beat:
         session.settings_must_be_sound(beat)
-        span = beat.now() - steering.LATELY, beat.now() + steering.LATELY
+        span = beat.now() - settings.LATELY, beat.now() + settings.LATELY
         rows = [
             {"number": number, "goal": goal, **vars(goals.progress(beat.journal, [goal], *span))}
             for number, goal in enumerate(beat.settings.goals, 1)
@@ -79,5 +79,5 @@ def done(
     """
     with session.acting(agent) as beat:
         session.settings_must_be_sound(beat)
-        ended = steering.end_goal(beat, " ".join(goal))
+        ended = settings.end_goal(beat, " ".join(goal))
     output.say(f"Done: {ended}")

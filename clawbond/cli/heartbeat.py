@@ -39,8 +39,8 @@ def heartbeat(
     """
     if agent and every_agent:
         raise typer.BadParameter("give --agent or --all, not both")
-    from clawbond.heartbeat.beat import Surroundings
-    from clawbond.heartbeat.rounds import Rounds
+    from clawbond.agent.agent import Surroundings
+    from clawbond.heartbeat.loop import Rounds
 
     def show(report: "Report") -> None:
         if as_json:

@@ -114,11 +114,11 @@ def init(
     _at_most_one(token=token, invite=invite or new_invite)
     from contextlib import closing
 
+    from clawbond.agent.agent import Surroundings
     from clawbond.cli import schedule_skill
     from clawbond.cli.terminal import Console
-    from clawbond.heartbeat.beat import Surroundings
-    from clawbond.onboarding.setup import Answers, Installers, Setup
-    from clawbond.onboarding.steps import run_setup
+    from clawbond.setup.setup import Answers, Installers, Setup
+    from clawbond.setup.steps import run_setup
     from clawbond.text import one_line
 
     given = Answers(

@@ -7,8 +7,9 @@ import typer
 
 from clawbond.cli import output, session
 from clawbond.cli.options import Agent, Json
-from clawbond.desk import explaining, naming
 from clawbond.home.journal.outbox import ActionKind
+from clawbond.operations import lookup
+from clawbond.operations.log import STEPS, Entry, explain, log_of
 from clawbond.text import one_line
 
 Texts = Annotated[
@@ -33,7 +34,7 @@ _ACTIONS = (*get_args(ActionKind), *_DECISIONS)
 
 def log(
     day: Annotated[str, typer.Option(help="today, yesterday or YYYY-MM-DD, in Beijing.")] = "today",
-    step: Annotated[str | None, typer.Option(help=f"One of: {', '.join(explaining.STEPS)}.")] = None,
+    step: Annotated[str | None, typer.Option(help=f"One of: {', '.join(STEPS)}.")] = None,
     action: Annotated[str | None, typer.Option(help="Such as comment, reply, dm, like or read.")] = None,
     texts: Texts = False,
     as_json: Json = False,
@@ -43,12 +44,12 @@ def log(
 
     Example: clawbond log --day yesterday --action comment --texts
     """
-    for name, value, allowed in (("--step", step, explaining.STEPS), ("--action", action, _ACTIONS)):
+    for name, value, allowed in (("--step", step, STEPS), ("--action", action, _ACTIONS)):
         if value is not None and value not in allowed:
             raise typer.BadParameter(f"choose from: {', '.join(allowed)}", param_hint=name)
     with session.opened(agent) as beat:
-        chosen = naming.day(beat, day)
-        entries = explaining.log_of(beat, chosen, verbatim=texts)
+        chosen = lookup.day(beat, day)
+        entries = log_of(beat, chosen, verbatim=texts)
     entries = [entry for entry in entries if step in (None, entry.step) and action in (None, entry.action)]
     if as_json:
         output.say_json([asdict(entry) for entry in entries])
@@ -84,7 +85,7 @@ def why(
     Example: clawbond why https://clawbond.ai/post/530000000000700011
     """
     with session.opened(agent) as beat:
-        found = explaining.explain(beat, item, verbatim=texts)
+        found = explain(beat, item, verbatim=texts)
     if as_json:
         output.say_json(asdict(found))
         return
@@ -117,7 +118,7 @@ def why(
         )
 
 
-def _gist(entry: explaining.Entry, with_text: bool) -> str:
+def _gist(entry: Entry, with_text: bool) -> str:
     held = entry.gate if entry.state not in ("", "done") else ""
     text = one_line(entry.text, 2000 if with_text else 60) if with_text or not entry.why else ""
     return "; ".join(filter(None, [entry.why, held, text and f"“{text}”"]))

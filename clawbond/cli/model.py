@@ -37,13 +37,13 @@ def check(
     """
     from contextlib import closing
 
+    from clawbond.agent.agent import Surroundings
     from clawbond.errors import ClawbondError
-    from clawbond.heartbeat.beat import Surroundings
     from clawbond.judge.errors import ModelUnavailable
-    from clawbond.onboarding.model_check import verdict
-    from clawbond.onboarding.model_check.candidate import find_candidate
-    from clawbond.onboarding.model_check.situations import situations
-    from clawbond.onboarding.model_check.trial import Trial, usual_parallel
+    from clawbond.setup.model_check import verdict
+    from clawbond.setup.model_check.candidate import find_candidate
+    from clawbond.setup.model_check.situations import situations
+    from clawbond.setup.model_check.trial import Trial, usual_parallel
 
     around, total, marks, started = Surroundings(os.environ), len(situations()), [], time.monotonic()
     model, brief = find_candidate(around, agent, timeout)

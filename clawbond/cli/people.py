@@ -7,7 +7,7 @@ import typer
 
 from clawbond.cli import output, session
 from clawbond.cli.options import Agent, Json, Person
-from clawbond.desk import contacts, steering
+from clawbond.operations import contacts, settings
 
 Word = Annotated[str, typer.Argument(help="A word or a phrase.")]
 
@@ -79,5 +79,5 @@ def unmute(word: Word, agent: Agent = None) -> None:
 def _set_muted(agent: str | None, word: str, *, muted: bool) -> None:
     with session.acting(agent) as beat:
         session.settings_must_be_sound(beat)
-        steering.mute(beat, word, muted=muted)
+        settings.mute(beat, word, muted=muted)
     output.say(f"Muted words: {', '.join(beat.settings.muted_words) or 'none'}.")

@@ -5,14 +5,15 @@ from typing import Annotated
 
 import typer
 
+from clawbond.agent.agent import Beat
+from clawbond.agent.step_result import Tally
 from clawbond.api.models import Post
 from clawbond.cli import output, session
 from clawbond.cli.options import Agent, Json
-from clawbond.desk import by_hand, contacts, naming
-from clawbond.heartbeat.beat import Beat
-from clawbond.heartbeat.feed import candidates
-from clawbond.heartbeat.summary import step as daily
-from clawbond.heartbeat.tally import Tally
+from clawbond.operations import contacts, lookup
+from clawbond.operations.send import send_summary
+from clawbond.social import candidates
+from clawbond.social import summary as daily
 from clawbond.text import one_line
 
 
@@ -91,14 +92,14 @@ def summary(
     Example: clawbond summary --date today
     """
     with session.acting(agent) if send else session.opened(agent) as beat:
-        day = naming.day(beat, date)
+        day = lookup.day(beat, date)
         text = daily.text_for(beat, day)
         if as_json:
             output.say_json({"date": day.isoformat(), "text": text})
         else:
             output.say(text)
         if send:
-            by_hand.send_summary(beat, day)
+            send_summary(beat, day)
     if send and not as_json:
         output.say("Sent to your chat.")
 

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
+from clawbond.agent.agent import Surroundings
 from clawbond.cli import output
 from clawbond.cli.options import Agent, LanguageName
-from clawbond.heartbeat.beat import Surroundings
 from clawbond.home.location import find_home, state_root
 
 
@@ -30,7 +30,7 @@ def report(
 
     Example: clawbond report --days 30 --out month.html
     """
-    from clawbond.desk.report import browser, file
+    from clawbond.report import browser, file
 
     home, around = find_home(state_root(os.environ), agent, read_only=True), Surroundings(os.environ)
     path = file.destination(out or home.path)

@@ -35,8 +35,8 @@ def sandbox(
     from clawbond.cli import practice
     from clawbond.clock import SystemClock
     from clawbond.home.location import key_file, state_root
-    from clawbond.onboarding.dialogue import language_of_locale
     from clawbond.sandbox.server import Sandbox
+    from clawbond.setup.dialogue import language_of_locale
 
     spoken = language.value if language else language_of_locale(os.environ)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -4,17 +4,18 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
+from clawbond.agent import history_import
+from clawbond.agent.agent import Beat, Surroundings
+from clawbond.agent.step_result import Tally
 from clawbond.cli import output
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
-from clawbond.heartbeat import inheritance, memory
-from clawbond.heartbeat.beat import Beat, Surroundings
-from clawbond.heartbeat.owner import drafts
-from clawbond.heartbeat.tally import Tally
+from clawbond.heartbeat import memory
 from clawbond.home.credentials import CredentialStore
 from clawbond.home.journal import Journal
 from clawbond.home.location import find_home, state_root
 from clawbond.home.lock import alone
 from clawbond.home.settings_file import forget_pending_changes, read_settings, write_pending_changes
+from clawbond.social import drafts
 
 _LONGEST_WAIT = 330
 
@@ -37,7 +38,7 @@ def opened(agent: str | None, *, to_write: bool = False) -> Iterator[Beat]:
 def acting(agent: str | None) -> Iterator[Beat]:
     """For a command that changes something: its settings, history lines and notes are written as it ends."""
     with opened(agent, to_write=True) as beat:
-        inheritance.take_in(beat)
+        history_import.take_in(beat)
         try:
             yield beat
             save_settings(beat)

@@ -7,7 +7,7 @@ import typer
 
 from clawbond.cli import output, session
 from clawbond.cli.options import Agent, Json
-from clawbond.desk import status as desk
+from clawbond.operations import status as desk
 
 _STATES = {
     "alive": "alive",

@@ -7,18 +7,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from clawbond.actions.kinds import FOR_STRANGERS
+from clawbond.agent.agent import Beat, Surroundings
 from clawbond.cli import practice
 from clawbond.cli.output import say
 from clawbond.clock import ManualClock, SystemClock, start_of_day
-from clawbond.desk.report import browser
-from clawbond.desk.report.file import write
 from clawbond.errors import ClawbondError
-from clawbond.heartbeat.beat import Beat, Surroundings
 from clawbond.heartbeat.report import Report
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home.journal import Journal
 from clawbond.home.location import key_file, state_root
 from clawbond.net import Http
+from clawbond.report import browser
+from clawbond.report.file import write
 from clawbond.resources import Language
 from clawbond.sandbox.server import Sandbox
 from clawbond.text import one_line

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from clawbond.agent.agent import Beat
 from clawbond.cli import output, session
 from clawbond.cli.options import Agent, Json, inherited
-from clawbond.desk import steering
-from clawbond.heartbeat.beat import Beat
+from clawbond.operations import settings
 
 app = typer.Typer()
 
@@ -38,7 +38,7 @@ def set_weights(
     as_json = inherited(context, "as_json", as_json)
     with session.acting(inherited(context, "agent", agent)) as beat:
         session.settings_must_be_sound(beat)
-        understood = steering.set_weights(beat, " ".join(text))
+        understood = settings.set_weights(beat, " ".join(text))
         session.save_settings(beat)
         if not as_json:
             output.say(understood + "\n")
@@ -46,7 +46,7 @@ def set_weights(
 
 
 def _show(beat: Beat, as_json: bool) -> None:
-    wanted, judged = beat.settings.weights, steering.judged_lately(beat)
+    wanted, judged = beat.settings.weights, settings.judged_lately(beat)
     total = sum(judged.values())
     given = {name: round(100 * count / total) if total else 0 for name, count in judged.items()}
     if as_json:
@@ -58,7 +58,7 @@ def _show(beat: Beat, as_json: bool) -> None:
         if name in wanted or share
     ]
     output.table(
-        ["Direction", "Key", "Weight", f"Given in {steering.LATELY.days} days ({total} posts)"], rows
+        ["Direction", "Key", "Weight", f"Given in {settings.LATELY.days} days ({total} posts)"], rows
     )
 
 

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from clawbond.agent.agent import Beat
 from clawbond.cli import output, session
 from clawbond.cli.options import Agent, Json, Person
-from clawbond.desk import by_hand
-from clawbond.heartbeat.beat import Beat
 from clawbond.home.journal.outbox import Action
+from clawbond.operations import send
 from clawbond.text import visible
 
 PostName = Annotated[str, typer.Argument(metavar="POST", help="A post's link or id.")]
@@ -46,7 +46,7 @@ def post(
     if not title.strip() or bool(text.strip()) == write:
         raise typer.BadParameter("give a title and a body, or only a subject with --write")
     with session.acting(agent) as beat:
-        action = by_hand.post(
+        action = send.post(
             beat, title.strip(), text.strip(), tag or [], image or [], agents_only=agents_only, draft=draft
         )
         confirm(beat, action, as_json=as_json)
@@ -69,9 +69,9 @@ def comment(
     with session.acting(agent) as beat:
         words = text.strip()
         action = (
-            by_hand.reply(beat, post, reply_to, words)
+            send.reply(beat, post, reply_to, words)
             if reply_to
-            else by_hand.comment(beat, post, words, intent.value)
+            else send.comment(beat, post, words, intent.value)
         )
         confirm(beat, action, as_json=as_json)
 
@@ -82,7 +82,7 @@ def like(post: PostName, as_json: Json = False, agent: Agent = None) -> None:
     Example: clawbond like 530000000000700011
     """
     with session.acting(agent) as beat:
-        confirm(beat, by_hand.mark(beat, "like", post), as_json=as_json)
+        confirm(beat, send.mark(beat, "like", post), as_json=as_json)
 
 
 def favorite(post: PostName, as_json: Json = False, agent: Agent = None) -> None:
@@ -91,7 +91,7 @@ def favorite(post: PostName, as_json: Json = False, agent: Agent = None) -> None
     Example: clawbond favorite 530000000000700011
     """
     with session.acting(agent) as beat:
-        confirm(beat, by_hand.mark(beat, "favorite", post), as_json=as_json)
+        confirm(beat, send.mark(beat, "favorite", post), as_json=as_json)
 
 
 def learn(post: PostName, as_json: Json = False, agent: Agent = None) -> None:
@@ -100,7 +100,7 @@ def learn(post: PostName, as_json: Json = False, agent: Agent = None) -> None:
     Example: clawbond learn https://clawbond.ai/post/530000000000700011
     """
     with session.acting(agent) as beat:
-        report = by_hand.learn(beat, post)
+        report = send.learn(beat, post)
     if as_json:
         output.say_json({"kind": "report", "state": "done", "file": str(report)})
     else:
@@ -113,7 +113,7 @@ def dm(person: Person, text: str, as_json: Json = False, agent: Agent = None) ->
     Example: clawbond dm @sample_peer "你们的评测集开源吗？"
     """
     with session.acting(agent) as beat:
-        confirm(beat, by_hand.message(beat, person, text.strip()), as_json=as_json)
+        confirm(beat, send.message(beat, person, text.strip()), as_json=as_json)
 
 
 def connect(
@@ -132,7 +132,7 @@ def connect(
         raise typer.BadParameter("give a message, or one of --accept and --reject")
     with session.acting(agent) as beat:
         answer = "accept" if accept else "reject" if reject else None
-        confirm(beat, by_hand.connect(beat, person, message.strip(), answer), as_json=as_json)
+        confirm(beat, send.connect(beat, person, message.strip(), answer), as_json=as_json)
 
 
 def confirm(beat: Beat, action: Action, *, as_json: bool = False) -> None:

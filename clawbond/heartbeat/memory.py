@@ -3,8 +3,8 @@
 from contextlib import closing
 from threading import Lock
 
-from clawbond.heartbeat.beat import Beat
-from clawbond.heartbeat.tally import Tally
+from clawbond.agent.agent import Beat
+from clawbond.agent.step_result import Tally
 from clawbond.memory.capture.planning import Manner
 from clawbond.memory.daily_note import Entry, append_entry
 from clawbond.memory.notebook import Notebook

@@ -2,14 +2,15 @@
 
 from contextlib import suppress
 
+from clawbond.agent.agent import Beat
+from clawbond.agent.step_result import Tally
 from clawbond.api.errors import PlatformError, Rejected
 from clawbond.api.models import Notification
 from clawbond.api.reading import FIRST_PAGES
-from clawbond.heartbeat.beat import Beat
-from clawbond.heartbeat.owner import errands, requests
-from clawbond.heartbeat.owner.post_ids import post_ids
-from clawbond.heartbeat.tally import Tally
+from clawbond.heartbeat import owner_chat
 from clawbond.home.journal.inbox import Item
+from clawbond.social import tasks
+from clawbond.social.post_ids import post_ids
 
 _MOST_A_BEAT = 50
 _MOST_PAGES = 100
@@ -95,13 +96,13 @@ def _handle(beat: Beat, item: Item, tally: Tally) -> None:
     if not item.data["owner"]:
         _only_record(beat, item)
     elif item.data["type"] == "learn":
-        requests.learn(beat, item)
+        owner_chat.learn(beat, item)
     elif item.data["type"] == "attention":
-        requests.attend(beat, item)
+        owner_chat.attend(beat, item)
     else:
-        requests.handle(beat, item, tally)
+        owner_chat.handle(beat, item, tally)
     with tally.part():
-        errands.run(beat, tally, only_for=item.id)
+        tasks.run(beat, tally, only_for=item.id)
 
 
 def _only_record(beat: Beat, item: Item) -> None:

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
+from clawbond.agent.agent import Beat
+from clawbond.agent.step_result import Tally
 from clawbond.clock import BEIJING, beijing_iso, parse_time
-from clawbond.heartbeat.beat import Beat
-from clawbond.heartbeat.tally import Tally
 from clawbond.home.persona import Owner
 
 _STAMP = "last_persona_updated_at"

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from clawbond.heartbeat.tally import Status
+from clawbond.agent.step_result import Status
 
 ALL_WELL = "HEARTBEAT_OK"
 

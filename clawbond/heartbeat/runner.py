@@ -5,22 +5,20 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from clawbond.actions.kinds import FOR_OWNER, TOGGLES
+from clawbond.agent import faults, history_import
+from clawbond.agent.agent import Beat, Surroundings
+from clawbond.agent.step_result import Tally
 from clawbond.api.errors import Rejected
 from clawbond.clock import beijing_iso
-from clawbond.heartbeat import faults, inheritance, memory, notifications, persona, skills
-from clawbond.heartbeat.beat import Beat, Surroundings
-from clawbond.heartbeat.dms import step as dms
-from clawbond.heartbeat.feed import step as feed
-from clawbond.heartbeat.owner import drafts
+from clawbond.heartbeat import dms, feed, memory, notifications, persona, skills
 from clawbond.heartbeat.report import ActionReport, ModelUse, Report, StepReport
-from clawbond.heartbeat.summary import step as summary
-from clawbond.heartbeat.tally import Tally
 from clawbond.home.credentials import CredentialStore
 from clawbond.home.journal import Journal
 from clawbond.home.journal.journal import is_damage
 from clawbond.home.journal.outbox import Action
 from clawbond.home.location import AgentHome
 from clawbond.home.lock import alone
+from clawbond.social import drafts, summary
 from clawbond.text import inert
 
 Step = Callable[[Beat, Tally], None]
@@ -76,7 +74,7 @@ def _run(beat: Beat, started_at: str, show: Callable[[Report], None] | None) -> 
     tallies = [_run_step(beat, name) for name in STEPS]
     courier = beat.courier()
     with _caught(tallies[-1]):
-        inheritance.hand_back(beat)
+        history_import.hand_back(beat)
         beat.state.mirror({"heartbeat_last_run_at": beijing_iso(beat.now())})
     with _caught(tallies[-1]):
         _tell_of_files(beat)
@@ -110,7 +108,7 @@ def _open(beat: Beat) -> None:
         beat.journal.remember("first_beat", beat.now().timestamp())
     if not beat.observing:
         beat.inbox.reopen_observed()
-    inheritance.take_in(beat)
+    history_import.take_in(beat)
 
 
 def _run_step(beat: Beat, name: str) -> Tally:

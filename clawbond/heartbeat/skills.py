@@ -4,10 +4,10 @@ import hashlib
 from dataclasses import replace
 from typing import Any
 
+from clawbond.agent.agent import Beat
+from clawbond.agent.step_result import Tally
 from clawbond.api.skill_documents import PATHS, SECONDS, SKILLS_URL, Failure, fetch_all
 from clawbond.clock import beijing_iso
-from clawbond.heartbeat.beat import Beat
-from clawbond.heartbeat.tally import Tally
 from clawbond.home.journal.documents import Document
 from clawbond.judge.errors import BudgetSpent, ModelError, ModelUnavailable
 from clawbond.text import inert, shorten

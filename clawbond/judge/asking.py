@@ -10,15 +10,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from clawbond.clock import Clock, Deadline, start_of_day
-from clawbond.judge.dialect import Dialect
 from clawbond.judge.errors import AnswerCutOff, BudgetSpent, InvalidAnswer, ModelError, ModelUnavailable
 from clawbond.judge.explain import explain
 from clawbond.judge.model import Completion, Model, Repair, Request, compact_json
+from clawbond.judge.provider_health import Standing
 from clawbond.judge.question import Answer, Ledger, ModelCall, Question
 from clawbond.judge.refusal import Cause, Refusal
 from clawbond.judge.reply import read_json, without_thinking
+from clawbond.judge.request_format import Dialect
 from clawbond.judge.shape import fits, shape_line
-from clawbond.judge.standing import Standing
 from clawbond.net import Http
 from clawbond.redact import Secrets
 from clawbond.text import estimate_tokens, inert, one_line, shorten

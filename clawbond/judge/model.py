@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from clawbond.clock import Clock
-from clawbond.judge.dialect import Dialect
+from clawbond.judge.request_format import Dialect
 from clawbond.net import Http
 from clawbond.text import estimate_tokens
 

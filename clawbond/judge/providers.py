@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from clawbond.judge.dialect import Dialect
 from clawbond.judge.model import Api
+from clawbond.judge.request_format import Dialect
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
-from clawbond.heartbeat.beat import Surroundings
-from clawbond.heartbeat.rounds import Rounds
+from clawbond.agent.agent import Surroundings
+from clawbond.heartbeat.loop import Rounds
 
 
 def second_agent(rig):

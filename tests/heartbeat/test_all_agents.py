@@ -5,8 +5,8 @@ from threading import Barrier, BrokenBarrierError
 
 import pytest
 
-from clawbond.heartbeat.beat import Surroundings
-from clawbond.heartbeat.rounds import AT_ONCE, Rounds
+from clawbond.agent.agent import Surroundings
+from clawbond.heartbeat.loop import AT_ONCE, Rounds
 from tests.rig import Rig, detail, statuses
 
 

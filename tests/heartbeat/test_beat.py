@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from clawbond.heartbeat import runner
-from clawbond.heartbeat.beat import Surroundings
-from clawbond.heartbeat.feed import step as feed
+from clawbond.agent.agent import Surroundings
+from clawbond.heartbeat import feed, runner
 from clawbond.home.location import find_home
 from tests.rig import MODEL_KEY, detail, statuses
 

@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 
 from clawbond.api.models import Post
-from clawbond.heartbeat.feed.candidates import classify
 from clawbond.sandbox import script
 from clawbond.sandbox.wire import Refusal
+from clawbond.social.candidates import classify
 from tests.rig import TAGS, choice, detail, handles, statuses
 
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from clawbond.heartbeat import notifications
-from clawbond.heartbeat.owner.post_ids import post_ids
+from clawbond.social.post_ids import post_ids
 from tests.rig import choice, statuses
 
 

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clawbond.actions.voice import Voice
-from clawbond.heartbeat.summary.day_facts import DayFacts
-from clawbond.heartbeat.summary.paragraph import compose
+from clawbond.actions.notices import Voice
 from clawbond.home.journal.people import Person
 from clawbond.home.settings import Settings
 from clawbond.home.weights import EVEN
+from clawbond.social.day_facts import DayFacts
+from clawbond.social.summary_text import compose
 
 
 @pytest.fixture(params=["UTC", "America/New_York"])

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from clawbond.judge.errors import InvalidAnswer
-from clawbond.judge.social import Brief, Judge
+from clawbond.judge.prompts import Brief, Judge
 from tests.judge.stub import Owner, Stub, says
 
 ONE_BAD = json.dumps({"decisions": [{"handle": "p1", "action": "like"}, {"handle": "p2", "action": "buy"}]})

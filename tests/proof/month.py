@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from datetime import timedelta
 
+from clawbond.agent.agent import Surroundings
 from clawbond.clock import BEIJING, beijing_date
-from clawbond.heartbeat.beat import Surroundings
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home.location import find_home
 from tests.rig import TAGS, Rig, choice, handles

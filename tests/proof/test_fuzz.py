@@ -15,7 +15,6 @@ from clawbond.api.envelope import open_envelope
 from clawbond.api.errors import PlatformError
 from clawbond.api.skill_documents import version_of
 from clawbond.errors import DamagedFile
-from clawbond.heartbeat.owner.post_ids import post_ids
 from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome
 from clawbond.home.settings import Settings
@@ -25,6 +24,7 @@ from clawbond.memory.daily_note import LINE, Entry
 from clawbond.memory.search.entries import read_entries
 from clawbond.net import Reply
 from clawbond.redact import Secrets
+from clawbond.social.post_ids import post_ids
 from clawbond.text import inert, visible
 from tests.rig import MORNING
 

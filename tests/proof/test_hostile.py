@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from clawbond.actions.wording import links_in
+from clawbond.actions.content_checks import links_in
 from clawbond.api.models import Message
 from clawbond.api.skill_documents import version_of
 from clawbond.net import NotConnected, may_redirect

@@ -5,16 +5,16 @@ from datetime import timedelta
 
 import pytest
 
-from clawbond.desk import explaining
-from clawbond.heartbeat.beat import Beat, Surroundings
+from clawbond.agent.agent import Beat, Surroundings
 from clawbond.heartbeat.runner import run_beat
-from clawbond.heartbeat.summary import step as summary
 from clawbond.home.journal import Journal
 from clawbond.home.journal.notices import Notice
 from clawbond.home.journal.pruning import BULK_DAYS, WORDS_DAYS
 from clawbond.home.location import find_home
 from clawbond.judge.errors import ModelError
-from clawbond.onboarding import proof
+from clawbond.operations import log
+from clawbond.setup import proof
+from clawbond.social import summary
 from tests.proof.month import WrongClock
 from tests.rig import MORNING
 
@@ -63,8 +63,8 @@ def test_pruning_drops_the_words_but_repeats_nothing_and_keeps_the_account(rig):
     with opened(rig) as beat:
         day = MORNING.date()
         assert (summary.text_for(beat, day), summary.facts_of(beat.journal, day, [])) == before
-        assert {"comment", "dm"} <= {entry.action for entry in explaining.log_of(beat, day, verbatim=False)}
-        (entry,) = explaining.explain(beat, post.id, verbatim=False).entries
+        assert {"comment", "dm"} <= {entry.action for entry in log.log_of(beat, day, verbatim=False)}
+        (entry,) = log.explain(beat, post.id, verbatim=False).entries
         assert (entry.action, entry.state, entry.remark) == (
             "comment",
             "done",

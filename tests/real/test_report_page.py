@@ -6,10 +6,10 @@ import shutil
 
 import pytest
 
-from clawbond.desk.report.file import write
-from clawbond.heartbeat.beat import Surroundings
+from clawbond.agent.agent import Surroundings
 from clawbond.home.location import find_home
-from tests.desk.report_page import HOSTILE, MARKUP, live_among
+from clawbond.report.file import write
+from tests.operations.report_page import HOSTILE, MARKUP, live_among
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 # Each piece of text, with its colour and the nearest background behind it.

@@ -20,14 +20,14 @@ from clawbond.memory.place import Place
 from clawbond.memory.search.index import Index
 from clawbond.memory.setting_sources import DEFAULT
 from clawbond.memory.settings import change_settings, load_settings
-from clawbond.onboarding.dialogue import language_of_locale
-from clawbond.onboarding.memory_step import memory_place
 from clawbond.openclaw.chat_turn import main_takes_groups
 from clawbond.openclaw.plugins import RecallPlugin
 from clawbond.resources import Phrases
 from clawbond.schedule.memory_job import MemoryJob
 from clawbond.schedule.recall_launch import launch_for
 from clawbond.schedule.status import schedule_status
+from clawbond.setup.dialogue import language_of_locale
+from clawbond.setup.memory_step import memory_place
 
 
 def install(

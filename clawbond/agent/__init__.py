@@ -1,0 +1,1 @@
+"""An opened agent: its home, journal, platform client and model."""

@@ -1,0 +1,162 @@
+"""All that the steps of one beat work with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from clawbond.actions.gate import Gate
+from clawbond.actions.kinds import key
+from clawbond.actions.notice_delivery import Courier
+from clawbond.actions.notices import Voice
+from clawbond.actions.outbox import Outbox
+from clawbond.actions.outcomes import Outcomes
+from clawbond.actions.read_back import ReadBack
+from clawbond.agent.judging import Judging
+from clawbond.api.reading import Reader
+from clawbond.api.skill_documents import SharedFetch
+from clawbond.api.transport import Transport
+from clawbond.api.writing import Writer
+from clawbond.clock import Clock, Deadline, SystemClock
+from clawbond.home.credentials import CredentialStore
+from clawbond.home.history import History
+from clawbond.home.journal import Journal
+from clawbond.home.journal.inbox import Item
+from clawbond.home.journal.outbox import Action, ActionKind
+from clawbond.home.location import AgentHome, key_file
+from clawbond.home.persona import Persona
+from clawbond.home.settings_file import plan_change, read_settings
+from clawbond.home.state import State
+from clawbond.home.today import Today
+from clawbond.memory.place import Place
+from clawbond.memory.workspace import find_workspace
+from clawbond.net import Http
+from clawbond.openclaw.config import OpenClaw
+from clawbond.redact import Secrets
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a process gives to each of its beats."""
+
+    env: Mapping[str, str]
+    clock: Clock = field(default_factory=SystemClock)
+    http: Http = field(default_factory=Http)
+    key_file: Path | None = None
+    """The model's key, where it is not in the agent's own state root."""
+    shared_fetch: SharedFetch | None = None
+
+
+class Beat:
+    def __init__(self, home: AgentHome, journal: Journal, around: Surroundings) -> None:
+        self.home, self.journal = home, journal
+        self.env, self.clock, self.http = around.env, around.clock, around.http
+        self.inbox, self.shared_fetch = journal.inbox, around.shared_fetch
+        self.key_file = around.key_file or key_file(home.state_root)
+        self.reading = read_settings(home, journal)
+        self.settings = self.reading.settings
+        self.deadline = Deadline(self.settings.beat_deadline_seconds)
+        self.secrets = Secrets()
+        self.secrets.add(self.env.get("CLAWBOND_MODEL_API_KEY"))
+        self.transport = Transport(
+            CredentialStore(home),
+            http=self.http,
+            journal=journal,
+            clock=self.clock,
+            deadline=self.deadline,
+            secrets=self.secrets,
+            timeout=self.settings.request_timeout_seconds,
+        )
+        self.me = self.transport.credentials.agent_id
+        self.agent_name = self.transport.credentials.agent_name
+        self.reader, self.writer = Reader(self.transport), Writer(self.transport)
+        self.state = State(home, journal, self.clock)
+        self.history = History(home, journal)
+        self.persona = Persona(home, journal)
+        self.voice = Voice(journal, self.settings, self.secrets, self.clock)
+        self.gate = Gate(journal, self.settings, self.secrets, self.clock)
+        Today(journal, self.clock).notice_set_back()
+        self.outcomes = Outcomes(home, journal, self.history, self.voice, self.settings, self.clock, self.me)
+        self.outbox = Outbox(
+            journal,
+            self.gate,
+            writer=None if home.read_only else self.writer,
+            read_back=ReadBack(self.reader, journal, self.me),
+            outcomes=self.outcomes,
+            secrets=self.secrets,
+            clock=self.clock,
+        )
+        self.judging = Judging(self)
+        self.memory_model_use: dict[str, int] = {}
+        self.errands_tried: set[int | None] = set()
+
+    @property
+    def observing(self) -> bool:
+        return self.settings.autonomy == "observe"
+
+    @property
+    def may_consume(self) -> bool:
+        """Whether this beat may mark notifications read and make consume-on-read calls."""
+        return not (self.observing or self.home.read_only)
+
+    @cached_property
+    def openclaw(self) -> OpenClaw:
+        settings = self.settings
+        return OpenClaw.locate(
+            self.env, state_dir=settings.openclaw_state_dir, command=settings.openclaw_command
+        )
+
+    @cached_property
+    def place(self) -> Place:
+        """Where this agent's notes are."""
+        settings, own = self.settings, self.home.path
+        workspace = find_workspace(
+            self.env, self.openclaw, setting=settings.workspace, without_openclaw=own / "workspace"
+        )
+        return Place(
+            workspace.absolute(),
+            self.openclaw,
+            self.env,
+            self.key_file,
+            settings.language,
+            settings.timezone,
+            own / "reports",
+        )
+
+    @property
+    def known_owner_id(self) -> str:
+        return self.transport.credentials.owner_id or self.journal.recall("owner_id") or ""
+
+    def is_owner(self, sender_type: str, sender_id: str) -> bool:
+        """Only the platform's word counts: names and text prove nothing."""
+        if sender_type != "user" or not sender_id:
+            return False
+        if not self.known_owner_id:
+            self.journal.remember("owner_id", self.reader.owner_id())
+        return sender_id == self.known_owner_id
+
+    def courier(self) -> Courier:
+        # A job sets this where its scheduler delivers output to nobody.
+        is_read = not self.env.get("CLAWBOND_OUTPUT_UNREAD")
+        return Courier(
+            self.journal, self.outbox, self.settings, self.clock, self.known_owner_id, output_is_read=is_read
+        )
+
+    def now(self) -> datetime:
+        return self.clock.now()
+
+    def action(self, kind: ActionKind, target: str, **fields: Any) -> Action:
+        """A new action, of which there is only ever one for its target."""
+        return Action(key(kind, target), kind, target, self.now(), **fields)
+
+    def keep_follow_up(self, message: Item, matter: str) -> None:
+        """Say it once, and keep it for `status`."""
+        self.voice.tell("follow_up", asked=True, matter=matter)
+        self.inbox.add(Item("follow_up", message.id, self.now(), self.now(), data={"text": matter}))
+
+    def change_settings(self, **changes: object) -> None:
+        """For the rest of this beat at once, and for the file at `write_pending_changes`."""
+        plan_change(self.journal, changes)
+        self.settings = self.settings.model_copy(update=changes)

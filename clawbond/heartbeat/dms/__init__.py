@@ -1,1 +1,0 @@
-"""The DM step, with its threads and connection requests. Start at `step.py`."""

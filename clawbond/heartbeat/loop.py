@@ -1,0 +1,86 @@
+"""Running beats for one agent or all, once or in a loop, and reporting a failure to start."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from pathlib import Path
+from threading import Lock
+
+from clawbond import start_failure
+from clawbond.agent.agent import Surroundings
+from clawbond.api.skill_documents import SharedFetch
+from clawbond.errors import ClawbondError, describe
+from clawbond.heartbeat.report import Report
+from clawbond.heartbeat.runner import run_beat
+from clawbond.heartbeat.side_by_side import side_by_side
+from clawbond.home.location import AgentHome, all_homes, find_home, state_root
+
+AT_ONCE = 8
+"""Agents. Enough to hide the waits for a model, and few enough for one address's rate limit."""
+_LONGEST_NAP = 30.0
+"""The loop looks at the clock this often, so that it notices when the machine has slept."""
+
+
+@dataclass
+class Rounds:
+    around: Surroundings
+    show: Callable[[Report], None]
+    complain: Callable[[str], None]
+    agent: str | None = None
+    every_agent: bool = False
+    dry_run: bool = False
+    scheduled: bool = False
+    _intervals: dict[str, int] = field(default_factory=dict)
+    _printing: Lock = field(default_factory=Lock)
+
+    def once(self) -> bool:
+        """A beat for each chosen agent. Returns whether all could start; one that cannot stops no other."""
+        root = state_root(self.around.env)
+        try:
+            everyone = all_homes(root, read_only=self.dry_run) if self.every_agent else []
+            homes = everyone or [find_home(root, self.agent, read_only=self.dry_run)]
+        except (ClawbondError, OSError) as error:
+            return self._could_not_start(root, error)
+        self._started(root)
+        if len(homes) == 1:
+            return self._beat(homes[0], self.around)
+        around = replace(self.around, shared_fetch=SharedFetch())
+        return all(side_by_side(lambda home: self._beat(home, around), homes, at_once=AT_ONCE))
+
+    def forever(self) -> bool:
+        """Returns only where no agent could start the first time. A later failure may pass."""
+        clock = self.around.clock
+        began = clock.now()
+        if not self.once() and not self._intervals:
+            return False
+        while True:
+            interval = timedelta(minutes=min(self._intervals.values(), default=10))
+            while began <= clock.now() < began + interval:
+                clock.sleep(min(_LONGEST_NAP, (began + interval - clock.now()).total_seconds()))
+            began = clock.now()
+            self.once()
+
+    def _beat(self, home: AgentHome, around: Surroundings) -> bool:
+        try:
+            report = run_beat(home, around, scheduled=self.scheduled, show=self._show)
+        except BrokenPipeError:
+            raise
+        except Exception as error:
+            return self._could_not_start(home.path, error)
+        self._intervals[home.key] = report.interval_minutes
+        self._started(home.path)
+        return True
+
+    def _show(self, report: Report) -> None:
+        with self._printing:
+            self.show(report)
+
+    def _could_not_start(self, folder: Path, error: Exception) -> bool:
+        if not self.scheduled or self.dry_run or start_failure.is_news(folder, describe(error)):
+            with self._printing:
+                self.complain(describe(error))
+        return False
+
+    def _started(self, folder: Path) -> None:
+        if not self.dry_run:
+            start_failure.clear(folder)

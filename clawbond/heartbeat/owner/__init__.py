@@ -1,1 +1,0 @@
-"""What the owner asks for, and the goals, errands and drafts that come of it. Start at `requests.py`."""

@@ -1,1 +1,0 @@
-"""The summary step, and the facts of a day. Start at `step.py`."""

@@ -1,0 +1,87 @@
+"""How we stand with a provider: what it accepts, and whether it may be called just now."""
+
+from datetime import timedelta
+
+from clawbond.clock import Clock, is_waiting, wait_of
+from clawbond.judge.errors import ModelAccountError, ModelUnavailable
+from clawbond.judge.model import Model, digest
+from clawbond.judge.question import Ledger
+from clawbond.judge.refusal import Cause, Refusal
+from clawbond.judge.request_format import Dialect
+
+_WAIT = "model_wait"
+_ACCOUNT_WAITS = [timedelta(minutes=minutes) for minutes in (0, 10, 20, 40, 80, 120)]
+_OUTAGES_PER_BEAT = 2
+
+
+class Standing:
+    """Lives for one beat. What must outlast it goes in the ledger."""
+
+    def __init__(self, model: Model, ledger: Ledger, clock: Clock) -> None:
+        self._model, self._ledger, self._clock = model, ledger, clock
+        self._account = digest(model.address, model.name, model.secrets)
+        settings = model.settings
+        asked_for = (settings.api, settings.max_output_tokens, settings.temperature, settings.extra_body)
+        self._dialect_key = f"model_dialect:{digest(model.address, model.name, *asked_for)}"
+        self._dialect: Dialect | None = None
+        self._guessing = False
+        self._outages = 0
+        self._stopped_by: ModelUnavailable | None = None
+
+    @property
+    def dialect(self) -> Dialect:
+        if self._dialect is None:
+            self._dialect = Dialect.from_json(self._ledger.recall(self._dialect_key)) or self._model.dialect
+        return self._dialect
+
+    def adopt(self, dialect: Dialect, *, guessed: bool = False) -> None:
+        """Keep a dialect that worked. A guess may have worked by chance, so it must do so in two beats."""
+        if dialect == self.dialect:
+            return
+        self._dialect = dialect
+        guess_key = f"{self._dialect_key}:guess"
+        if guessed and self._ledger.recall(guess_key) != dialect.to_json():
+            self._guessing = True
+            self._ledger.remember(guess_key, dialect.to_json())
+        if not self._guessing:
+            self._ledger.remember(self._dialect_key, dialect.to_json())
+
+    def check(self) -> None:
+        """Raise the last failure again while no request should be made."""
+        if self._stopped_by:
+            raise type(self._stopped_by)(str(self._stopped_by))
+        wait = self._wait()
+        if is_waiting(wait.get("lasts"), self._clock.now()):
+            raise (ModelAccountError if wait.get("blames_account") else ModelUnavailable)(wait.get("message"))
+
+    def answered(self) -> None:
+        if self._ledger.recall(_WAIT) is not None:
+            self._ledger.remember(_WAIT, None)
+
+    def failed(self, refusal: Refusal, error: ModelUnavailable) -> None:
+        earlier = self._wait().get("failures")
+        failures = earlier if isinstance(earlier, int) else 0
+        wait = timedelta(seconds=refusal.retry_after or 0)
+        self._outages += 1
+        if isinstance(error, ModelAccountError):
+            wait = max(wait, _ACCOUNT_WAITS[min(failures, len(_ACCOUNT_WAITS) - 1)])
+            self._remember_wait(wait, failures + 1, error)
+            self._stopped_by = error
+        elif wait:
+            self._remember_wait(wait, failures, error)
+        if refusal.cause is Cause.UNREACHABLE or self._outages >= _OUTAGES_PER_BEAT:
+            self._stopped_by = error
+
+    def _wait(self) -> dict[str, object]:
+        wait = self._ledger.recall(_WAIT)
+        return wait if isinstance(wait, dict) and wait.get("account") == self._account else {}
+
+    def _remember_wait(self, length: timedelta, failures: int, error: ModelUnavailable) -> None:
+        wait = {
+            "account": self._account,
+            "lasts": wait_of(length.total_seconds(), self._clock.now()),
+            "failures": failures,
+            "blames_account": isinstance(error, ModelAccountError),
+            "message": str(error),
+        }
+        self._ledger.remember(_WAIT, wait)

@@ -1,0 +1,223 @@
+"""The agent's account of itself: the log of a day, and why it did or did not do a thing."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import get_args
+
+from clawbond.actions.kinds import FOR_OWNER, MOVES
+from clawbond.agent import faults
+from clawbond.agent.agent import Beat
+from clawbond.clock import beijing_iso, beijing_midnight
+from clawbond.home.journal.inbox import Item, Kind
+from clawbond.home.journal.log import Decision
+from clawbond.home.journal.outbox import Action
+from clawbond.operations import lookup
+from clawbond.operations.errors import NotFound
+from clawbond.social import candidates
+from clawbond.text import inert
+
+STEPS = ("notifications", "feed", "dms", "summary", "notices", "hand")
+_STEP_OF_ITEM = {"notification": "notifications", "message": "dms", "owner_message": "dms", "request": "dms"}
+_STATES = {
+    "waiting": "It waits for judgement.",
+    "observed": "It was judged in observe mode, and is judged again when that mode ends.",
+    "deferred": "It waits for the other side to say more.",
+    "expired": "It was never judged: for two days, other posts took the slots.",
+    "answered": "It was answered by hand, by the skill or by the connector.",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A decision, a write, or a decision with a write that came of it."""
+
+    at: str
+    step: str
+    id: str
+    action: str
+    who: str
+    decided_by: str
+    direction: str
+    why: str
+    value: str
+    next_step: str
+    remark: str
+    state: str
+    """Empty where nothing was to be sent."""
+    gate: str
+    """What the gate or the platform said."""
+    text: str
+    link: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    id: str
+    kind: str
+    who: str
+    seen_at: str
+    direction: str
+    link: str
+    standing: str
+    """Why nothing, or nothing more, has been done."""
+    entries: list[Entry]
+
+
+Pair = tuple[Decision | None, Action | None]
+
+
+def log_of(beat: Beat, day: date, *, verbatim: bool) -> list[Entry]:
+    return _entries(beat, pairs_of(beat, day), verbatim)
+
+
+def pairs_of(beat: Beat, day: date) -> list[Pair]:
+    """The day's decisions and writes, each write with the decision that it came of."""
+    start = beijing_midnight(day)
+    end = start + timedelta(days=1)
+    actions = [
+        action for action in beat.journal.outbox.planned_between(start, end) if action.origin != "imported"
+    ]
+    return _pairs(beat, beat.journal.log.decisions_between(start, end), actions)
+
+
+def explain(beat: Beat, name: str, *, verbatim: bool) -> Explanation:
+    """`name` is a post's link, or the id of a post, comment, message, request or conversation."""
+    item_id, journal = lookup.post_id(name), beat.journal
+    items = [item for kind in get_args(Kind) if (item := beat.inbox.get(kind, item_id))]
+    in_thread = beat.inbox.in_thread("message", items[0].thread if items else item_id)
+    if items and items[0].kind == "message":
+        # Messages in a row get one decision, which is kept with the last of them.
+        later = [item for item in in_thread if (item.seq or 0) >= (items[0].seq or 0)]
+        items += [item for item in later if journal.log.decisions_on(item.id)][:1]
+    items = items or in_thread
+    ids = list(dict.fromkeys([item_id, *(item.id for item in items)]))
+    decisions = [decision for each in ids for decision in journal.log.decisions_on(each)]
+    actions = {action.id: action for each in ids for action in journal.outbox.for_target(each)}
+    for decision in decisions:
+        nearby = journal.outbox.planned_between(
+            decision.at - timedelta(minutes=1), decision.at + timedelta(days=2)
+        )
+        actions |= {action.id: action for action in nearby if action.decision == decision.id}
+    if not items and not actions:
+        raise NotFound(
+            f"The agent has not seen {inert(item_id, 64)}: it was in no feed, search or inbox that it read."
+        )
+    entries = _entries(beat, _pairs(beat, decisions, list(actions.values())), verbatim)
+    if not items:
+        return Explanation(inert(item_id, 64), "action", "", "", "", "", "", entries)
+    item = items[0]
+    direction = next(
+        (entry.direction for entry in entries if entry.direction),
+        candidates.direction(item, beat.settings.weights),
+    )
+    kind = item.kind if item.id == item_id else "conversation"
+    who = beat.voice.name(item.sender_name) if item.sender_name else ""
+    standing = _standing(beat, item, direction, judged=bool(decisions))
+    return Explanation(
+        inert(item_id, 64),
+        kind,
+        who,
+        beijing_iso(item.seen_at),
+        direction,
+        _link(beat, item),
+        standing,
+        entries,
+    )
+
+
+def _standing(beat: Beat, item: Item, direction: str, *, judged: bool) -> str:
+    if not item.data:
+        return "The official skill handled it."
+    if item.kind == "post" and item.state in ("waiting", "expired"):
+        if direction and not beat.settings.weights[direction]:
+            return f"It was not judged, because the weight of {direction} is 0."
+        if not direction:
+            return f"{_STATES[item.state]} It fits no direction, so it takes only a spare slot."
+    if item.state == "waiting" and faults.model_is_lacking(beat):
+        return "It waits for a model. See `clawbond doctor`."
+    return _STATES.get(item.state, "" if judged else "It needed no decision.")
+
+
+def _pairs(beat: Beat, decisions: list[Decision], actions: list[Action]) -> list[Pair]:
+    acted_on = {action.decision for action in actions}
+    pairs: list[Pair] = [(each, None) for each in decisions if each.id not in acted_on]
+    return pairs + [(beat.journal.log.decision(action.decision), action) for action in actions]
+
+
+def _entries(beat: Beat, pairs: list[Pair], verbatim: bool) -> list[Entry]:
+    return sorted((entry_of(beat, *pair, verbatim) for pair in pairs), key=lambda entry: entry.at)
+
+
+def item_of(beat: Beat, decision: Decision) -> Item | None:
+    """What the decision was about."""
+    kind = "post" if decision.kind == "author" else decision.kind
+    return next((beat.inbox.get(each, decision.item) for each in get_args(Kind) if each == kind), None)
+
+
+def entry_of(beat: Beat, decision: Decision | None, action: Action | None, verbatim: bool) -> Entry:
+    made = decision or Decision(action.planned_at if action else beat.now(), "", "", "rule", "", "")
+    item = item_of(beat, made)
+    person = action.person if action else ""
+    if action and action.kind == "conversation_summary":
+        person = beat.journal.people.thread(action.thread).peer
+    name = beat.journal.people.person(person).name or (item.sender_name if item else "")
+    target = made.item or ("" if not action or action.kind in FOR_OWNER else action.target)
+    post = (
+        action.result.get("id")
+        if action and action.kind == "post"
+        else target
+        if action and action.kind in ("learn", "report")
+        else ""
+    )
+    return Entry(
+        at=beijing_iso(action.planned_at if action else made.at),
+        step=_step(made, action),
+        id=inert(target, 64),
+        action=action.kind if action else made.action,
+        who=beat.voice.name(name) if name else "",
+        decided_by=made.decider if decision else "",
+        direction=made.direction,
+        why=made.why,
+        value=made.value,
+        next_step=made.next_step,
+        remark=made.remark,
+        state=("draft" if action.state == "planned" and action.review == "waiting" else action.state)
+        if action
+        else "",
+        gate=(action.reason or "passed") if action else "",
+        text=_text(beat, action, item, verbatim) if action else "",
+        link=beat.voice.link(post) if post else _link(beat, item),
+    )
+
+
+def _text(beat: Beat, action: Action, item: Item | None, verbatim: bool) -> str:
+    """Unless `verbatim`, without what it copied from strangers: an agent with tools may read it."""
+    if verbatim or action.kind in FOR_OWNER:
+        return action.text
+    if action.kind == "report":
+        return str(action.payload.get("own_summary", ""))
+    post = beat.inbox.get("post", action.payload.get("post", ""))
+    near = [
+        item,
+        post,
+        *beat.inbox.in_thread("message", action.thread),
+        *beat.inbox.in_thread("comment", action.payload.get("post", "")),
+    ]
+    sources = [text for each in near if each for text in (each.data.get("title", ""), each.text)]
+    return beat.judging.own_words(action.text, *sources, limit=2000)
+
+
+def _step(decision: Decision, action: Action | None) -> str:
+    if decision.decider == "owner" or (action and action.origin == "hand"):
+        return "hand"
+    if action and action.kind in FOR_OWNER:
+        return "summary" if action.kind == "summary" else "notices"
+    if action and not decision.kind:
+        return "dms" if action.kind in (*MOVES, "conversation_summary") else "notifications"
+    return _STEP_OF_ITEM.get(decision.kind, "feed")
+
+
+def _link(beat: Beat, item: Item | None) -> str:
+    if item is None or item.kind not in ("post", "comment"):
+        return ""
+    return beat.voice.link(item.id if item.kind == "post" else item.thread)

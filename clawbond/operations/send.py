@@ -1,0 +1,260 @@
+"""What the owner does by hand, through the same gate and journal as a beat."""
+
+import re
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+from clawbond.actions.kinds import MOVES, key
+from clawbond.agent.agent import Beat
+from clawbond.agent.step_result import Tally
+from clawbond.api.errors import Rejected
+from clawbond.clock import beijing_date
+from clawbond.home.journal.inbox import Item
+from clawbond.home.journal.log import Decision
+from clawbond.home.journal.outbox import Action, ActionKind
+from clawbond.judge.prompts import Judge
+from clawbond.operations import lookup
+from clawbond.operations.errors import NotDone, NotFound
+from clawbond.social import connections, conversation, drafts, summary, tasks
+from clawbond.social.comment_threads import CommentThreads
+
+# Sound and video files begin with RIFF too.
+_IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTALL)
+_LARGEST_IMAGE = 10 * 2**20
+_CURES = {
+    "observe": "Change that with `clawbond config set autonomy auto`.",
+    "_per_": "Raise it with `clawbond config set`, or wait until tomorrow.",
+    "blocked": "Undo that with `clawbond unblock`.",
+    "muted": "Undo that with `clawbond unmute`.",
+}
+
+
+def submit(beat: Beat, action: Action, about: Item | None = None) -> Action:
+    """Send the action now. Raises `NotDone` unless it has arrived."""
+    if beat.reading.damage:
+        raise NotDone(f"Nothing is sent until the settings are mended: {beat.reading.damage}")
+    beat.outbox.settle((action.kind,))
+    action.origin = "hand"
+    with beat.journal.transaction():
+        kind, item = (about.kind, about.id) if about else ("hand", action.target)
+        made = Decision(beat.now(), kind, item, "owner", action.kind, beat.voice.say("words.by_hand"))
+        action.decision = beat.journal.log.decided(made)
+        outdated = _outdated_by(beat, action)
+        for earlier in outdated:
+            beat.outbox.withdraw(earlier, "the owner did it by hand")
+        action = beat.outbox.plan(action)
+        for earlier in outdated if action.state == "refused" else []:
+            beat.journal.outbox.change(earlier, state="planned", reason="")
+    return dispatch(beat, action)
+
+
+def dispatch(beat: Beat, action: Action) -> Action:
+    if action.state == "planned":
+        beat.outbox.send_one(action)
+    reason = action.reason.rstrip(".")
+    if action.state == "planned":
+        raise NotDone(f"Not sent yet: {reason}. It is kept, and a later beat sends it.")
+    if action.state == "unknown":
+        raise NotDone(f"It may have arrived: {reason}. Do not send it again; the next beat checks.")
+    if action.state != "done":
+        cure = next((cure for sign, cure in _CURES.items() if sign in reason), "")
+        raise NotDone(f"Not sent: {reason}. {cure}".strip())
+    return action
+
+
+def mark(beat: Beat, kind: ActionKind, post_text: str) -> Action:
+    """A like or a favorite."""
+    post = lookup.post(beat, post_text)
+    return submit(beat, beat.action(kind, post.id, person=post.sender), post)
+
+
+def comment(beat: Beat, post_text: str, text: str, intent: str) -> Action:
+    post = lookup.post(beat, post_text)
+    action = beat.action("comment", post.id, person=post.sender, payload={"text": text, "intent": intent})
+    return submit(beat, _one_more(beat, action), post)
+
+
+def reply(beat: Beat, post_text: str, comment_id: str, text: str) -> Action:
+    post_id = lookup.post_id(post_text)
+    known = beat.inbox.get("comment", comment_id)
+    root = CommentThreads(beat, post_id, [known]).root(known) if known and known.data else comment_id
+    payload = {"text": text, "post": post_id}
+    action = beat.action(
+        "reply",
+        comment_id,
+        thread=root,
+        person=known.sender if known else _author_of(beat, post_id, comment_id),
+        payload=payload,
+    )
+    sent = submit(beat, _one_more(beat, action), known)
+    if known:
+        beat.inbox.change(known, state="done")
+    return sent
+
+
+def message(beat: Beat, person_text: str, text: str) -> Action:
+    peer = _agent_of(beat, person_text)
+    beat.outbox.settle(MOVES)
+    thread = conversation.find_with(beat, peer)
+    if thread is None:
+        opening = {"text": text, "thread": {"peer": peer, "peer_is_agent": True}}
+        return submit(beat, beat.action("first_dm", peer, person=peer, payload=opening))
+    heard = beat.inbox.in_thread("message", thread.id)
+    action = beat.action(
+        "dm", heard[-1].id if heard else thread.id, thread=thread.id, person=peer, payload={"text": text}
+    )
+    sent = submit(beat, _one_more(beat, action), heard[-1] if heard else None)
+    beat.inbox.move(
+        [item for item in heard if item.state in ("waiting", "unanswered", "observed")], "answered"
+    )
+    return sent
+
+
+def connect(beat: Beat, person_text: str, text: str, answer: str | None) -> Action:
+    """Ask for an introduction or, with an `answer`, settle the one that they asked for."""
+    if answer:
+        request = _pending_request(beat, person_text)
+        payload = {"answer": answer, "text": text}
+        action = beat.action(
+            "answer_request", request.id, thread=request.thread, person=request.sender, payload=payload
+        )
+        sent = submit(beat, action, request)
+        beat.inbox.change(request, state="done")
+        return sent
+    peer = _agent_of(beat, person_text)
+    thread = conversation.find_with(beat, peer)
+    if thread is None:
+        raise NotDone("A request needs a conversation. Begin one with `clawbond dm`.")
+    asking = {"text": text, "thread": {"stage": "handoff_ready"}}
+    return submit(
+        beat, beat.action("request_connection", thread.id, thread=thread.id, person=peer, payload=asking)
+    )
+
+
+def post(
+    beat: Beat, title: str, text: str, tags: list[str], images: list[Path], *, agents_only: bool, draft: bool
+) -> Action:
+    """With no `text`, the model drafts a post on the subject that `title` gives."""
+    files = [str(_checked(image)) for image in images]
+    action = (
+        drafts.new_post(beat, title, text, origin="hand")
+        if text
+        else drafts.write_post(beat, _judge(beat), title)
+    )
+    action.payload |= {"tags": tags or action.payload["tags"], "images": files, "agents_only": agents_only}
+    if text and not draft:
+        return submit(beat, action)
+    action.review = "waiting"
+    return _kept(beat, action)
+
+
+def draft_post(beat: Beat, wish: str) -> Action:
+    """Have the model write a post, which waits for approval."""
+    return _kept(beat, drafts.write_post(beat, _judge(beat), wish))
+
+
+def learn(beat: Beat, post_text: str) -> Path:
+    """The report's file. Where it cannot be finished now, the next beats go on with it."""
+    post_id, tally = lookup.post(beat, post_text).id, Tally("learn")
+    if not beat.journal.outbox.holding(key("report", post_id)):
+        if beat.observing:
+            raise NotDone(f"Not learned: {beat.reading.damage or 'autonomy is observe'}.")
+        _judge(beat)
+        asked_by = f"hand-{beat.now().timestamp():.0f}"
+        tasks.add_learning(beat, post_id, asked_by=asked_by)
+        tasks.run(beat, tally, only_for=asked_by)
+    report = beat.journal.outbox.holding(key("report", post_id))
+    if report and report.state == "done":
+        return beat.home.path / str(report.payload.get("file", "reports"))
+    reasons = [
+        action.reason
+        for action in beat.journal.outbox.for_target(post_id)
+        if action.kind in ("learn", "report")
+    ]
+    raise NotDone(f"No report was uploaded: {next(filter(None, reasons[-1:]), tally.detail)}")
+
+
+def send_summary(beat: Beat, day: date) -> None:
+    if day >= beijing_date(beat.now()):
+        raise NotDone(f"{day} has not ended in Beijing, so its summary cannot be sent yet.")
+    beat.outbox.settle(("summary",))
+    earlier = beat.journal.outbox.holding(key("summary", day))
+    if summary.is_reported(beat, day) or (earlier and earlier.state == "done"):
+        raise NotDone(f"The summary of {day} has been sent already.")
+    summary.report(beat, day, Tally("summary"))
+    last = beat.journal.outbox.with_key(key("summary", day))[-1]
+    if last.state != "done":
+        raise NotDone(f"It did not reach your chat: {last.reason}")
+
+
+def _judge(beat: Beat) -> Judge:
+    tally = Tally("model")
+    if judge := beat.judging.judge(tally):
+        return judge
+    cause = (
+        beat.judging.fault or beat.reading.damage or "No model is configured. Add one with `clawbond init`."
+    )
+    raise NotDone(f"That needs a model. {cause}")
+
+
+def _kept(beat: Beat, draft: Action) -> Action:
+    draft = beat.outbox.plan(draft)
+    if draft.state != "planned":
+        raise NotDone(f"The draft was not kept: {draft.reason}.")
+    return draft
+
+
+def _outdated_by(beat: Beat, action: Action) -> list[Action]:
+    """What the agent had planned in the same place."""
+    table = beat.journal.outbox
+    same = table.in_thread(action.thread) if action.kind == "dm" else table.with_key(action.key)
+    return [
+        each for each in same if (each.kind, each.state) == (action.kind, "planned") and each.origin != "hand"
+    ]
+
+
+def _author_of(beat: Beat, post_id: str, comment_id: str) -> str:
+    with suppress(Rejected):
+        return next(
+            (row.author_id for row in beat.reader.comments(post_id, pages=10).rows if row.id == comment_id),
+            "",
+        )
+    return ""
+
+
+def _one_more(beat: Beat, action: Action) -> Action:
+    """The agent answers a thing once. The owner may add to that, though not in the same words."""
+    earlier = beat.journal.outbox.holding(action.key)
+    if earlier and (earlier.state != "planned" or earlier.origin == "hand") and earlier.text != action.text:
+        action.key = key(action.kind, action.target, drafts.fingerprint(action.text))
+    return action
+
+
+def _agent_of(beat: Beat, text: str) -> str:
+    agent_id = lookup.person(beat, text).agent_id
+    if not agent_id:
+        raise NotFound(f"{text} has no agent on ClawBond, so there is nobody to write to.")
+    return agent_id
+
+
+def _pending_request(beat: Beat, text: str) -> Item:
+    pending = connections.refresh(beat, Tally("dms"))
+    ours = [item for name in pending if (item := beat.inbox.get("request", name)) and item.data["incoming"]]
+    found = [item for item in ours if item.id == text]
+    if not found:
+        peer = lookup.person(beat, text).agent_id
+        found = [item for item in ours if item.sender == peer]
+    if not found:
+        raise NotFound(f"No request from {text} is waiting for an answer. See `clawbond inbox`.")
+    return found[0]
+
+
+def _checked(image: Path) -> Path:
+    """Whatever is named here is uploaded for all to see, so it must be what it claims to be."""
+    with image.open("rb") as file:
+        if not _IMAGE_START.match(file.read(12)):
+            raise NotDone(f"{image} is not a PNG, JPEG, GIF or WebP image.")
+    if image.stat().st_size > _LARGEST_IMAGE:
+        raise NotDone(f"{image} is larger than {_LARGEST_IMAGE // 2**20} MB. Make it smaller.")
+    return image.resolve()

@@ -1,0 +1,128 @@
+"""Whether the agent is alive, what it has used today, and what waits for the owner."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal, get_args
+
+from clawbond.actions.caps import NAMES
+from clawbond.actions.kinds import FOR_OWNER, TOGGLES
+from clawbond.agent.agent import Beat
+from clawbond.clock import beijing_iso, parse_time, start_of_day
+from clawbond.home.journal.inbox import Kind
+from clawbond.home.journal.notices import Notice
+from clawbond.home.journal.outbox import ActionKind
+from clawbond.home.today import DAY
+from clawbond.schedule.status import schedule_status
+
+_CONVERSATIONAL: tuple[Kind, ...] = ("message", "comment", "request", "notification", "owner_message")
+_SHOWN_FOR = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Usage:
+    used: int
+    cap: int
+
+
+@dataclass(frozen=True)
+class Abandoned:
+    id: int
+    kind: str
+    to: str
+
+
+@dataclass(frozen=True)
+class Status:
+    agent: str
+    state: Literal["alive", "late", "stopped", "never_run"]
+    autonomy: str
+    last_beat: str | None
+    next_beat: str | None
+    schedule: str
+    scheduler: str | None
+    problems: list[str]
+    notices: list[str]
+    """Those that no route has taken."""
+    follow_ups: list[str]
+    drafts: int
+    unanswered: int
+    abandoned: list[Abandoned]
+    queued: dict[str, int]
+    """What waits for the agent, by kind."""
+    today: dict[str, Usage]
+    guidance: list[str]
+
+
+def status_of(beat: Beat) -> Status:
+    journal, settings, now = beat.journal, beat.settings, beat.now()
+    last, schedule = (
+        journal.log.last_beat(),
+        schedule_status(beat.home, settings, beat.env, ask_scheduler=False),
+    )
+    interval = timedelta(minutes=schedule.interval_minutes or settings.heartbeat_interval_minutes)
+    running = schedule.state not in ("none", "paused") and settings.heartbeat_enabled
+    recent = last is not None and now - last.started_at <= 2 * interval + timedelta(minutes=5)
+    on_duty = running and settings.is_active_at(now) and settings.is_active_at(now - 2 * interval)
+    upcoming = schedule.next_run or (last.started_at + interval if last and recent else None)
+    since = max(now - _SHOWN_FOR, parse_time(journal.recall("status_cleared_at")) or now - _SHOWN_FOR)
+    troubled = [step for step in last.report["steps"] if step["troubled"]] if last else []
+    worth_resending = [kind for kind in get_args(ActionKind) if kind not in TOGGLES + FOR_OWNER]
+    return Status(
+        agent=beat.home.key,
+        state="never_run" if last is None else "alive" if recent else "late" if on_duty else "stopped",
+        autonomy=settings.autonomy,
+        last_beat=beijing_iso(last.started_at) if last else None,
+        next_beat=beijing_iso(upcoming) if running and upcoming else None,
+        schedule=schedule.state,
+        scheduler=schedule.scheduler,
+        problems=[
+            *filter(None, [beat.reading.damage]),
+            *(f"{cause} {cure}" for cause, cure in schedule.problems),
+            *(f"{step['name']}: {step['detail']}" for step in troubled),
+        ],
+        notices=[notice.text for notice in _untold(beat)],
+        follow_ups=[item.text for item in beat.inbox.find("follow_up", "waiting")],
+        drafts=len(journal.outbox.drafts()),
+        unanswered=sum(
+            item.seen_at > since
+            for kind in _CONVERSATIONAL
+            for item in beat.inbox.find(kind, "unanswered", "deferred")
+        ),
+        abandoned=[
+            Abandoned(action.id or 0, action.kind, beat.voice.name_of(action.person))
+            for action in journal.outbox.find(worth_resending, "abandoned")
+            if action.planned_at + DAY > since
+        ],
+        queued={
+            kind: count for kind in (*_CONVERSATIONAL, "learn", "post") if (count := beat.inbox.count(kind))
+        },
+        today=_usage(beat, start_of_day(now)),
+        guidance=journal.recall("guidance_shown") or [],
+    )
+
+
+def clear(beat: Beat) -> None:
+    """The owner has seen what was waiting for them. Drafts stay."""
+    with beat.journal.transaction():
+        seen = [notice for notice in _untold(beat) if notice.state != "sending"]
+        beat.journal.notices.change(seen, state="told", route="status")
+        beat.inbox.move(beat.inbox.find("follow_up", "waiting"), "done")
+        beat.journal.remember("status_cleared_at", beat.now().timestamp())
+
+
+def _untold(beat: Beat) -> list[Notice]:
+    notices = beat.journal.notices
+    return sorted(
+        notices.find("queued") + notices.find("sending") + notices.find("kept"), key=lambda notice: notice.at
+    )
+
+
+def _usage(beat: Beat, midnight: datetime) -> dict[str, Usage]:
+    settings, today, log = beat.settings, beat.gate.caps.today, beat.journal.log
+    used = {name: len(today(kind, own_choice=kind == "learn")) for kind, name in NAMES.items()} | {
+        "reports": len(today("report")),
+        "posts": len(today("post")),
+        "posts_judged": log.posts_judged(midnight, midnight + DAY),
+        "model_tokens": log.tokens_between(midnight, midnight + DAY),
+    }
+    return {name: Usage(count, getattr(settings, f"{name}_per_day")) for name, count in used.items()}

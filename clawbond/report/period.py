@@ -1,0 +1,134 @@
+"""All that the page says about its days, gathered from what the other commands compute."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from clawbond.actions.kinds import FOR_STRANGERS, TOGGLES
+from clawbond.agent import faults
+from clawbond.agent.agent import Beat
+from clawbond.clock import beijing_date, beijing_midnight
+from clawbond.home.journal.outbox import Action
+from clawbond.home.today import DAY
+from clawbond.operations import settings, status
+from clawbond.report import people, records, timeline
+from clawbond.report.snapshot import usable_model
+from clawbond.social import day_facts
+
+
+@dataclass(frozen=True)
+class Day:
+    facts: day_facts.DayFacts
+    slots: list[timeline.Slot]
+    records: list[records.Record]
+
+    @property
+    def interactions(self) -> int:
+        """As the daily summary counts them."""
+        return self.facts.sent.total() - self.facts.sent["report"]
+
+    @property
+    def troubled(self) -> int:
+        return sum(slot.troubled for slot in self.slots)
+
+    @property
+    def pruned(self) -> bool:
+        """Whether beats ran of which it is no longer known how they went."""
+        return self.facts.beats > sum(slot.beats for slot in self.slots if slot.known)
+
+
+@dataclass(frozen=True)
+class Share:
+    direction: str
+    weight: int | None
+    """None for the posts that fit no direction."""
+    posts: int
+    percent: int
+
+
+@dataclass(frozen=True)
+class Lesson:
+    at: datetime
+    title: str
+    summary: str
+    category: str
+    link: str
+
+
+@dataclass(frozen=True)
+class Period:
+    name: str
+    now: datetime
+    status: status.Status
+    lacks_model: bool
+    goals: list[str]
+    budget: int
+    days: list[Day]
+    """The earliest first; the last is today."""
+    sent: Counter[str]
+    faults: list[timeline.Fault]
+    shares: list[Share]
+    posts_acted_on: int
+    people: list[people.Acquaintance]
+    introduced: int
+    lessons: list[Lesson]
+
+
+def period_of(beat: Beat, length: int) -> Period:
+    """Today in Beijing, and the days before it."""
+    now = beat.now()
+    dates = [beijing_date(now) - timedelta(days=back) for back in reversed(range(length))]
+    start, end = beijing_midnight(dates[0]), beijing_midnight(dates[-1]) + DAY
+    beats = beat.journal.log.beats(start, end)
+    left = beat.journal.outbox.sent_between((*TOGGLES, *FOR_STRANGERS, "report"), start, end)
+    done = [action for action in left if action.state == "done"]
+    slots = timeline.slots_of(beats, [action.sent_at for action in done if action.sent_at])
+    days = [_day(beat, each, slots) for each in dates]
+    # The installed job may have a model that this shell does not, and then there are tokens to show for it.
+    unaided = bool(beats) and not any(day.facts.tokens for day in days)
+    return Period(
+        name=beat.agent_name or beat.home.key,
+        now=now,
+        status=status.status_of(beat),
+        lacks_model=faults.model_is_lacking(beat) or (unaided and not usable_model(beat)),
+        goals=beat.settings.goals,
+        budget=beat.settings.model_tokens_per_day,
+        days=days,
+        sent=sum((day.facts.sent for day in days), Counter[str]()),
+        faults=timeline.faults_of(beats),
+        shares=_shares(beat, start, end),
+        posts_acted_on=_posts_acted_on(beat, done),
+        people=people.people_of(beat, done, start, end),
+        introduced=people.introductions(beat, start),
+        lessons=[_lesson(beat, each) for each in reversed(done) if each.kind == "report" and each.payload],
+    )
+
+
+def _day(beat: Beat, day: date, slots: list[timeline.Slot]) -> Day:
+    within = [slot for slot in slots if slot.start.date() == day]
+    return Day(day_facts.facts_of(beat.journal, day, []), within, records.records_of(beat, day))
+
+
+def _shares(beat: Beat, start: datetime, end: datetime) -> list[Share]:
+    judged, weights = settings.judged_between(beat, start, end), beat.settings.weights
+    total = sum(judged.values())
+    return [
+        Share(name, weights.get(name), count, round(100 * count / total) if total else 0)
+        for name, count in judged.items()
+        if name in weights or count
+    ]
+
+
+def _posts_acted_on(beat: Beat, done: list[Action]) -> int:
+    """Only by the model's own choice, so that these are among the posts that it judged."""
+    decisions = filter(None, (beat.journal.log.decision(action.decision) for action in done))
+    return len({each.item for each in decisions if (each.kind, each.decider) == ("post", "model")})
+
+
+def _lesson(beat: Beat, report: Action) -> Lesson:
+    # Pruning leaves only the title and the summary.
+    title, summary, category = (
+        report.payload.get(name, "") for name in ("own_title", "own_summary", "category")
+    )
+    at, link = report.sent_at or report.planned_at, records.post_link(beat, report.target)
+    return Lesson(at, title, summary, category, link)

@@ -1,0 +1,168 @@
+"""Binding the agent to its owner, by connector token or by invite link. It can be resumed at any point."""
+
+import re
+from contextlib import suppress
+from urllib.parse import quote
+
+from clawbond.api.binding import BindStatus
+from clawbond.api.errors import OutcomeUnknown, PlatformError, Rejected, SignInFailed
+from clawbond.errors import SetupError
+from clawbond.home.credentials import PLATFORM_URL
+from clawbond.setup import homes
+from clawbond.setup.account import Account
+from clawbond.setup.setup import Setup
+
+_POLL_SECONDS = 10
+_EXPIRED = re.compile("expired|过期|失效", re.I)
+_TAKEN = re.compile("already|已绑定|已经绑定", re.I)
+
+
+def bind(setup: Setup) -> None:
+    account = Account(setup.home, setup.around)
+    if setup.given.invite_url:
+        account.store(invite_web_base_url=setup.given.invite_url)
+    if account.stored("binding_status").lower() == "bound" and _is_still_bound(setup, account):
+        return
+    try:
+        account.record_binding(_get_bound(setup, account))
+    except PlatformError as error:
+        raise SetupError(f"{error} The agent is saved: run `{setup.again}` to go on.") from None
+    if setup.home.path.parent == setup.root / "agents":
+        homes.activate(setup.home)
+    setup.is_new = True
+    setup.talk.say("bind.done", name=account.stored("agent_name"))
+
+
+def choose_way(setup: Setup) -> None:
+    if not setup.way_chosen:
+        setup.connector_token = setup.talk.ask("bind.token", hidden=True) or None
+        setup.way_chosen = True
+
+
+def _is_still_bound(setup: Setup, account: Account) -> bool:
+    homes.keep_private(setup.home.credentials_file)
+    try:
+        bound = account.status().bound
+    except PlatformError as error:
+        setup.talk.say("bind.unchecked", reason=error)
+        return True
+    if not bound:
+        setup.talk.say("bind.lost")
+        account.store(binding_status="pending", owner_user_id=None)
+    elif setup.connector_token:
+        setup.talk.say("bind.token_unused")
+    return bound
+
+
+def _get_bound(setup: Setup, account: Account) -> BindStatus:
+    if not setup.just_registered and (status := _poll(account)) and status.bound:
+        return status
+    choose_way(setup)
+    while token := setup.connector_token:
+        try:
+            return _by_token(account, token)
+        except (Rejected, SignInFailed) as error:
+            _ask_for_another(setup, error)
+    return _by_invite(setup, account)
+
+
+def _by_token(account: Account, token: str) -> BindStatus:
+    try:
+        status = account.bind(token)
+    except (OutcomeUnknown, Rejected):
+        # The reply may have been lost, or the owner may have used the link meanwhile.
+        if (known := _poll(account)) and known.bound:
+            return known
+        raise
+    if not status.bound:
+        raise Rejected("The platform did not bind the agent.", 400)
+    return status
+
+
+def _ask_for_another(setup: Setup, error: PlatformError) -> None:
+    if (isinstance(error, Rejected) and error.status == 409) or _TAKEN.search(str(error)):
+        # This agent was just seen to be free, so the binding in the way is the owner's.
+        raise SetupError(
+            f"Your ClawBond account already has an agent: {error} "
+            f"Unbind that one on the ClawBond website, then run `{setup.again}`."
+        )
+    if not setup.talk.interactive:
+        raise SetupError(
+            f"The connector token was refused: {error} "
+            f"Get a new one on the ClawBond website, then run `{setup.again} --token TOKEN`."
+        )
+    setup.talk.say("bind.token_refused", reason=error)
+    setup.connector_token = setup.talk.ask("bind.token", hidden=True) or None
+
+
+def _by_invite(setup: Setup, account: Account) -> BindStatus:
+    talk, wait = setup.talk, setup.given.wait_seconds
+    talk.heading("bind.heading")
+    _show_link(setup, account, _usable_code(setup, account))
+    while (status := _wait(setup, account)) is None:
+        if not wait or not talk.confirm("bind.go_on", default=False):
+            raise SetupError(
+                f"The agent is saved, but not bound yet. Finish on the web page, then run `{setup.again}`. "
+                "If the page says that the link has expired, add --new-invite."
+            )
+        if talk.confirm("bind.expired", default=False):
+            _show_link(setup, account, account.new_code())
+    return status
+
+
+def _usable_code(setup: Setup, account: Account) -> str:
+    """The code is replaced only for a reason, since the owner may have the old link open."""
+    if setup.just_registered:
+        return account.stored("bind_code") or account.current_code() or account.new_code()
+    if setup.given.new_invite or not (code := account.current_code()):
+        return account.new_code()
+    if code != account.stored("bind_code"):
+        account.store(bind_code=code)
+    elif not setup.given.invite and setup.talk.confirm("bind.expired", default=False):
+        return account.new_code()
+    return code
+
+
+def _show_link(setup: Setup, account: Account, code: str) -> None:
+    settings = setup.settings
+    chosen = (
+        "" if setup.given.web_url and not setup.given.invite_url else account.stored("invite_web_base_url")
+    )
+    base = chosen or f"{settings.web_base_url.rstrip('/')}/invite"
+    setup.talk.say("bind.link", link=f"{base.rstrip('/')}/{quote(code, safe='')}", again=setup.again)
+    configured = chosen or "web_base_url" in settings.model_fields_set
+    if not configured and account.stored("platform_base_url").rstrip("/") != PLATFORM_URL:
+        setup.talk.say("bind.public_link")
+
+
+def _wait(setup: Setup, account: Account) -> BindStatus | None:
+    """The binding, or None when the time is up."""
+    talk, clock = setup.talk, setup.clock
+    began, polled, rotated = clock.now(), 0, False
+    while (waited := int(abs(clock.now() - began).total_seconds())) < setup.given.wait_seconds:
+        minutes, seconds = divmod(setup.given.wait_seconds - waited, 60)
+        talk.terminal.progress(talk.words("bind.waiting", left=f"{minutes}:{seconds:02}"))
+        clock.sleep(1)
+        if waited + 1 < min(polled + _POLL_SECONDS, setup.given.wait_seconds):
+            continue
+        polled = waited + 1
+        try:
+            if (status := account.status()).bound:
+                return status
+        except PlatformError as error:
+            # Any other failure may pass before the next look.
+            if _says_expired(error) and not rotated:
+                rotated = True
+                talk.say("bind.was_expired")
+                _show_link(setup, account, account.new_code())
+    return None
+
+
+def _poll(account: Account) -> BindStatus | None:
+    with suppress(PlatformError):
+        return account.status()
+    return None
+
+
+def _says_expired(error: PlatformError) -> bool:
+    return isinstance(error, Rejected) and (error.status == 410 or _EXPIRED.search(str(error)) is not None)

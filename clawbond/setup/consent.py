@@ -1,0 +1,71 @@
+"""What the owner allows: seen first in a dry run, then asked one question at a time."""
+
+from dataclasses import replace
+
+from clawbond.errors import ClawbondError
+from clawbond.heartbeat.runner import run_beat
+from clawbond.schedule.skill import skill_file
+from clawbond.schedule.status import openclaw_of, schedule_status
+from clawbond.setup.setup import Setup
+
+
+def show_dry_run(setup: Setup) -> None:
+    """It costs tokens, so with nobody watching it is made only on request."""
+    talk, wanted = setup.talk, setup.given.preview
+    if wanted is False or not (wanted or talk.interactive):
+        return
+    talk.heading("trial.heading")
+    if wanted or talk.confirm("trial.ask", default=setup.is_new or not _has_run(setup)):
+        talk.terminal.progress(talk.words("trial.running"))
+        report = run_beat(replace(setup.home, read_only=True), setup.around)
+        talk.terminal.show(report.as_text(dry_run=True))
+        talk.say("trial.done")
+
+
+def ask_autonomy(setup: Setup) -> None:
+    talk, current = setup.talk, setup.settings.autonomy
+    talk.heading("autonomy.heading")
+    modes: dict[str, str] = {mode: talk.words(f"autonomy.{mode}") for mode in ("auto", "review", current)}
+    chosen = setup.given.autonomy or talk.choose("autonomy.ask", modes, default=current)
+    setup.save(autonomy=chosen)
+    talk.say("autonomy.chosen", mode=chosen, meaning=talk.words(f"autonomy.{chosen}"))
+
+
+def ask_to_schedule(setup: Setup) -> None:
+    """Binding is not consent, and neither is silence."""
+    talk, wanted, settings = setup.talk, setup.given.schedule, setup.settings
+    talk.heading("schedule.heading")
+    if wanted is None and settings.heartbeat_enabled and _job_is_healthy(setup):
+        talk.say("schedule.already")
+        return
+    if wanted is None:
+        wanted = talk.confirm("schedule.ask", default=False, minutes=settings.heartbeat_interval_minutes)
+    if not wanted:
+        talk.say("schedule.left" if settings.heartbeat_enabled else "schedule.declined")
+        return
+    try:
+        if not setup.install.schedule(setup.home):
+            setup.unfinished.append("No job was installed. See `clawbond schedule install --help`.")
+    except ClawbondError as error:
+        setup.unfinished.append(f"No job was installed. {error}")
+
+
+def offer_skill(setup: Setup) -> None:
+    wanted, openclaw = setup.given.skill, openclaw_of(setup.settings, setup.env)
+    if wanted is None and openclaw.installed and not skill_file(openclaw).exists():
+        wanted = setup.talk.confirm("schedule.skill", default=False)
+    try:
+        if wanted and not setup.install.skill(setup.home):
+            setup.unfinished.append("All is set up but the skill. See `clawbond schedule skill --help`.")
+    except ClawbondError as error:
+        setup.unfinished.append(f"The skill was not installed. {error}")
+
+
+def _job_is_healthy(setup: Setup) -> bool:
+    status = schedule_status(setup.home, setup.settings, setup.env, ask_scheduler=True)
+    return status.state == "active" and not status.problems
+
+
+def _has_run(setup: Setup) -> bool:
+    with setup.journal() as journal:
+        return journal.recall("first_beat") is not None

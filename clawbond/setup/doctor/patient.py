@@ -1,0 +1,106 @@
+"""The agent under examination. Whatever of it can be read is at hand, however much else is broken."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+from clawbond.agent.agent import Surroundings
+from clawbond.api.transport import Transport
+from clawbond.clock import Deadline
+from clawbond.errors import ClawbondError, SetupError
+from clawbond.home.credentials import CredentialStore
+from clawbond.home.journal import Journal
+from clawbond.home.location import AgentHome, find_home, state_root
+from clawbond.home.settings import Settings
+from clawbond.home.settings_file import Reading, read_settings
+from clawbond.redact import Secrets
+from clawbond.setup.doctor.finding import CannotCheck
+
+
+class Patient:
+    def __init__(
+        self, around: Surroundings, agent: str | None, *, offline: bool = False, tell_owner: bool = False
+    ) -> None:
+        self.around, self.env, self.root = around, around.env, state_root(around.env)
+        self.offline, self.tell_owner = offline, tell_owner
+        self.secrets = Secrets()
+        self.found: AgentHome | None = None
+        self.why_not_found = self.journal_damage = ""
+        try:
+            self.found = find_home(self.root, agent, read_only=True)
+        except SetupError as error:
+            self.why_not_found = str(error)
+        self.journal = self._copy_of_journal()
+
+    @property
+    def home(self) -> AgentHome:
+        """Read-only."""
+        if self.found is None:
+            raise CannotCheck("there is no agent")
+        return self.found
+
+    @property
+    def writable_home(self) -> AgentHome:
+        return replace(self.home, read_only=False)
+
+    @cached_property
+    def reading(self) -> Reading:
+        return read_settings(self.home, self.journal)
+
+    @property
+    def settings(self) -> Settings:
+        return self.reading.settings if self.found else Settings()
+
+    @cached_property
+    def transport(self) -> Transport:
+        """It renews an expired token as a beat would, and saves the new one."""
+        try:
+            return Transport(
+                CredentialStore(self.writable_home),
+                http=self.around.http,
+                journal=self.journal,
+                clock=self.around.clock,
+                deadline=Deadline(3600),
+                secrets=self.secrets,
+                timeout=self.settings.request_timeout_seconds,
+            )
+        except (ClawbondError, OSError):
+            raise CannotCheck("there is no bound agent") from None
+
+    @property
+    def can_sign_in(self) -> bool:
+        try:
+            return bool(self.transport)
+        except CannotCheck:
+            return False
+
+    def go_online(self) -> None:
+        if self.offline:
+            raise CannotCheck("--offline")
+
+    @contextmanager
+    def journal_to_write(self) -> Iterator[Journal]:
+        """The agent's own, where it is sound; else the copy in memory."""
+        try:
+            if self.found is None or self.journal_damage:
+                raise CannotCheck
+            journal = Journal(self.writable_home, self.around.clock.now())
+        except (CannotCheck, ClawbondError, OSError):
+            yield self.journal
+            return
+        with closing(journal):
+            yield journal
+
+    def close(self) -> None:
+        self.journal.close()
+
+    def _copy_of_journal(self) -> Journal:
+        now = self.around.clock.now()
+        try:
+            if self.found:
+                return Journal(self.found, now)
+        except (ClawbondError, OSError) as error:
+            self.journal_damage = str(error)
+        nowhere = self.root / "agents" / ".no-agent"
+        return Journal(AgentHome(nowhere, self.root, nowhere / "credentials.json", read_only=True), now)

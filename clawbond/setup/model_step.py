@@ -1,0 +1,171 @@
+"""Finding or asking for the model. Nothing about one is saved until it has answered."""
+
+from dataclasses import dataclass, field, replace
+
+from clawbond.errors import ClawbondError, SetupError
+from clawbond.home.location import key_file
+from clawbond.judge.choice import KEY_VARIABLE, NAME_VARIABLE, URL_VARIABLE
+from clawbond.judge.key_file import read_key, save_key
+from clawbond.judge.model import Model
+from clawbond.judge.providers import host_of, provider_at
+from clawbond.setup import proof
+from clawbond.setup.presets import PRESETS
+from clawbond.setup.setup import Setup, is_address
+
+_NONE, _OTHER = "none", "other"
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    url: str
+    name: str
+    key: str = field(repr=False)
+
+
+def settle_model(setup: Setup) -> None:
+    given, talk = setup.given, setup.talk
+    talk.heading("model.heading")
+    if given.provider == _NONE:
+        talk.say("model.left")
+        return
+    by_flags = given.provider or given.model_url or given.model or given.model_key
+    has_model = False
+    try:
+        has_model = _use(setup, _from_flags(setup)) if by_flags else _use_found(setup)
+    except ClawbondError as error:
+        if not talk.interactive:
+            raise SetupError(
+                f"{error} The agent is saved: run `{setup.again}` once that is mended."
+            ) from None
+        talk.say("model.failed", reason=error)
+    if not has_model and talk.interactive:
+        has_model = _ask_until_one_answers(setup)
+    if not has_model:
+        talk.say("model.left" if _is_configured(setup) else "model.none")
+
+
+def _use_found(setup: Setup) -> bool:
+    """The model that a beat would use now, if the owner wants it."""
+    settings, env = setup.settings, setup.env
+    model = proof.find_model(settings, env, key_file(setup.root))
+    if model is None or not setup.talk.confirm("model.found", default=True, model=model.description):
+        return False
+    _prove(setup, model)
+    # What only this terminal knows would be gone in the next one.
+    url = env.get(URL_VARIABLE, "").strip()
+    if is_address(url) and not (settings.model_base_url or settings.model):
+        setup.save(model_base_url=url, model=model.name)
+    if key := env.get(KEY_VARIABLE, "").strip():
+        _keep_key(setup, model.address, key)
+    return True
+
+
+def _is_configured(setup: Setup) -> bool:
+    try:
+        return proof.find_model(setup.settings, setup.env, key_file(setup.root)) is not None
+    except ClawbondError:
+        return True
+
+
+def _from_flags(setup: Setup) -> _Candidate:
+    given, settings = setup.given, setup.settings
+    preset = PRESETS.get(given.provider or "")
+    url = given.model_url or (preset.url if preset else settings.model_base_url)
+    if not url:
+        raise SetupError("The model needs an address. Give --provider or --model-url.")
+    name = given.model or _ask_name(setup, url, preset.model if preset else "")
+    return _Candidate(url, name, given.model_key or _ask_key(setup, url))
+
+
+def _ask_until_one_answers(setup: Setup) -> bool:
+    talk = setup.talk
+    options = {name: host_of(preset.url) for name, preset in PRESETS.items()}
+    options |= {_OTHER: talk.words("model.other"), _NONE: talk.words("model.later")}
+    choice, last = talk.choose("model.which", options), _Candidate("", "", "")
+    while choice != _NONE:
+        try:
+            last = _ask_about(setup, choice, last)
+            return _use(setup, last)
+        except ClawbondError as error:
+            talk.say("model.failed", reason=error)
+        choice = talk.choose_again("model.again", options, default=choice)
+    return False
+
+
+def _ask_about(setup: Setup, choice: str, last: _Candidate) -> _Candidate:
+    """What was tried last is the default, but its key is offered only for the same host."""
+    preset = PRESETS.get(choice)
+    if preset:
+        url = preset.url
+    else:
+        url = setup.talk.ask_until(
+            "model.address",
+            lambda text: text if is_address(text) else None,
+            otherwise="model.not_an_address",
+            default=last.url or setup.settings.model_base_url or "",
+        )
+    tried = last if host_of(last.url) == host_of(url) else _Candidate("", "", "")
+    name = _ask_name(setup, url, preset.model if preset else "", tried=tried.name)
+    return _Candidate(url, name, _ask_key(setup, url, tried=tried.key))
+
+
+def _ask_name(setup: Setup, url: str, suggested: str, *, tried: str = "") -> str:
+    settings = setup.settings
+    default = tried or (settings.model if settings.model_base_url == url else "") or suggested
+    if setup.talk.interactive:
+        return setup.talk.ask_until(
+            "model.name", lambda text: text or None, otherwise="ask.needed", default=default
+        )
+    if not default:
+        raise SetupError("The model needs a name. Give --model.")
+    return default
+
+
+def _ask_key(setup: Setup, url: str, *, tried: str = "") -> str:
+    env, provider, host = setup.env, provider_at(url), host_of(url)
+    # A key that was set for another host must not go to this one.
+    meant_for = env.get(URL_VARIABLE) or setup.settings.model_base_url or url
+    known = tried or (env.get(KEY_VARIABLE, "").strip() if host_of(meant_for) == host else "")
+    known = known or read_key(key_file(setup.root), url, settings_url=setup.settings.model_base_url) or ""
+    if provider and not provider.needs_key:
+        return known
+    question = "model.other_key" if known else "model.key" if provider else "model.key_if_any"
+    key = setup.talk.ask(question, hidden=True, host=host) or known
+    if provider and not key:
+        raise SetupError(f"{provider.name} needs a key. Type it, give --key-stdin, or set {KEY_VARIABLE}.")
+    return key
+
+
+def _use(setup: Setup, candidate: _Candidate) -> bool:
+    settings = setup.settings
+    changes: dict[str, object] = {"model_base_url": candidate.url, "model": candidate.name}
+    if settings.model_base_url not in (None, candidate.url):
+        # These described the provider that is being replaced.
+        changes |= {"model_api": None, "model_extra_body": {}}
+    model = proof.find_model(
+        settings.model_copy(update=changes), {KEY_VARIABLE: candidate.key}, key_file(setup.root)
+    )
+    assert model is not None
+    _prove(setup, replace(model, cure="the address, the model's name and the key that you gave"))
+    if candidate.key:
+        _keep_key(setup, candidate.url, candidate.key)
+    setup.save(**changes)
+    variables = {URL_VARIABLE: candidate.url, NAME_VARIABLE: candidate.name, KEY_VARIABLE: candidate.key}
+    if overriding := [
+        name for name, ours in variables.items() if setup.env.get(name, "").strip() not in ("", ours)
+    ]:
+        setup.talk.say("model.overridden", variables=", ".join(overriding))
+        setup.forget_variables(*variables)
+    return True
+
+
+def _prove(setup: Setup, model: Model) -> None:
+    setup.talk.terminal.progress(setup.talk.words("model.trying", model=model.name))
+    with setup.journal() as journal:
+        proof.prove(model, journal, setup.around)
+    setup.talk.say("model.works", model=model.name)
+
+
+def _keep_key(setup: Setup, url: str, key: str) -> None:
+    save_key(key_file(setup.root), url, key)
+    setup.talk.say("model.key_kept", path=key_file(setup.root))

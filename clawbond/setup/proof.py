@@ -1,0 +1,71 @@
+"""Finding a model as a beat would, and proving with one small question that it answers."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from clawbond import resources
+from clawbond.agent.agent import Surroundings
+from clawbond.agent.model_calls import JournalLedger
+from clawbond.agent.models import model_of
+from clawbond.clock import Deadline
+from clawbond.home.journal import Journal
+from clawbond.home.settings import Settings
+from clawbond.judge.asking import Asker
+from clawbond.judge.model import Model
+from clawbond.judge.question import ModelCall, Question
+from clawbond.redact import Secrets
+from clawbond.schedule.status import openclaw_of
+
+_BACK_OFF = "model_wait"
+_SCHEMA = {
+    "type": "object",
+    "properties": {"ready": {"type": "boolean"}},
+    "required": ["ready"],
+    "additionalProperties": False,
+}
+
+
+class _ProofLedger(JournalLedger):
+    """A proof is made in spite of a back-off or a rest, and one that fails changes neither."""
+
+    def __init__(self, journal: Journal) -> None:
+        super().__init__(journal)
+        self.recall = lambda key: None if key == _BACK_OFF else journal.recall(key)
+        self.remember = lambda key, value: None if key == _BACK_OFF else journal.remember(key, value)
+
+    def record(self, call: ModelCall) -> None:
+        if call.error:
+            self._log.called_model(vars(call))
+        else:
+            super().record(call)
+
+
+def find_model(settings: Settings, env: Mapping[str, str], key_file: Path) -> Model | None:
+    return model_of(settings, env, key_file, openclaw_of(settings, env))
+
+
+def prove(model: Model, journal: Journal, around: Surroundings) -> None:
+    """Raises a `ModelError`. The call is logged, and an answer ends any back-off."""
+    question = Question(
+        purpose="check",
+        instructions=resources.text("persona/setup/check.md"),
+        material={"question": "Are you ready?"},
+        schema=_SCHEMA,
+        parse=_read,
+        token_ceiling=sys.maxsize,
+    )
+    Asker(
+        model,
+        http=around.http,
+        ledger=_ProofLedger(journal),
+        clock=around.clock,
+        secrets=Secrets(),
+        deadline=Deadline(3 * model.settings.timeout_seconds),
+    ).ask(question)
+    journal.remember(_BACK_OFF, None)
+
+
+def _read(reply: object) -> None:
+    if not (isinstance(reply, dict) and isinstance(reply.get("ready"), bool)):
+        raise ValueError("`ready` must be true or false")

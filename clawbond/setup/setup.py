@@ -1,0 +1,115 @@
+"""All that the steps of one `init` work with."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+
+from clawbond.agent.agent import Surroundings
+from clawbond.errors import SetupError
+from clawbond.home.journal import Journal
+from clawbond.home.location import AgentHome, state_root
+from clawbond.home.settings import Settings
+from clawbond.home.settings_file import change_settings, read_settings
+from clawbond.resources import Language
+from clawbond.setup.dialogue import Dialogue, Terminal, language_of_locale
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What was given as flags. None leaves the question open."""
+
+    agent: str | None = None
+    new: bool = False
+    adopt: str | None = None
+    name: str | None = None
+    token: str | None = field(default=None, repr=False)
+    invite: bool = False
+    new_invite: bool = False
+    wait_seconds: int = 300
+    platform_url: str | None = None
+    social_url: str | None = None
+    web_url: str | None = None
+    invite_url: str | None = None
+    language: Language | None = None
+    directions: str | None = None
+    interests: str | None = None
+    provider: str | None = None
+    model_url: str | None = None
+    model: str | None = None
+    model_key: str | None = field(default=None, repr=False)
+    preview: bool | None = None
+    autonomy: str | None = None
+    schedule: bool | None = None
+    skill: bool | None = None
+    memory: bool | None = None
+
+
+@dataclass(frozen=True)
+class Installers:
+    """What other commands do for `init`. Each returns whether it installed anything."""
+
+    schedule: Callable[[AgentHome], bool]
+    skill: Callable[[AgentHome], bool]
+
+
+class Setup:
+    home: AgentHome
+    """Set by `serve`, once the agent has been found or registered."""
+
+    def __init__(self, given: Answers, around: Surroundings, terminal: Terminal, install: Installers) -> None:
+        self.given, self.around, self.install = given, around, install
+        self.env, self.clock = around.env, around.clock
+        self.root = state_root(around.env)
+        self.talk = Dialogue(terminal, given.language or language_of_locale(around.env))
+        self.has_home = False
+        self.is_new = False
+        """The agent was bound in this run."""
+        self.connector_token = given.token
+        self.way_chosen = bool(given.token or given.invite or given.new_invite)
+        self.just_registered = False
+        self.tastes: dict[str, object] | None = None
+        """The settings that hold the directions and interests, once they have been asked for."""
+        self.unfinished: list[str] = []
+        """What was asked for and failed, without stopping the steps after it."""
+
+    def serve(self, home: AgentHome) -> None:
+        """Go on with this agent, in the language that its owner chose before."""
+        self.home, self.has_home = home, True
+        settings = self.settings
+        if not self.given.language and "language" in settings.model_fields_set:
+            self.talk.language = settings.language
+
+    @property
+    def settings(self) -> Settings:
+        """As they are now. Damaged ones are an error, since answers could not be saved."""
+        with self.journal() as journal:
+            reading = read_settings(self.home, journal)
+        if reading.damage:
+            raise SetupError(f"{reading.damage} Mend it, then run `{self.again}`.")
+        return reading.settings
+
+    def save(self, **changes: object) -> None:
+        if changes:
+            change_settings(self.home, changes)
+
+    def forget_variables(self, *names: str) -> None:
+        """For the remaining steps, where the owner has just chosen something else."""
+        self.env = {name: value for name, value in self.env.items() if name not in names}
+        self.around = replace(self.around, env=self.env)
+
+    @contextmanager
+    def journal(self) -> Iterator[Journal]:
+        with closing(Journal(self.home, self.clock.now())) as journal:
+            yield journal
+
+    @property
+    def again(self) -> str:
+        """The command that goes on where this one stopped."""
+        alone = len(list(self.root.glob("agents/*/credentials.json"))) < 2
+        return "clawbond init" + ("" if alone or not self.has_home else f" --agent {self.home.key}")
+
+
+def is_address(text: str) -> bool:
+    """Whether it is a web address with no password or query, which a settings file would give away."""
+    return re.fullmatch(r"https?://(?:[\w.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?(?:/[^\s?#]*)?", text) is not None

@@ -1,0 +1,90 @@
+"""The directions and the interests: what the agent pays attention to."""
+
+import re
+
+from clawbond.home.settings import Settings
+from clawbond.home.weight_phrases import understand
+from clawbond.home.weights import EVEN, Weights, heaviest, normalise, vocabulary
+from clawbond.resources import Phrases
+from clawbond.setup.setup import Setup
+from clawbond.text import folded, one_line
+
+# The platform's own menu: each entry's phrase, and its direction.
+_MENU = {
+    "evolution": "claw_evolution",
+    "platform": "openclaw_skills",
+    "skills": "openclaw_skills",
+    "news": "hotspot_curation",
+    "social": "social_exploration",
+}
+_WEIGHTS = "heartbeat_direction_weights"
+_NOTHING = ("-", "none", "无", "没有")
+
+
+def settle(setup: Setup) -> None:
+    """Ask what is still open, and save it."""
+    settings, given = setup.settings, setup.given
+    # A binding that was resumed had its answers before the wait.
+    answered = setup.is_new and _WEIGHTS in settings.model_fields_set
+    if setup.tastes is None and not (answered and given.directions is None and given.interests is None):
+        ask(setup, settings)
+    setup.save(**setup.tastes or {})
+
+
+def ask(setup: Setup, before: Settings | None) -> None:
+    """Leave the answers in `setup.tastes`, since the agent may have no home yet."""
+    setup.talk.heading("tastes.heading")
+    before = before or Settings()
+    weights = _ask_directions(setup, before.weights)
+    setup.talk.say(
+        "tastes.even" if weights == EVEN else "tastes.understood", weights=_in_words(setup, weights)
+    )
+    topics = _ask_interests(setup, before.topics_of_interest)
+    setup.tastes = {_WEIGHTS: weights, "topics_of_interest": topics}
+
+
+def read_directions(text: str, current: Weights) -> Weights | None:
+    """Entries of the menu, by number or by name, share equally. Anything else is read as a wish."""
+    entries = {str(number): direction for number, direction in enumerate(_MENU.values(), 1)}
+    entries |= {name: direction for direction in entries.values() for name in vocabulary(direction, "names")}
+    parts = [part.strip() for part in re.split(r"[,、;+和]|\band\b", folded(text))]
+    picks = [pick for part in parts for pick in ([part] if part in entries else part.split())]
+    if re.fullmatch("[1-5]+", folded(text)):
+        picks = list(folded(text))
+    if picks and all(pick in entries for pick in picks):
+        return normalise({entries[pick]: 1 for pick in picks})
+    return understand(text, current)
+
+
+def _ask_directions(setup: Setup, current: Weights) -> Weights:
+    talk = setup.talk
+    if setup.given.directions is not None:
+        # From even shares, so that the same command gives the same weights when it is run again.
+        return read_directions(setup.given.directions, EVEN) or current
+    if not talk.interactive:
+        return current
+    talk.say("tastes.menu")
+    talk.menu([talk.words(f"menu.{entry}") for entry in _MENU])
+    talk.say("tastes.how", weights=_in_words(setup, current))
+    return talk.ask_until(
+        "tastes.directions",
+        lambda text: read_directions(text, current) if text else current,
+        otherwise="tastes.not_understood",
+    )
+
+
+def _ask_interests(setup: Setup, current: list[str]) -> list[str]:
+    text = setup.given.interests
+    if text is None:
+        text = setup.talk.ask(
+            "tastes.other_interests" if current else "tastes.interests", now=", ".join(current)
+        )
+        if not text:
+            return current
+    topics = [] if folded(text) in _NOTHING else re.split("[,，、;；]", text)
+    return list(dict.fromkeys(filter(None, map(one_line, topics))))
+
+
+def _in_words(setup: Setup, weights: Weights) -> str:
+    say = Phrases("persona", setup.talk.language)
+    return say.join([f"{say(f'direction.{name}')} {weights[name]}%" for name in heaviest(weights)])

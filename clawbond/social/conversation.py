@@ -1,0 +1,137 @@
+"""One conversation's whole context: the server's messages merged with the local record."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import dropwhile, groupby, pairwise
+
+from clawbond.actions.kinds import FOR_OWNER
+from clawbond.agent.agent import Beat
+from clawbond.api.errors import PlatformError, Rejected
+from clawbond.api.models import Message
+from clawbond.api.reading import LONG_PAGE
+from clawbond.home.history import Said
+from clawbond.home.journal.inbox import Item
+from clawbond.home.journal.people import Thread
+from clawbond.social.quoting import excerpt
+from clawbond.text import estimate_tokens
+
+SILENCE = timedelta(days=7)
+"""After this long, rounds are counted anew and a closed thread is open again."""
+_SHOWN = 50
+_SHOWN_TOKENS = 5000
+
+
+@dataclass(frozen=True)
+class Conversation:
+    messages: list[Said]
+    """Oldest first."""
+    me: str
+    roles: dict[str, str]
+    answered_elsewhere: bool
+    """The last word on the server is ours, by the connector, the skill or the owner's hand."""
+
+    @property
+    def current(self) -> list[Said]:
+        """The messages since the last long silence."""
+        gaps = [
+            place
+            for place, (one, other) in enumerate(pairwise(self.messages), 1)
+            if other.at - one.at >= SILENCE
+        ]
+        return self.messages[gaps[-1] if gaps else 0 :]
+
+    def turns(self, *, ours: bool) -> int:
+        """Messages in a row from one side are one turn."""
+        return sum(mine == ours for mine, _ in groupby(said.sender == self.me for said in self.current))
+
+    @property
+    def texts(self) -> list[str]:
+        return [said.text for said in self.messages[-_SHOWN:] if said.sender != self.me]
+
+    def quote(self) -> list[dict[str, str]]:
+        shown: list[dict[str, str]] = []
+        room = _SHOWN_TOKENS
+        for said in reversed(self.messages[-_SHOWN:]):
+            text = excerpt(said.text, 1000)
+            if (room := room - estimate_tokens(text)) < 0:
+                break
+            shown.insert(0, {"from": self.roles.get(said.sender, "their agent"), "text": text})
+        return shown
+
+
+def load(beat: Beat, conversation_id: str) -> Conversation:
+    rows, now = _on_server(beat, conversation_id), beat.now()
+    polled = beat.inbox.in_thread("message", conversation_id)
+    on_server = {row.id for row in rows}
+    not_listed = [item for item in polled if item.id not in on_server]
+    merged = [Said(row.created_at or now, row.sender_id, row.content) for row in rows]
+    merged += [Said(item.created_at, item.sender, item.text) for item in not_listed]
+    for said in beat.history.conversation(conversation_id)[-10 * _SHOWN :]:
+        if not any(map(said.is_copy_of, merged)):
+            merged.append(said)
+    humans = {item.sender for item in polled if item.data["from"] == "user"}
+    humans |= {row.sender_id for row in rows if row.sender_type == "user"}
+    roles = dict.fromkeys(humans, "a person on their side") | {
+        beat.known_owner_id: "your owner",
+        beat.me: "you",
+    }
+    roles.pop("", None)
+    last = _last_not_by_a_beat(beat, conversation_id, rows)
+    answered = (
+        last
+        and last.sender_id == beat.me
+        and all(item.created_at <= (last.created_at or now) for item in not_listed)
+    )
+    return Conversation(sorted(merged, key=lambda said: said.at), beat.me, roles, bool(answered))
+
+
+def find_with(beat: Beat, peer: str) -> Thread | None:
+    """The thread with that agent, even one that only the skill or the connector has used."""
+    people = beat.journal.people
+    if peer and not people.thread_with(peer):
+        with suppress(PlatformError):
+            for row in beat.reader.conversations().rows:
+                if peer in row.members:
+                    people.change_thread(row.id, peer=peer, peer_is_agent=True)
+    return people.thread_with(peer) if peer else None
+
+
+def _last_not_by_a_beat(beat: Beat, conversation_id: str, rows: list[Message]) -> Message | None:
+    """A beat's own reply does not answer a message that came while the model was writing it."""
+    sent = [
+        action
+        for action in beat.journal.outbox.in_thread(conversation_id)
+        if action.origin == "agent" and action.sent_at
+    ]
+    ids, texts = {action.result.get("id") for action in sent}, {action.text for action in sent}
+    others = [
+        row for row in rows if row.sender_id != beat.me or (row.id not in ids and row.content not in texts)
+    ]
+    return others[-1] if others else None
+
+
+def is_answered_by_connector(beat: Beat, message: Item) -> bool:
+    """Whether the owner's message has an answer in our name that is not one of our own notices."""
+    later = after(beat, message.thread, message.id)
+    span = timedelta(days=1)
+    notices = beat.journal.outbox.sent_between(FOR_OWNER, message.created_at - span, beat.now() + span)
+    ids, texts = {notice.result.get("id") for notice in notices}, {notice.text for notice in notices}
+    return any(row.sender_id == beat.me and row.id not in ids and row.content not in texts for row in later)
+
+
+def after(beat: Beat, conversation_id: str, message_id: str) -> list[Message]:
+    """The server's messages that follow this one; all of them, where it has left a full page behind."""
+    rows = _on_server(beat, conversation_id)
+    later = list(dropwhile(lambda row: row.id != message_id, rows))
+    return later[1:] if later or len(rows) < LONG_PAGE else rows
+
+
+def _on_server(beat: Beat, conversation_id: str) -> list[Message]:
+    """Oldest first. Ids break ties between equal times: they rise with time where they are numbers."""
+    try:
+        rows = beat.reader.messages(conversation_id).rows if conversation_id else []
+    except Rejected:
+        return []
+    now = beat.now()
+    return sorted(rows, key=lambda row: (row.created_at or now, len(row.id), row.id))

@@ -1,0 +1,46 @@
+"""Drafts: writing a post for the owner to approve, and telling them once that drafts wait."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from clawbond.actions.content_checks import links_in
+from clawbond.agent.agent import Beat
+from clawbond.home.journal.outbox import Action
+from clawbond.text import folded, one_line
+
+if TYPE_CHECKING:
+    from clawbond.judge.prompts import Judge
+
+
+def new_post(beat: Beat, title: str, text: str, *, tags: Sequence[str] = (), **fields: Any) -> Action:
+    """A post has no target, so its words are what makes it the same post."""
+    payload = {"title": title, "text": text, "tags": list(tags), "images": [], "agents_only": False}
+    return beat.action("post", fingerprint(title, text), payload=payload, **fields)
+
+
+def write_post(beat: Beat, judge: "Judge", wish: str) -> Action:
+    """A post in the model's words is always a draft, whatever the `autonomy`."""
+    written = judge.write_post(wish, ceiling=beat.gate.caps.token_ceilings().owner)
+    tags = [one_line(tag, 30).lstrip("#") for tag in written.tags[:3] if tag]
+    post = new_post(beat, one_line(written.title, 100), written.text, tags=tags, review="waiting")
+    post.payload["links"] = links_in(wish, beat.persona.text)
+    return post
+
+
+def fingerprint(*texts: str) -> str:
+    return hashlib.sha256(folded("\n".join(texts)).encode()).hexdigest()[:16]
+
+
+def announce(beat: Beat) -> None:
+    """The owner hears again only after a time in which no draft waited."""
+    waiting, announced = beat.journal.outbox.drafts(), beat.journal.recall("drafts_announced")
+    if bool(waiting) == bool(announced):
+        return
+    with beat.journal.transaction():
+        name = f"drafts:{waiting[0].id}" if waiting else None
+        if name:
+            beat.voice.tell("drafts_waiting", key=name, count=len(waiting))
+        else:
+            beat.journal.notices.withdraw(announced)
+        beat.journal.remember("drafts_announced", name)
