@@ -30,3 +30,11 @@ def describe(error: Exception) -> str:
     return (
         f"A bug in clawbond: {type(error).__name__} in {place.name}, line {place.lineno}. Please report it."
     )
+
+
+class NotFound(ClawbondError):
+    """The owner named something that is not there, or that could be several things."""
+
+
+class NotDone(ClawbondError):
+    """The gate or the platform said no, or the outcome is not known yet."""

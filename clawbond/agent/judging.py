@@ -196,7 +196,7 @@ class Judging:
         tally.count("set aside")
 
     def find_model(self) -> "Model | None":
-        from clawbond.agent.models import model_of
+        from clawbond.agent.model_calls import model_of
 
         beat = self._beat
         return model_of(beat.settings, beat.env, beat.key_file, beat.openclaw)

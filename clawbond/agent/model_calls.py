@@ -1,13 +1,17 @@
 """The model's calls as the journal keeps them, and what a model that never answers may cost."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clawbond.clock import start_of_day
 from clawbond.home.journal import Journal
 from clawbond.home.settings import Settings
+from clawbond.openclaw.config import OpenClaw
 
 if TYPE_CHECKING:
+    from clawbond.judge.model import Model
     from clawbond.judge.question import ModelCall
 
 _LOST = "model_calls_lost"
@@ -53,3 +57,18 @@ class JournalLedger:
         if not lost or lost["setup"] != self._setup:
             lost = {"count": 0, "at": 0}
         return lost["count"], datetime.fromtimestamp(lost["at"], UTC)
+
+
+def model_of(settings: Settings, env: Mapping[str, str], key_file: Path, openclaw: OpenClaw) -> "Model | None":
+    from clawbond.judge.choice import ModelSettings, choose_model
+
+    wanted = ModelSettings(
+        base_url=settings.model_base_url,
+        model=settings.model,
+        api=settings.model_api,
+        max_output_tokens=settings.model_max_output_tokens,
+        temperature=settings.model_temperature,
+        timeout_seconds=settings.model_timeout_seconds,
+        extra_body=settings.model_extra_body,
+    )
+    return choose_model(wanted, env=env, key_file=key_file, openclaw=openclaw)

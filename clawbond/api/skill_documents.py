@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from threading import Lock, Thread
 
 from clawbond import files
-from clawbond.home.journal.documents import Document
+from clawbond.home.journal.log import Document
 from clawbond.net import Http, NetworkError
 from clawbond.text import visible
 

@@ -7,8 +7,8 @@ import typer
 
 from clawbond.cli import output, session, writing
 from clawbond.cli.options import Agent, Json, inherited
+from clawbond.errors import NotDone, NotFound
 from clawbond.operations import review
-from clawbond.operations.errors import NotDone, NotFound
 from clawbond.text import one_line, visible
 
 app = typer.Typer()

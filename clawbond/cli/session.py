@@ -12,8 +12,7 @@ from clawbond.errors import ClawbondError, DamagedFile, SetupError
 from clawbond.heartbeat import memory
 from clawbond.home.credentials import CredentialStore
 from clawbond.home.journal import Journal
-from clawbond.home.location import find_home, state_root
-from clawbond.home.lock import alone
+from clawbond.home.location import alone, find_home, state_root
 from clawbond.home.settings_file import forget_pending_changes, read_settings, write_pending_changes
 from clawbond.social import drafts
 

@@ -1,10 +1,13 @@
 """Running beats for one agent or all, once or in a loop, and reporting a failure to start."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
-from threading import Lock
+from threading import Lock, Thread
+from typing import TypeVar
 
 from clawbond import start_failure
 from clawbond.agent.agent import Surroundings
@@ -12,7 +15,6 @@ from clawbond.api.skill_documents import SharedFetch
 from clawbond.errors import ClawbondError, describe
 from clawbond.heartbeat.report import Report
 from clawbond.heartbeat.runner import run_beat
-from clawbond.heartbeat.side_by_side import side_by_side
 from clawbond.home.location import AgentHome, all_homes, find_home, state_root
 
 AT_ONCE = 8
@@ -84,3 +86,36 @@ class Rounds:
     def _started(self, folder: Path) -> None:
         if not self.dry_run:
             start_failure.clear(folder)
+
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], *, at_once: int) -> list[Result]:
+    """The results, as they came. After an exception nothing more is begun, and it is raised here.
+
+    An executor's threads would keep the process alive after Ctrl+C, for as long as a beat may last.
+    """
+    waiting = deque(items)
+    results: list[Result] = []
+    errors: list[Exception] = []
+
+    def serve() -> None:
+        with suppress(IndexError):
+            while not errors:
+                item = waiting.popleft()
+                try:
+                    results.append(work(item))
+                except Exception as error:
+                    errors.append(error)
+
+    threads = [Thread(target=serve, daemon=True) for _ in range(min(at_once, len(items)))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        while thread.is_alive():
+            thread.join(0.2)  # On Windows, Ctrl+C does not end a wait that has no time-out.
+    if errors:
+        raise errors[0]
+    return results

@@ -16,8 +16,7 @@ from clawbond.home.credentials import CredentialStore
 from clawbond.home.journal import Journal
 from clawbond.home.journal.journal import is_damage
 from clawbond.home.journal.outbox import Action
-from clawbond.home.location import AgentHome
-from clawbond.home.lock import alone
+from clawbond.home.location import AgentHome, alone
 from clawbond.social import drafts, summary
 from clawbond.text import inert
 

@@ -8,7 +8,7 @@ from clawbond.agent.agent import Beat
 from clawbond.agent.step_result import Tally
 from clawbond.api.skill_documents import PATHS, SECONDS, SKILLS_URL, Failure, fetch_all
 from clawbond.clock import beijing_iso
-from clawbond.home.journal.documents import Document
+from clawbond.home.journal.log import Document
 from clawbond.judge.errors import BudgetSpent, ModelError, ModelUnavailable
 from clawbond.text import inert, shorten
 

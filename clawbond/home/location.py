@@ -1,9 +1,12 @@
 """Finding the agent home, and the one door for writing into it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from clawbond import files
 from clawbond.errors import DamagedFile, SetupError
@@ -110,3 +113,24 @@ def _home(twins: list[Path], root: Path, read_only: bool) -> AgentHome:
     lived_in = max(twins, key=lambda twin: ((twin / "journal.db").exists(), (twin / "history").exists()))
     newest = max((twin / "credentials.json" for twin in twins), key=lambda file: file.stat().st_mtime)
     return AgentHome(lived_in, root, newest, read_only)
+
+
+@contextmanager
+def alone(home: AgentHome, *, wait: float = 0) -> Iterator[bool]:
+    """Whether the lock was had within `wait` seconds. A dry run needs none."""
+    if home.read_only:
+        yield True
+        return
+    lock = FileLock(home.path / "heartbeat.lock", timeout=wait)
+    try:
+        lock.acquire()
+    except Timeout:
+        yield False
+        return
+    except OSError as error:
+        cure = "Check the disk and the permissions."
+        raise SetupError(f"{home.path} cannot be written to ({error.strerror}). {cure}") from None
+    try:
+        yield True
+    finally:
+        lock.release()

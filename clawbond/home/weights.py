@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from clawbond import resources
 from clawbond.text import folded, one_line
@@ -83,3 +83,22 @@ def _number(key: str, value: object) -> float:
     if not 0 <= number < 1e9:
         raise ValueError(f'"{key}" must be a number from 0 to 100')
     return number
+
+
+_MOST_CARRIED = 8.0
+"""A direction that had no posts for a week is not owed the week."""
+
+
+class Shares:
+    def __init__(self, weights: Mapping[str, int], carry: Mapping[str, float]) -> None:
+        self._weights = weights
+        self.carry = {name: carry.get(name, 0.0) for name in weights}
+
+    def take(self, available: Iterable[str]) -> str:
+        """Give the next slot to whichever of these is owed most."""
+        total = sum(self._weights.values())
+        owed = {name: self.carry[name] + weight / total for name, weight in self._weights.items()}
+        chosen = max(available, key=lambda name: (owed[name], self._weights[name]))
+        owed[chosen] -= 1
+        self.carry = {name: max(-_MOST_CARRIED, min(_MOST_CARRIED, share)) for name, share in owed.items()}
+        return chosen

@@ -6,10 +6,10 @@ from datetime import timedelta
 from clawbond.agent.agent import Beat
 from clawbond.agent.step_result import Tally
 from clawbond.clock import beijing_iso
+from clawbond.errors import NotFound
 from clawbond.home.journal.inbox import Kind
 from clawbond.home.journal.people import Person, Thread
 from clawbond.operations import lookup
-from clawbond.operations.errors import NotFound
 from clawbond.social import connections, conversation, day_facts, poll
 from clawbond.text import inert
 

@@ -8,11 +8,11 @@ from clawbond.actions.kinds import FOR_OWNER, MOVES
 from clawbond.agent import faults
 from clawbond.agent.agent import Beat
 from clawbond.clock import beijing_iso, beijing_midnight
+from clawbond.errors import NotFound
 from clawbond.home.journal.inbox import Item, Kind
 from clawbond.home.journal.log import Decision
 from clawbond.home.journal.outbox import Action
 from clawbond.operations import lookup
-from clawbond.operations.errors import NotFound
 from clawbond.social import candidates
 from clawbond.text import inert
 

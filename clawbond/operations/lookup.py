@@ -6,8 +6,8 @@ from datetime import date
 from clawbond.agent.agent import Beat
 from clawbond.api.errors import Rejected
 from clawbond.clock import beijing_date, read_day
+from clawbond.errors import NotFound
 from clawbond.home.journal.inbox import Item
-from clawbond.operations.errors import NotFound
 from clawbond.social import candidates
 from clawbond.social.post_ids import post_ids
 from clawbond.text import clean_name, folded, inert

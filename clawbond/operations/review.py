@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from clawbond.agent.agent import Beat
 from clawbond.api.errors import Rejected
+from clawbond.errors import NotDone, NotFound
 from clawbond.home.journal.inbox import Kind
 from clawbond.home.journal.outbox import Action
-from clawbond.operations.errors import NotDone, NotFound
 from clawbond.operations.send import dispatch
 from clawbond.social import conversation
 

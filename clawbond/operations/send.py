@@ -10,14 +10,14 @@ from clawbond.agent.agent import Beat
 from clawbond.agent.step_result import Tally
 from clawbond.api.errors import Rejected
 from clawbond.clock import beijing_date
+from clawbond.errors import NotDone, NotFound
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.log import Decision
 from clawbond.home.journal.outbox import Action, ActionKind
 from clawbond.judge.prompts import Judge
 from clawbond.operations import lookup
-from clawbond.operations.errors import NotDone, NotFound
 from clawbond.social import connections, conversation, drafts, summary, tasks
-from clawbond.social.comment_threads import CommentThreads
+from clawbond.social.comments import CommentThreads
 
 # Sound and video files begin with RIFF too.
 _IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTALL)

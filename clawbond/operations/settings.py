@@ -10,10 +10,10 @@ from pydantic import ValidationError
 
 from clawbond import resources
 from clawbond.agent.agent import Beat
+from clawbond.errors import NotDone, NotFound
 from clawbond.home.settings import Settings
 from clawbond.home.weight_phrases import understand
 from clawbond.home.weights import DIRECTIONS
-from clawbond.operations.errors import NotDone, NotFound
 from clawbond.redact import private_detail
 from clawbond.social import goals
 from clawbond.text import folded, inert

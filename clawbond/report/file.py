@@ -4,8 +4,8 @@ from pathlib import Path
 
 from clawbond import files
 from clawbond.agent.agent import Surroundings
+from clawbond.errors import NotDone
 from clawbond.home.location import AgentHome
-from clawbond.operations.errors import NotDone
 from clawbond.report import snapshot
 from clawbond.report.page import Practice, render
 from clawbond.report.period import period_of

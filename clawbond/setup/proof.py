@@ -6,8 +6,7 @@ from pathlib import Path
 
 from clawbond import resources
 from clawbond.agent.agent import Surroundings
-from clawbond.agent.model_calls import JournalLedger
-from clawbond.agent.models import model_of
+from clawbond.agent.model_calls import JournalLedger, model_of
 from clawbond.clock import Deadline
 from clawbond.home.journal import Journal
 from clawbond.home.settings import Settings

@@ -7,9 +7,8 @@ from datetime import timedelta
 from clawbond.agent.agent import Beat
 from clawbond.api.models import Post
 from clawbond.home.journal.inbox import Item
-from clawbond.home.weights import DIRECTIONS, Weights, vocabulary
+from clawbond.home.weights import DIRECTIONS, Shares, Weights, vocabulary
 from clawbond.social import topics
-from clawbond.social.shares import Shares
 from clawbond.text import folded, mentions, shorten
 
 _EXPIRY = timedelta(days=2)

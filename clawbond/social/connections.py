@@ -10,8 +10,8 @@ from clawbond.api.errors import Rejected
 from clawbond.api.models import ConnectionRequest
 from clawbond.home.journal.inbox import Item
 from clawbond.social import conversation
+from clawbond.social.context import excerpt
 from clawbond.social.conversation import Conversation
-from clawbond.social.quoting import excerpt
 from clawbond.social.threads import findings
 
 if TYPE_CHECKING:

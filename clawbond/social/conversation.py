@@ -13,7 +13,7 @@ from clawbond.api.reading import LONG_PAGE
 from clawbond.home.history import Said
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.people import Thread
-from clawbond.social.quoting import excerpt
+from clawbond.social.context import excerpt
 from clawbond.text import estimate_tokens
 
 SILENCE = timedelta(days=7)

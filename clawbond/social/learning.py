@@ -11,8 +11,8 @@ from clawbond.api.errors import Rejected
 from clawbond.clock import beijing_date, beijing_iso
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.outbox import Action, Origin
-from clawbond.social import recall
-from clawbond.social.quoting import excerpt
+from clawbond.social import context
+from clawbond.social.context import excerpt
 from clawbond.text import one_line, shorten
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def _write_report(beat: Beat, errand: Item, call: Action, tally: Tally) -> None:
     earlier = [report.payload for report in beat.journal.outbox.find(["report"], "done") if report.payload]
     latest = [f"{report['own_title']}: {report['own_summary']}" for report in earlier[-_LATEST_REPORTS:]]
     lesson = {
-        "known": [*recall.related_to(beat, f"{title} {body}"), *latest],
+        "known": [*context.related_to(beat, f"{title} {body}"), *latest],
         "platform_note": excerpt(call.result.get("instruction", ""), 300),
         "post": {"title": shorten(title, 200), "text": excerpt(body, 4000)},
     }

@@ -12,8 +12,8 @@ from clawbond.api.errors import OutcomeUnknown, Rejected
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.outbox import ActionKind
 from clawbond.judge.errors import ModelError
-from clawbond.social import candidates, conversation, recall, tasks, topics
-from clawbond.social.quoting import quote_post
+from clawbond.social import candidates, context, conversation, tasks, topics
+from clawbond.social.context import quote_post
 from clawbond.text import estimate_tokens, one_line, shorten
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def _judge(beat: Beat, batch: candidates.Batch, tally: Tally) -> None:
         _fetch_missing_text(beat, item)
 
     def question(judge: "Judge", posts: Sequence[Item]) -> list[PostChoice]:
-        known = recall.about_each(
+        known = context.about_each(
             beat, [(item.sender, f"{item.data['title']} {item.text}") for item in posts], lines=1
         )
         shown = [quote_post(item, _POST_TOKENS) | each for item, each in zip(posts, known, strict=True)]

@@ -12,7 +12,7 @@ from clawbond.agent.step_result import Tally
 from clawbond.home.journal.inbox import Item, ItemState
 from clawbond.home.journal.outbox import Action
 from clawbond.home.journal.people import Thread
-from clawbond.social import conversation, recall, topics
+from clawbond.social import context, conversation, topics
 from clawbond.social.conversation import Conversation
 from clawbond.text import clean_name
 
@@ -121,7 +121,7 @@ def _ask(beat: Beat, thread: Thread, talk: Conversation, last: Item, tally: Tall
         "with": clean_name(beat.journal.people.person(thread.peer).name, 30),
         "summary": thread.summary,
         "introduction": requests[-1].data["status"] if requests else None,
-        **recall.about_each(beat, [(thread.peer, last.text)], lines=3)[0],
+        **context.about_each(beat, [(thread.peer, last.text)], lines=3)[0],
         "messages": talk.quote(),
         "your_last_answer_was_refused": last.data.get("refused"),
         "round": thread.rounds + 1,

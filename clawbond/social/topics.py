@@ -7,8 +7,7 @@ from functools import cache
 from clawbond import resources
 from clawbond.actions.caps import BEAT
 from clawbond.agent.agent import Beat
-from clawbond.home.weights import heaviest, vocabulary
-from clawbond.social.shares import Shares
+from clawbond.home.weights import Shares, heaviest, vocabulary
 from clawbond.text import LINK, folded
 
 _RAISED_FOR = timedelta(hours=2)

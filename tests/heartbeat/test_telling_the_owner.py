@@ -13,7 +13,7 @@ from clawbond.home.journal.people import Person
 from clawbond.home.settings import Settings
 from clawbond.home.weights import EVEN
 from clawbond.social.day_facts import DayFacts
-from clawbond.social.summary_text import compose
+from clawbond.social.summary import compose
 
 
 @pytest.fixture(params=["UTC", "America/New_York"])

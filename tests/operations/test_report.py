@@ -14,8 +14,7 @@ import pytest
 from clawbond import resources
 from clawbond.agent.agent import Surroundings
 from clawbond.cli import report as command
-from clawbond.home.location import find_home
-from clawbond.home.lock import alone
+from clawbond.home.location import alone, find_home
 from clawbond.sandbox import script
 from tests.operations.report_page import HOSTILE, HOSTILE_IDS, MARKUP, Page, live_among
 from tests.rig import MODEL_KEY

@@ -7,9 +7,8 @@ from datetime import datetime
 from clawbond import files
 from clawbond.database import Database
 from clawbond.errors import SetupError
-from clawbond.home.journal.documents import Documents
 from clawbond.home.journal.inbox import Inbox
-from clawbond.home.journal.log import Log
+from clawbond.home.journal.log import Documents, Log
 from clawbond.home.journal.notices import Notices
 from clawbond.home.journal.outbox import OutboxTable
 from clawbond.home.journal.people import People

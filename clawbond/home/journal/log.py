@@ -144,3 +144,28 @@ class Log:
     def beats_between(self, start: datetime, end: datetime) -> int:
         sql = "SELECT count(*) FROM beats WHERE started_at >= ? AND started_at < ?"
         return int(self._db.value(sql, start, end)) + self.pruned("beats", start, end)
+
+
+@dataclass
+class Document:
+    name: str
+    version: str = ""
+    etag: str = ""
+    modified: str = ""
+    text: str = ""
+    undistilled: str = ""
+    """Changed passages that have not yet become guidance."""
+    failures: int = 0
+    """Failed checks in a row."""
+
+
+class Documents:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def get(self, name: str) -> Document:
+        return self._db.row(Document, "SELECT * FROM documents WHERE name = ?", name) or Document(name)
+
+    def save(self, document: Document) -> None:
+        if document != self.get(document.name):
+            self._db.insert("documents", vars(document), on_conflict="REPLACE")

@@ -11,8 +11,7 @@ from clawbond.errors import ClawbondError
 from clawbond.home.credentials import PLATFORM_URL, SOCIAL_URL
 from clawbond.home.journal import Journal
 from clawbond.home.journal.notices import Notice
-from clawbond.home.location import key_file
-from clawbond.home.lock import alone
+from clawbond.home.location import alone, key_file
 from clawbond.resources import Phrases
 from clawbond.setup import homes, proof
 from clawbond.setup.doctor.finding import CannotCheck, Finding, fail, ok, warn

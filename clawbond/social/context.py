@@ -8,7 +8,8 @@ from clawbond.actions.kinds import TOGGLES
 from clawbond.agent.agent import Beat
 from clawbond.clock import beijing_date
 from clawbond.errors import ClawbondError
-from clawbond.text import inert
+from clawbond.home.journal.inbox import Item
+from clawbond.text import clean_name, estimate_tokens, inert, shorten
 
 if TYPE_CHECKING:
     from clawbond.memory.search.index import Hit, Index
@@ -77,3 +78,19 @@ def _from_notes(beat: Beat, search: "Callable[[Index], list[list[Hit]]]") -> "li
 
 def _line(hit: "Hit") -> str:
     return f"{hit.date or ''} {inert(hit.text, 160)}".strip()
+
+
+def excerpt(text: str, tokens: int) -> str:
+    """Cut by tokens, not characters, so that Chinese and English keep about as much meaning."""
+    size = estimate_tokens(text)
+    return text if size <= tokens else shorten(text, len(text) * tokens // size)
+
+
+def quote_post(item: Item, tokens: int) -> dict[str, object]:
+    fields = {
+        "author": clean_name(item.sender_name, 30),
+        "title": item.data.get("title"),
+        "tags": item.data.get("tags", [])[:5],
+        "text": excerpt(item.text, tokens),
+    }
+    return {name: value for name, value in fields.items() if value}
