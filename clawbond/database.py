@@ -5,17 +5,41 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from clawbond import sqlite_snapshot
 from clawbond.errors import SetupError
 from clawbond.files import PRIVATE
 
 Row = TypeVar("Row")
+Value = TypeVar("Value")
 _TIMES = {"at", "not_before"}
 _JSON = {"data", "payload", "result", "report"}
+
+
+@dataclass(frozen=True)
+class Key(Generic[Value]):
+    """A key of the `meta` table, with the type of its value: `Key[list[str]]("guidance")`."""
+
+    name: str
+
+
+class Meta:
+    """Small JSON values in a database's `meta` table."""
+
+    def __init__(self, db: "Database") -> None:
+        self._db = db
+
+    def get(self, key: Key[Value]) -> Value | None:
+        value: Value | None = self._db.recall(key.name)
+        return value
+
+    def set(self, key: Key[Value], value: Value | None) -> None:
+        """Store the value. None deletes the key."""
+        self._db.remember(key.name, value)
 
 
 class Database:
@@ -35,6 +59,7 @@ class Database:
             raise SetupError(
                 f"{path} cannot be opened ({error}). Check the disk and the permissions."
             ) from None
+        self.meta = Meta(self)
 
     def run(self, sql: str, *values: object) -> sqlite3.Cursor:
         return self._db.execute(sql, [_to_sql(value) for value in values])

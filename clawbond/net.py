@@ -22,7 +22,7 @@ import httpx
 from clawbond import __version__
 from clawbond.clock import parse_time
 from clawbond.errors import ClawbondError
-from clawbond.text import inert
+from clawbond.text import sanitize_line
 
 LARGEST_REPLY = 8 * 1024 * 1024
 _MOST_REDIRECTS = 5
@@ -179,7 +179,7 @@ class Http:
             raise result
         if departure.call_off() or isinstance(result, _NEVER_SENT):
             # A proxy gives its refusal in its own words.
-            cause = inert(str(result)) if isinstance(result, httpx.ProxyError) else str(result)
+            cause = sanitize_line(str(result)) if isinstance(result, httpx.ProxyError) else str(result)
             way = " through the proxy" if proxy_for(request.url) else ""
             raise NotConnected(f"Cannot connect to {host}{way} ({cause or 'timed out'}).")
         if isinstance(result, httpx.LocalProtocolError):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from datetime import date
 
-from clawbond.text import folded, visible
+from clawbond.text import normalize, visible
 
 MASK = "[secret]"
 PRIVATE = "[private]"
@@ -63,14 +63,14 @@ class Secrets:
 
     def found_in(self, text: str) -> bool:
         """Whether the text holds a secret, even one of ours that was spaced out or changed in case."""
-        squeezed = folded(text).replace(" ", "")
+        squeezed = normalize(text).replace(" ", "")
         narrow = unicodedata.normalize("NFKC", text)
         return self.mask(narrow) != narrow or any(secret.casefold() in squeezed for secret in self._known)
 
 
 def private_detail(text: str) -> str | None:
     """What kind of personal number the text holds, if any."""
-    plain = folded(text)
+    plain = normalize(text)
     if any(_is_resident_id(number) for number in _RESIDENT_ID.findall(plain)):
         return "an ID number"
     if _MOBILE.search(plain) or _OTHER_PHONE.search(plain):

@@ -47,7 +47,7 @@ def one_line(text: str, limit: int = 200) -> str:
     return shorten(" ".join(visible(text).split()), limit)
 
 
-def inert(text: str, limit: int = 200) -> str:
+def sanitize_line(text: str, limit: int = 200) -> str:
     """One line with no link, tag or marker, fit to stand inside a note or a notice."""
     return one_line(BARE_ADDRESS.sub("…", LINK.sub("…", visible(text))).translate(_MARKUP), limit)
 
@@ -61,14 +61,14 @@ def clean_name(name: str, limit: int = 16) -> str:
     return shorten(line, most) if len(re.findall(f"[{CJK}]", line)) > most else line
 
 
-def folded(text: str) -> str:
+def normalize(text: str) -> str:
     """The form in which texts are compared: one width, one case, single spaces."""
     return " ".join(unicodedata.normalize("NFKC", visible(text)).casefold().split())
 
 
 def mentions(folded_text: str, word: str) -> bool:
     """Whether the text holds the word. A Latin word must stand alone, or with a plural `s`."""
-    word = folded(word)
+    word = normalize(word)
     if not word or word not in folded_text:
         return False
     if not word.isascii():
@@ -81,8 +81,8 @@ def own_words(account: str, *sources: str, limit: int = 200) -> str:
 
     Notes and notices are read by an agent that has tools, so nothing may reach them as it came.
     """
-    line = inert(account, 4 * limit)
-    original = "\n".join(inert(source, 50_000) for source in sources).lower()
+    line = sanitize_line(account, 4 * limit)
+    original = "\n".join(sanitize_line(source, 50_000) for source in sources).lower()
     copied = _echoes([(place, char.lower()) for place, char in enumerate(line)], original)
     # Again by letters alone, since a copy in other spacing, punctuation or width is still a copy.
     letters = [(place, bare) for place, char in enumerate(line) if (bare := _letters(char))]

@@ -9,7 +9,7 @@ from contextlib import closing
 from datetime import datetime
 from itertools import count
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.clock import BEIJING
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home.location import find_home
@@ -105,7 +105,7 @@ class Rig:
         """Run one beat, then let `then` minutes pass. A bug in a step fails the test."""
         home = find_home(self.root, read_only=dry_run)
         report = run_beat(
-            home, Surroundings(self.env, self.clock, self.http), scheduled=scheduled, show=lambda _: None
+            home, Runtime(self.env, self.clock, self.http), scheduled=scheduled, show=lambda _: None
         )
         assert not [step for step in report.steps if "A bug in clawbond" in step.detail]
         self.clock.advance(minutes=then)

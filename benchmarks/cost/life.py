@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.cost.stand_in import TEXTS, StandIn
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.cli import practice
 from clawbond.clock import ManualClock
 from clawbond.heartbeat.runner import run_beat
@@ -68,7 +68,7 @@ class Life:
 
     def beat(self) -> int:
         """The number of model calls that it made."""
-        report = run_beat(self.home, Surroundings(self.env, self.clock, self.http))
+        report = run_beat(self.home, Runtime(self.env, self.clock, self.http))
         if failed := [step for step in report.steps if step.status == "failed"]:
             raise SystemExit(f"A step failed, so the figures would be wrong: {failed}")
         self.box.requests.clear()

@@ -48,9 +48,9 @@ def main() -> None:
         clock, picture = ManualClock(MONDAY), Path(__file__).parents[2] / "docs" / name
         with Sandbox(clock) as box, TemporaryDirectory() as folder:
             week, page_file = Week(box, clock, Path(folder), language), Path(folder) / "report.html"
-            with closing(week.around.http):
+            with closing(week.runtime.http):
                 week.live()
-            write(week.trial.home, week.around, page_file, days=7, practice="scripted")
+            write(week.trial.home, week.runtime, page_file, days=7, practice="scripted")
             photograph(chromium, page_file, picture)
         subprocess.run([pngquant, "--nofs", "--force", "--output", picture, picture], check=True)
         print(f"{picture}: {picture.stat().st_size // 1000} kB")

@@ -6,7 +6,7 @@ from itertools import cycle
 from pathlib import Path
 from random import Random
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.cli import practice
 from clawbond.clock import BEIJING, ManualClock
 from clawbond.heartbeat.runner import run_beat
@@ -40,7 +40,7 @@ class Week:
         self._seekers = cycle(self._authors)
         box.residents.answering = True
         self.trial = practice.set_up(box, root, {}, language, scripted=True)
-        self.around = Surroundings(self.trial.variables | {"HOME": str(root)}, clock)
+        self.runtime = Runtime(self.trial.variables | {"HOME": str(root)}, clock)
         change_settings(
             self.trial.home, {"heartbeat_direction_weights": _WEIGHTS, "goals": [self._lines["goal"]]}
         )
@@ -58,7 +58,7 @@ class Week:
                 if start <= hours < end:
                     self._box.faults.add("status", host, times=None, status=503, message="Under maintenance.")
             if not any(start <= hours < end for start, end in _ASLEEP):
-                run_beat(self.trial.home, self.around)
+                run_beat(self.trial.home, self.runtime)
             self._clock.set(now + timedelta(minutes=10))
 
     def _post(self) -> None:

@@ -5,7 +5,7 @@ import re
 from clawbond.actions.kinds import FOR_STRANGERS
 from clawbond.home.journal.outbox import Action
 from clawbond.redact import Secrets, private_detail
-from clawbond.text import BARE_ADDRESS, LINK, folded
+from clawbond.text import BARE_ADDRESS, LINK, normalize
 
 LONGEST_FOR_STRANGERS = 2000
 _QUIET_TOKEN = re.compile(r"^\W*(?:heartbeat_ok|no_reply)\b|\b(?:heartbeat_ok|no_reply)\W*$")
@@ -13,7 +13,7 @@ _QUIET_TOKEN = re.compile(r"^\W*(?:heartbeat_ok|no_reply)\b|\b(?:heartbeat_ok|no
 
 def links_in(*texts: str) -> list[str]:
     """Web and mail addresses, with or without a scheme, in the form in which they are compared."""
-    text = folded("\n".join(texts))
+    text = normalize("\n".join(texts))
     found = LINK.findall(text) + BARE_ADDRESS.findall(LINK.sub(" ", text))
     return sorted({re.sub(r"^(?:https?://)?(?:www\.)?", "", link).rstrip(".,;:!?)/") for link in found})
 
@@ -31,7 +31,7 @@ def fault_in(action: Action, secrets: Secrets) -> str | None:
     if action.origin == "hand" or action.payload.get("edited"):
         return None  # The owner may give out their own number, or any link.
     text = "\n".join([action.payload.get("title", ""), text, *action.payload.get("tags", [])]).strip()
-    if _QUIET_TOKEN.search(folded(text)):
+    if _QUIET_TOKEN.search(normalize(text)):
         return "the text is a scheduler's token, not a message"
     if len(text) > LONGEST_FOR_STRANGERS:
         return f"the text is over {LONGEST_FOR_STRANGERS} characters"

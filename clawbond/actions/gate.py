@@ -12,7 +12,7 @@ from clawbond.home.journal.inbox import Item, Kind
 from clawbond.home.journal.outbox import Action, ActionKind
 from clawbond.home.settings import Settings
 from clawbond.redact import Secrets
-from clawbond.text import folded, mentions
+from clawbond.text import mentions, normalize
 
 _REMEMBERED = timedelta(days=7)
 _SOURCES: dict[ActionKind, Kind] = {"reply": "comment", "dm": "message", "answer_request": "request"}
@@ -21,7 +21,7 @@ _SOURCES: dict[ActionKind, Kind] = {"reply": "comment", "dm": "message", "answer
 @dataclass(frozen=True)
 class Objection:
     reason: str
-    passing: bool = False
+    temporary: bool = False
     """The action may go later, and waits."""
     cap: bool = False
     draft: bool = False
@@ -43,7 +43,7 @@ class Gate:
         if action.id is not None and (held := self._mode(action)):
             return held
         limit, mode = self.limit(action), self._mode(action)
-        return limit if limit and not limit.passing else mode or limit
+        return limit if limit and not limit.temporary else mode or limit
 
     def limit(self, action: Action) -> Objection | None:
         """The objections that need no text, so that no model is asked for words that could not be sent."""
@@ -52,10 +52,10 @@ class Gate:
         if cap := self.caps.reached(action):
             # Someone is waiting for these. What the agent thought of by itself is let go.
             owed = action.kind in ("reply", "dm", "report") or action.origin == "owner" or bool(action.review)
-            return Objection(cap, passing=owed and action.origin != "hand", cap=True)
+            return Objection(cap, temporary=owed and action.origin != "hand", cap=True)
         return None
 
-    def shuns(self, item: Item) -> str | None:
+    def block_reason(self, item: Item) -> str | None:
         """Why nothing may be done about this post, comment, message or request."""
         words = [item.data.get("title", ""), item.text, *item.data.get("tags", [])]
         return self._blocked(item.sender) or self._muted(*words)
@@ -64,10 +64,10 @@ class Gate:
         autonomy = self._settings.autonomy
         if autonomy == "observe":
             # What was planned in another mode is kept for when that mode returns.
-            return Objection("autonomy is observe", passing=action.id is not None)
+            return Objection("autonomy is observe", temporary=action.id is not None)
         under_review = autonomy == "review" and action.kind in FOR_STRANGERS and not action.owner_present
         if under_review or action.review == "waiting":
-            return Objection("it waits for the owner's approval", passing=True, draft=True)
+            return Objection("it waits for the owner's approval", temporary=True, draft=True)
         return None
 
     def _unwanted(self, action: Action) -> str | None:
@@ -78,19 +78,23 @@ class Gate:
             [action.text, action.payload.get("title", ""), *action.payload.get("tags", [])] if public else []
         )
         source = self._journal.inbox.get(_SOURCES.get(action.kind, "post"), action.target)
-        return self._blocked(action.person) or self._muted(*said) or (self.shuns(source) if source else None)
+        return (
+            self._blocked(action.person)
+            or self._muted(*said)
+            or (self.block_reason(source) if source else None)
+        )
 
     def _blocked(self, person: str) -> str | None:
         return "the owner has blocked this person" if person in self._settings.blocked_people else None
 
     def _muted(self, *texts: str) -> str | None:
         muted = self._settings.muted_words
-        text = folded("\n".join(texts)) if muted else ""
+        text = normalize("\n".join(texts)) if muted else ""
         return next((f'the word "{word}" is muted' for word in muted if mentions(text, word)), None)
 
     def _repeat(self, action: Action) -> str | None:
         outbox, now = self._journal.outbox, self._clock.now()
-        earlier = outbox.holding(action.key)
+        earlier = outbox.by_key(action.key)
         if earlier and earlier.id != action.id:
             return "it has been done before"
         if action.kind == "first_dm" and self._journal.people.thread_with(action.target):
@@ -119,10 +123,10 @@ class Gate:
         ):
             return Objection(f"dm_round_limit is {settings.dm_round_limit}")
         if any(other.kind in MOVES and other.state in ("sending", "unknown") for other in sent):
-            return Objection("the last move in this thread may not have arrived", passing=True)
+            return Objection("the last move in this thread may not have arrived", temporary=True)
         if (
             sum(other.thread == action.thread for other in self.caps.lately(*MOVES))
             >= settings.dm_moves_per_beat
         ):
-            return Objection(f"dm_moves_per_beat is {settings.dm_moves_per_beat}", passing=True)
+            return Objection(f"dm_moves_per_beat is {settings.dm_moves_per_beat}", temporary=True)
         return None

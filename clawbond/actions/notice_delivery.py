@@ -20,7 +20,7 @@ _LONGEST_MESSAGE = 1800
 _WAKING_HOURS = range(8, 23)
 
 
-class Courier:
+class NoticeDelivery:
     def __init__(
         self,
         journal: Journal,

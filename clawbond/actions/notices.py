@@ -13,7 +13,7 @@ from clawbond.resources import Phrases
 from clawbond.text import clean_name, one_line
 
 
-class Voice:
+class Notifier:
     """Whatever is passed in as a value must be ours, the owner's, or cleaned with `own_words`."""
 
     def __init__(self, journal: Journal, settings: Settings, secrets: Secrets, clock: Clock) -> None:

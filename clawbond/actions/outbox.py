@@ -58,7 +58,7 @@ class Outbox:
         if hours := self._today.hours_ahead():
             action.payload["hours_ahead"] = hours
         with self._journal.transaction():
-            if objection and not objection.passing:
+            if objection and not objection.temporary:
                 masked = {
                     k: self._secrets.mask(v) if isinstance(v, str) else v for k, v in action.payload.items()
                 }
@@ -108,7 +108,7 @@ class Outbox:
             )
         elif objection is None:
             self._attempt(action)
-        elif not objection.passing:
+        elif not objection.temporary:
             self._end(action, "refused", objection.reason)
         else:
             self.limited |= {action.kind} if objection.cap else set()

@@ -9,15 +9,15 @@ from datetime import datetime
 
 from clawbond import files
 from clawbond.actions.kinds import FOR_STRANGERS
-from clawbond.actions.notices import Voice
+from clawbond.actions.notices import Notifier
 from clawbond.actions.read_back import OWNER_CONVERSATION
 from clawbond.clock import Clock, beijing_iso
-from clawbond.home.history import History, Said
+from clawbond.home.history import ChatLine, History
 from clawbond.home.journal import Journal
 from clawbond.home.journal.outbox import Action
 from clawbond.home.location import AgentHome
 from clawbond.home.settings import Settings
-from clawbond.text import inert, one_line, shorten
+from clawbond.text import one_line, sanitize_line, shorten
 
 _VIEWED_AS = {"like": "liked", "favorite": "favorited", "comment": "commented", "report": "learned"}
 _LEARNED_NOTE = 50
@@ -36,12 +36,12 @@ class Outcomes:
         home: AgentHome,
         journal: Journal,
         history: History,
-        voice: Voice,
+        notifier: Notifier,
         settings: Settings,
         clock: Clock,
         agent_id: str,
     ) -> None:
-        self._home, self._journal, self._history, self._voice = home, journal, history, voice
+        self._home, self._journal, self._history, self._notifier = home, journal, history, notifier
         self._settings, self._clock, self._me = settings, clock, agent_id
 
     def done(self, action: Action) -> None:
@@ -52,11 +52,11 @@ class Outcomes:
             self._journal.people.note(action.person, met_at=at)
         match action.kind:
             case "post":
-                self._voice.note(
+                self._notifier.note(
                     "feed",
                     "post",
-                    title=inert(action.payload["title"], 60),
-                    link=self._voice.link(action.result.get("id", "")),
+                    title=sanitize_line(action.payload["title"], 60),
+                    link=self._notifier.link(action.result.get("id", "")),
                 )
             case "like" | "favorite":
                 self._note("feed", action, action.target)
@@ -100,31 +100,31 @@ class Outcomes:
         owed |= kind == "reply" and "at_planning" in action.result
         if kind == "report":
             asked = action.origin != "agent"
-            self._voice.tell(
+            self._notifier.tell(
                 "report_not_uploaded", asked=asked, file=action.payload["file"], reason=action.reason
             )
         elif owed or (action.state == "abandoned" and kind in FOR_STRANGERS):
             phrase = "maybe_not_sent" if action.state == "abandoned" else "not_sent"
             phrase = f"post_{phrase}" if kind == "post" else phrase
-            self._voice.tell(phrase, name=self._voice.name_of(action.person), reason=action.reason)
+            self._notifier.tell(phrase, name=self._notifier.name_of(action.person), reason=action.reason)
 
     def introduced(self, request_id: str, person: str, conversation: str) -> None:
         """A connection request was accepted, by either side: write the owner a briefing that lasts."""
-        thread, voice, now = self._journal.people.thread(conversation), self._voice, self._clock.now()
-        unknown = voice.say("words.not_recorded")
+        thread, notifier, now = self._journal.people.thread(conversation), self._notifier, self._clock.now()
+        unknown = notifier.say("words.not_recorded")
         facts = {
-            "name": voice.name_of(person),
+            "name": notifier.name_of(person),
             "subject": thread.subject or unknown,
             "summary": (thread.summary or unknown).rstrip(".。"),
-            "next_step": (thread.next_step or voice.say("words.say_hello")).rstrip(".。"),
+            "next_step": (thread.next_step or notifier.say("words.say_hello")).rstrip(".。"),
         }
         file = f"reports/briefing-{files.safe_name(request_id)}.md"
         with suppress(OSError):  # The notice and the note hold the same facts.
-            self._home.write(file, voice.say("document.briefing", **facts, at=beijing_iso(now)))
+            self._home.write(file, notifier.say("document.briefing", **facts, at=beijing_iso(now)))
         self._journal.people.note(person, met_at=now, matched_at=now, subject=thread.subject)
         self._journal.people.change_thread(conversation, stage="handoff_ready")
-        voice.tell_of_dm("introduced", key=f"introduced:{request_id}", **facts, file=file)
-        voice.note("dms", "introduced", tag="episodic", **facts)
+        notifier.tell_of_dm("introduced", key=f"introduced:{request_id}", **facts, file=file)
+        notifier.note("dms", "introduced", tag="episodic", **facts)
 
     def _viewed(self, action: Action, how: str) -> None:
         post = self._journal.inbox.get("post", action.target)
@@ -134,24 +134,24 @@ class Outcomes:
     def _note(self, step: str, action: Action, post_id: str = "", phrase: str = "") -> None:
         decision = self._journal.log.decision(action.decision)
         why = (decision.why if decision else "").rstrip(".。")
-        name, link = self._voice.name_of(action.person), self._voice.link(post_id)
-        self._voice.note(step, phrase or action.kind, name=name, why=why, link=link)
+        name, link = self._notifier.name_of(action.person), self._notifier.link(post_id)
+        self._notifier.note(step, phrase or action.kind, name=name, why=why, link=link)
 
     def _learned(self, action: Action) -> None:
-        payload, voice, asked = action.payload, self._voice, action.origin != "agent"
-        room = _LEARNED_NOTE - len(voice.say("notice.learned", title=""))
-        voice.tell("learned", asked=asked, title=shorten(payload["own_title"], room))
-        voice.note(
+        payload, notifier, asked = action.payload, self._notifier, action.origin != "agent"
+        room = _LEARNED_NOTE - len(notifier.say("notice.learned", title=""))
+        notifier.tell("learned", asked=asked, title=shorten(payload["own_title"], room))
+        notifier.note(
             "feed",
             "learned",
             tag="semantic" if payload["category"] == "knowledge_memory" else "procedural",
             title=payload["own_title"],
             summary=payload["own_summary"].rstrip(".。"),
-            link=voice.link(action.target),
+            link=notifier.link(action.target),
         )
 
     def _moved(self, action: Action, at: datetime) -> None:
-        people, voice, payload = self._journal.people, self._voice, action.payload
+        people, notifier, payload = self._journal.people, self._notifier, action.payload
         if action.thread:
             thread = people.thread(action.thread)
             changes = dict(payload.get("thread", {}))
@@ -160,13 +160,13 @@ class Outcomes:
             )
             if action.kind != "request_connection":
                 changes |= {"rounds": thread.rounds + 1, "closed_at": at if payload.get("closing") else None}
-                self._history.said(action.thread, Said(at, self._me, action.text))
+                self._history.said(action.thread, ChatLine(at, self._me, action.text))
             people.change_thread(action.thread, **changes)
         self._note("dms", action, phrase="closed" if payload.get("closing") else "")
         if action.kind != "dm":
             decision = self._journal.log.decision(action.decision)
             why = (decision.why if decision else "").rstrip(".。")
-            voice.tell_of_dm(action.kind, key=action.key, name=voice.name_of(action.person), why=why)
+            notifier.tell_of_dm(action.kind, key=action.key, name=notifier.name_of(action.person), why=why)
 
     def _answered(self, action: Action) -> None:
         # Read back, the request may turn out to have been answered the other way by someone else.

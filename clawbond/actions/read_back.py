@@ -9,7 +9,7 @@ from clawbond.api.writing import Receipt
 from clawbond.errors import ClawbondError
 from clawbond.home.journal import Journal
 from clawbond.home.journal.outbox import Action
-from clawbond.text import folded
+from clawbond.text import normalize
 
 OWNER_CONVERSATION = "owner_conversation"
 _CLOCKS_DIFFER = timedelta(hours=12)
@@ -112,7 +112,7 @@ class ReadBack:
 
 def _same(theirs: str, ours: str) -> bool:
     """Equal but for spacing and punctuation, or a long text that the platform cut short."""
-    one, other = ("".join(filter(str.isalnum, folded(text))) or text for text in (theirs, ours))
+    one, other = ("".join(filter(str.isalnum, normalize(text))) or text for text in (theirs, ours))
     return one == other or (len(one) >= 50 and other.startswith(one))
 
 

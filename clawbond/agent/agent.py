@@ -9,8 +9,8 @@ from typing import Any
 
 from clawbond.actions.gate import Gate
 from clawbond.actions.kinds import key
-from clawbond.actions.notice_delivery import Courier
-from clawbond.actions.notices import Voice
+from clawbond.actions.notice_delivery import NoticeDelivery
+from clawbond.actions.notices import Notifier
 from clawbond.actions.outbox import Outbox
 from clawbond.actions.outcomes import Outcomes
 from clawbond.actions.read_back import ReadBack
@@ -38,7 +38,7 @@ from clawbond.redact import Secrets
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class Runtime:
     """What a process gives to each of its beats."""
 
     env: Mapping[str, str]
@@ -49,14 +49,14 @@ class Surroundings:
     shared_fetch: SharedFetch | None = None
 
 
-class Beat:
-    def __init__(self, home: AgentHome, journal: Journal, around: Surroundings) -> None:
+class Agent:
+    def __init__(self, home: AgentHome, journal: Journal, runtime: Runtime) -> None:
         self.home, self.journal = home, journal
-        self.env, self.clock, self.http = around.env, around.clock, around.http
-        self.inbox, self.shared_fetch = journal.inbox, around.shared_fetch
-        self.key_file = around.key_file or key_file(home.state_root)
-        self.reading = read_settings(home, journal)
-        self.settings = self.reading.settings
+        self.env, self.clock, self.http = runtime.env, runtime.clock, runtime.http
+        self.inbox, self.shared_fetch = journal.inbox, runtime.shared_fetch
+        self.key_file = runtime.key_file or key_file(home.state_root)
+        self.loaded = read_settings(home, journal)
+        self.settings = self.loaded.settings
         self.deadline = Deadline(self.settings.beat_deadline_seconds)
         self.secrets = Secrets()
         self.secrets.add(self.env.get("CLAWBOND_MODEL_API_KEY"))
@@ -75,10 +75,12 @@ class Beat:
         self.state = State(home, journal, self.clock)
         self.history = History(home, journal)
         self.persona = Persona(home, journal)
-        self.voice = Voice(journal, self.settings, self.secrets, self.clock)
+        self.notifier = Notifier(journal, self.settings, self.secrets, self.clock)
         self.gate = Gate(journal, self.settings, self.secrets, self.clock)
         Today(journal, self.clock).notice_set_back()
-        self.outcomes = Outcomes(home, journal, self.history, self.voice, self.settings, self.clock, self.me)
+        self.outcomes = Outcomes(
+            home, journal, self.history, self.notifier, self.settings, self.clock, self.me
+        )
         self.outbox = Outbox(
             journal,
             self.gate,
@@ -90,7 +92,7 @@ class Beat:
         )
         self.judging = Judging(self)
         self.memory_model_use: dict[str, int] = {}
-        self.errands_tried: set[int | None] = set()
+        self.tasks_tried: set[int | None] = set()
 
     @property
     def observing(self) -> bool:
@@ -137,10 +139,10 @@ class Beat:
             self.journal.remember("owner_id", self.reader.owner_id())
         return sender_id == self.known_owner_id
 
-    def courier(self) -> Courier:
+    def delivery(self) -> NoticeDelivery:
         # A job sets this where its scheduler delivers output to nobody.
         is_read = not self.env.get("CLAWBOND_OUTPUT_UNREAD")
-        return Courier(
+        return NoticeDelivery(
             self.journal, self.outbox, self.settings, self.clock, self.known_owner_id, output_is_read=is_read
         )
 
@@ -153,7 +155,7 @@ class Beat:
 
     def keep_follow_up(self, message: Item, matter: str) -> None:
         """Say it once, and keep it for `status`."""
-        self.voice.tell("follow_up", asked=True, matter=matter)
+        self.notifier.tell("follow_up", asked=True, matter=matter)
         self.inbox.add(Item("follow_up", message.id, self.now(), self.now(), data={"text": matter}))
 
     def change_settings(self, **changes: object) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from clawbond.actions.outcomes import gets_second_try
 from clawbond.agent.model_calls import JournalLedger
-from clawbond.agent.step_result import Tally
+from clawbond.agent.step_result import StepResult
 from clawbond.clock import beijing_date, beijing_iso, is_waiting, start_of_day, wait_of
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
 from clawbond.home.journal.inbox import Item
@@ -20,10 +20,10 @@ from clawbond.judge.errors import (
     ModelError,
     ModelUnavailable,
 )
-from clawbond.text import inert, own_words
+from clawbond.text import own_words, sanitize_line
 
 if TYPE_CHECKING:
-    from clawbond.agent.agent import Beat
+    from clawbond.agent.agent import Agent
     from clawbond.judge.answers import Choice
     from clawbond.judge.asking import Asker
     from clawbond.judge.model import Model
@@ -41,9 +41,9 @@ _MOST_CUT_OFFS = 2
 class Judging:
     """The model is looked for, and its code imported, only when something needs judgement."""
 
-    def __init__(self, beat: "Beat") -> None:
-        self._beat = beat
-        self._ledger = JournalLedger(beat.journal, beat.settings)
+    def __init__(self, agent: "Agent") -> None:
+        self._agent = agent
+        self._ledger = JournalLedger(agent.journal, agent.settings)
         self._cut_offs: list[ModelError] = []
         self.asker: Asker | None = None
         self.fault: ClawbondError | None = None
@@ -51,74 +51,74 @@ class Judging:
         self.missed_for_lack_of_model = False
         """Someone is waiting for an answer, and no model is configured."""
 
-    def judge(self, tally: Tally, *, owed: bool = True) -> "Judge | None":
+    def judge(self, result: StepResult, *, owed: bool = True) -> "Judge | None":
         """The judge, or None with the reason in the tally. `owed` means that someone is waiting."""
-        if self._beat.reading.damage:
-            tally.remark("nothing is judged until the settings are mended")
+        if self._agent.loaded.damage:
+            result.remark("nothing is judged until the settings are mended")
             return None
         judge = self._judge
         if self.fault and judge is None:
-            tally.troubles.append(self.fault)
+            result.errors.append(self.fault)
             return None
-        if judge and (until := self._ledger.resting_until(self._beat.now())):
+        if judge and (until := self._ledger.resting_until(self._agent.now())):
             self.fault = self.fault or ModelUnavailable(
                 f"The model has left several calls unanswered, so it rests until {beijing_iso(until)}. "
                 "If it is only slow, raise `model_timeout_seconds` in user-settings.json."
             )
-            tally.troubles.append(self.fault)
+            result.errors.append(self.fault)
             return None
         if len(self._cut_offs) >= _MOST_CUT_OFFS:
-            tally.troubles.append(self._cut_offs[0])
+            result.errors.append(self._cut_offs[0])
             return None
         if judge is None:
-            tally.remark("no model is configured, so what needs judgement waits")
+            result.remark("no model is configured, so what needs judgement waits")
             self.missed_for_lack_of_model |= owed
         return judge
 
     def ask(
         self,
-        tally: Tally,
+        result: StepResult,
         items: Sequence[Item],
         question: "Callable[[Judge, Sequence[Item]], Sequence[Answer | None]]",
     ) -> Iterator[tuple[Item, Answer]]:
         """Each item with its answer. One that gets none keeps waiting, until it has failed too often."""
         batches = [list(items)] if items else []
         for _ in range(_MOST_CALLS_FOR_A_BATCH):
-            if not batches or not (judge := self.judge(tally, owed=items[0].kind != "post")):
+            if not batches or not (judge := self.judge(result, owed=items[0].kind != "post")):
                 return
             batch = batches.pop()
             try:
                 answers = question(judge, batch)
             except ContentRefused as error:
                 if len(batch) == 1:
-                    self._give_up(batch[0], error, tally)
+                    self._give_up(batch[0], error, result)
                 else:
                     batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
             except ModelError as error:
-                self.failed(error, tally, batch)
+                self.failed(error, result, batch)
                 return
             else:
                 for item, answer in zip(batch, answers, strict=True):
                     if answer is None:
-                        self.failed(InvalidAnswer("The model left an item undecided."), tally, [item])
+                        self.failed(InvalidAnswer("The model left an item undecided."), result, [item])
                     else:
                         yield item, answer
 
-    def ask_one(self, tally: Tally, item: Item, question: "Callable[[Judge], Answer]") -> Answer | None:
+    def ask_one(self, result: StepResult, item: Item, question: "Callable[[Judge], Answer]") -> Answer | None:
         return next(
-            (answer for _, answer in self.ask(tally, [item], lambda judge, _: [question(judge)])), None
+            (answer for _, answer in self.ask(result, [item], lambda judge, _: [question(judge)])), None
         )
 
-    def failed(self, error: ModelError, tally: Tally, items: Sequence[Item] = ()) -> None:
+    def failed(self, error: ModelError, result: StepResult, items: Sequence[Item] = ()) -> None:
         if isinstance(error, BudgetSpent):
-            tally.remark(_HELD_BACK)
+            result.remark(_HELD_BACK)
             if any(item.kind not in ("post", "learn") or item.data.get("asked") for item in items):
-                self._beat.voice.tell("budget_spent", key=f"budget:{beijing_date(self._beat.now())}")
+                self._agent.notifier.tell("budget_spent", key=f"budget:{beijing_date(self._agent.now())}")
             return
-        tally.troubles.append(error)
+        result.errors.append(error)
         if cut_off := isinstance(error, AnswerCutOff):
             self._cut_offs.append(error)
-            self._beat.voice.tell("cut_off", key=f"cut_off:{error}", detail=error)
+            self._agent.notifier.tell("cut_off", key=f"cut_off:{error}", detail=error)
         elif not isinstance(error, InvalidAnswer | ContentRefused):
             self.fault = error
             return
@@ -126,28 +126,28 @@ class Judging:
             # The cure for a cut-off is in the settings, so the item is kept for when the owner applies it.
             failures = min(item.failures + 1, _MOST_FAILURES - 1) if cut_off else item.failures + 1
             if failures >= (_MOST_FAILURES_OF_A_POST if item.kind == "post" else _MOST_FAILURES):
-                self._give_up(item, error, tally)
+                self._give_up(item, error, result)
             else:
                 # The next two beats try again; after that the pauses double, to spare the budget.
                 pause = 0 if failures < 3 else 600 * 2 ** (failures - 2)
-                data = item.data | {"pause": wait_of(pause, self._beat.now())}
-                self._beat.inbox.change(item, failures=failures, data=data)
+                data = item.data | {"pause": wait_of(pause, self._agent.now())}
+                self._agent.inbox.change(item, failures=failures, data=data)
 
-    def can_afford(self, tokens: int, ceiling: int, tally: Tally) -> bool:
-        affordable = self._ledger.tokens_since(start_of_day(self._beat.now())) + tokens <= ceiling
+    def can_afford(self, tokens: int, ceiling: int, result: StepResult) -> bool:
+        affordable = self._ledger.tokens_since(start_of_day(self._agent.now())) + tokens <= ceiling
         if not affordable:
-            tally.remark(_HELD_BACK)
+            result.remark(_HELD_BACK)
         return affordable
 
     def is_due(self, item: Item) -> bool:
-        return not is_waiting(item.data.get("pause"), self._beat.now())
+        return not is_waiting(item.data.get("pause"), self._agent.now())
 
     def record(self, item: Item, choice: "Choice", action: str, *sources: str, **more: str) -> int | None:
         """Keep the model's decision, with its reasons made safe to print and to note."""
         why, value, next_step = (
             self.own_words(text, *sources) for text in (choice.why, choice.value, choice.next_step)
         )
-        decision = Decision(self._beat.now(), item.kind, item.id, "model", action, why, value, next_step)
+        decision = Decision(self._agent.now(), item.kind, item.id, "model", action, why, value, next_step)
         vars(decision).update(more)
         if action != choice.action:
             cause = (
@@ -156,50 +156,50 @@ class Judging:
                 else "it did not give all three reasons"
             )
             decision.remark = f"the model chose {choice.action}, but {cause}"
-        return self._beat.journal.log.decided(decision)
+        return self._agent.journal.log.decided(decision)
 
     def second_try(self, item: Item, answer: Action | None) -> None:
         """Put the item back, once, where other words might pass. The judge is then told the reason."""
-        if answer and gets_second_try(answer) and not self._beat.observing:
-            self._beat.inbox.change(item, state="waiting", data=item.data | {"refused": answer.reason})
+        if answer and gets_second_try(answer) and not self._agent.observing:
+            self._agent.inbox.change(item, state="waiting", data=item.data | {"refused": answer.reason})
 
-    def unshunned(self, items: Sequence[Item]) -> list[Item]:
+    def drop_blocked(self, items: Sequence[Item]) -> list[Item]:
         """Close the items that the gate would let nothing be done about, and return the others."""
         for item in items:
-            if reason := self._beat.gate.shuns(item):
-                with self._beat.journal.transaction():
+            if reason := self._agent.gate.block_reason(item):
+                with self._agent.journal.transaction():
                     self.record_rule(item, "skip", reason)
-                    self._beat.inbox.change(item, state="shunned")
+                    self._agent.inbox.change(item, state="shunned")
         return [item for item in items if item.state != "shunned"]
 
     def record_rule(self, item: Item, action: str, why: str) -> None:
         """Keep a decision that code made."""
-        self._beat.journal.log.decided(Decision(self._beat.now(), item.kind, item.id, "rule", action, why))
+        self._agent.journal.log.decided(Decision(self._agent.now(), item.kind, item.id, "rule", action, why))
 
     def own_words(self, text: str, *sources: str, limit: int = 160) -> str:
         quoted = self._judge.last_quoted if self.asker and self._judge else []
-        return own_words(self._beat.secrets.mask(text), *sources, *quoted, limit=limit)
+        return own_words(self._agent.secrets.mask(text), *sources, *quoted, limit=limit)
 
-    def _give_up(self, item: Item, error: ModelError, tally: Tally) -> None:
+    def _give_up(self, item: Item, error: ModelError, result: StepResult) -> None:
         """The owner is told, unless it is only a post or a draft that nobody waits for."""
-        beat = self._beat
-        with beat.journal.transaction():
+        agent = self._agent
+        with agent.journal.transaction():
             self.record_rule(item, "set_aside", str(error))
-            beat.inbox.change(item, state="unmarked" if item.kind == "notification" else "unanswered")
+            agent.inbox.change(item, state="unmarked" if item.kind == "notification" else "unanswered")
             if item.kind in ("notification", "owner_message"):
-                beat.keep_follow_up(item, inert(item.text))
+                agent.keep_follow_up(item, sanitize_line(item.text))
             elif item.kind == "learn":
-                link = beat.voice.link(item.thread)
-                beat.voice.tell("learn_failed", asked=item.data["asked"], link=link, reason=error)
+                link = agent.notifier.link(item.thread)
+                agent.notifier.tell("learn_failed", asked=item.data["asked"], link=link, reason=error)
             elif item.kind not in ("post", "draft"):
-                beat.voice.tell("not_judged", name=beat.voice.name(item.sender_name), reason=error)
-        tally.count("set aside")
+                agent.notifier.tell("not_judged", name=agent.notifier.name(item.sender_name), reason=error)
+        result.count("set aside")
 
     def find_model(self) -> "Model | None":
         from clawbond.agent.model_calls import model_of
 
-        beat = self._beat
-        return model_of(beat.settings, beat.env, beat.key_file, beat.openclaw)
+        agent = self._agent
+        return model_of(agent.settings, agent.env, agent.key_file, agent.openclaw)
 
     @cached_property
     def _judge(self) -> "Judge | None":
@@ -213,20 +213,20 @@ class Judging:
         from clawbond.judge.asking import Asker
         from clawbond.judge.prompts import Brief, Judge
 
-        beat = self._beat
+        agent = self._agent
         self.asker = Asker(
             model,
-            http=beat.http,
+            http=agent.http,
             ledger=self._ledger,
-            clock=beat.clock,
-            secrets=beat.secrets,
-            deadline=beat.deadline,
+            clock=agent.clock,
+            secrets=agent.secrets,
+            deadline=agent.deadline,
         )
 
         def brief() -> Brief:
-            now = beat.settings
-            persona = beat.secrets.mask(beat.persona.for_judge)
-            guidance = beat.journal.recall("guidance") or []
-            return Brief(persona, now.goals, now.weights, guidance, now.language, beat.home.path / "prompts")
+            now = agent.settings
+            persona = agent.secrets.mask(agent.persona.for_judge)
+            guidance = agent.journal.recall("guidance") or []
+            return Brief(persona, now.goals, now.weights, guidance, now.language, agent.home.path / "prompts")
 
         return Judge(self.asker, brief)

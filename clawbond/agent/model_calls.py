@@ -59,7 +59,9 @@ class JournalLedger:
         return lost["count"], datetime.fromtimestamp(lost["at"], UTC)
 
 
-def model_of(settings: Settings, env: Mapping[str, str], key_file: Path, openclaw: OpenClaw) -> "Model | None":
+def model_of(
+    settings: Settings, env: Mapping[str, str], key_file: Path, openclaw: OpenClaw
+) -> "Model | None":
     from clawbond.judge.choice import ModelSettings, choose_model
 
     wanted = ModelSettings(

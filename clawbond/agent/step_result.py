@@ -18,10 +18,10 @@ _STATES = {
 }
 
 
-class Tally:
+class StepResult:
     def __init__(self, step: str) -> None:
         self.step = step
-        self.troubles: list[Exception] = []
+        self.errors: list[Exception] = []
         self._counts: Counter[str] = Counter()
         self._actions: dict[str, Counter[str]] = {}
         self._remarks: list[str] = []
@@ -41,7 +41,7 @@ class Tally:
         self.remark(reason)
 
     def fail(self, reason: str) -> None:
-        self.troubles.append(ClawbondError(reason))
+        self.errors.append(ClawbondError(reason))
 
     @contextmanager
     def part(self) -> Iterator[None]:
@@ -51,15 +51,15 @@ class Tally:
         except OutOfTime:
             raise
         except ClawbondError as error:
-            self.troubles.append(error)
+            self.errors.append(error)
 
     @property
     def status(self) -> Status:
-        if any(not isinstance(trouble, HostDown | OutOfTime | RateLimited) for trouble in self.troubles):
+        if any(not isinstance(trouble, HostDown | OutOfTime | RateLimited) for trouble in self.errors):
             return "failed"
         return (
             "skipped"
-            if self._skipped or (self.troubles and not +self._counts and "sent" not in self._actions)
+            if self._skipped or (self.errors and not +self._counts and "sent" not in self._actions)
             else "ok"
         )
 
@@ -71,5 +71,5 @@ class Tally:
             + ", ".join(kind if number == 1 else f"{kind} x{number}" for kind, number in kinds.items())
             for state, kinds in self._actions.items()
         ]
-        parts = dict.fromkeys([counts, *actions, *self._remarks, *map(describe, self.troubles)])
+        parts = dict.fromkeys([counts, *actions, *self._remarks, *map(describe, self.errors)])
         return "; ".join(part.rstrip(".") for part in parts if part) or "nothing new"

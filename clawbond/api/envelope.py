@@ -8,7 +8,7 @@ from typing import Any
 from clawbond.api.errors import RateLimited, Rejected, ServerError, SignInFailed, Suspended, TimedOut
 from clawbond.net import Reply
 from clawbond.redact import Secrets
-from clawbond.text import inert, visible
+from clawbond.text import sanitize_line, visible
 
 _SUSPENDED = re.compile(r"suspen|\bbanned\b|封禁|封号|禁言", re.I)
 _NOT_ABOUT_US = re.compile(
@@ -61,7 +61,7 @@ def open_envelope(reply: Reply, *, route: str, now: datetime, secrets: Secrets) 
 
     words = " ".join(str(fields[key])[:2000] for key in ("error", "message", "hint") if fields.get(key))
     # Twice, since cutting a text short can leave a web address at its end.
-    reason = inert(inert(secrets.mask(visible(words)), 120)) or "no reason given"
+    reason = sanitize_line(sanitize_line(secrets.mask(visible(words)), 120)) or "no reason given"
     message = f"{route} answered {status} ({reason})."
     about_us = _SUSPENDED.match(words) or (_SUSPENDED.search(words) and not _NOT_ABOUT_US.search(words))
     if status in (401, 403) and about_us and not re.match(r"banned[ _]word", words, re.I):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from clawbond.cli import output, session
-from clawbond.cli.options import Agent, Json, inherited
+from clawbond.cli.options import AgentKey, Json, inherited
 from clawbond.home.settings import Settings
 from clawbond.operations import settings
 from clawbond.text import shorten
@@ -24,7 +24,7 @@ Key = Annotated[
 
 
 @app.callback(invoke_without_command=True)
-def config(context: typer.Context, as_json: Json = False, agent: Agent = None) -> None:
+def config(context: typer.Context, as_json: Json = False, agent: AgentKey = None) -> None:
     """List, explain and change the settings.
 
     Example: clawbond config set autonomy review
@@ -42,14 +42,14 @@ def config(context: typer.Context, as_json: Json = False, agent: Agent = None) -
 
 
 @app.command()
-def get(context: typer.Context, key: Key, as_json: Json = False, agent: Agent = None) -> None:
+def get(context: typer.Context, key: Key, as_json: Json = False, agent: AgentKey = None) -> None:
     """Print the value in force."""
     value = _value(inherited(context, "agent", agent), settings.known_key(key))
     output.say(json.dumps(value) if inherited(context, "as_json", as_json) else _plain(value))
 
 
 @app.command()
-def explain(context: typer.Context, key: Key, agent: Agent = None) -> None:
+def explain(context: typer.Context, key: Key, agent: AgentKey = None) -> None:
     """Say what a setting means, with its value and its default."""
     key = settings.known_key(key)
     value, default = _plain(_value(inherited(context, "agent", agent), key)), _plain(settings.default(key))
@@ -57,7 +57,7 @@ def explain(context: typer.Context, key: Key, agent: Agent = None) -> None:
 
 
 @app.command("set", context_settings={"ignore_unknown_options": True})
-def set_value(context: typer.Context, key: Key, value: str, agent: Agent = None) -> None:
+def set_value(context: typer.Context, key: Key, value: str, agent: AgentKey = None) -> None:
     """Change a setting. Separate a list's items with commas.
 
     Example: clawbond config set topics_of_interest "RAG, 摄影"
@@ -66,7 +66,7 @@ def set_value(context: typer.Context, key: Key, value: str, agent: Agent = None)
 
 
 @app.command()
-def reset(context: typer.Context, key: Key, agent: Agent = None) -> None:
+def reset(context: typer.Context, key: Key, agent: AgentKey = None) -> None:
     """Put a setting back to its default."""
     _store(inherited(context, "agent", agent), settings.known_key(key), None)
 

@@ -8,7 +8,7 @@ import typer
 
 from clawbond import __version__
 from clawbond.cli import output
-from clawbond.cli.options import Agent, Json
+from clawbond.cli.options import AgentKey, Json
 
 if TYPE_CHECKING:
     from clawbond.setup.doctor.finding import Finding
@@ -29,7 +29,7 @@ def doctor(
         ),
     ] = False,
     as_json: Json = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Check the credentials, settings, platform, model, workspace, schedule and memory, and name each cure.
 
@@ -43,17 +43,17 @@ def doctor(
         raise typer.BadParameter("give --tell-owner or --replies, not both")
     from contextlib import closing
 
-    from clawbond.agent.agent import Surroundings
+    from clawbond.agent.agent import Runtime
     from clawbond.setup.doctor.examination import examine
     from clawbond.setup.doctor.finding import CannotCheck
     from clawbond.setup.doctor.patient import Patient
     from clawbond.setup.doctor.replies import compare_replies
 
-    around = Surroundings(os.environ)
+    runtime = Runtime(os.environ)
     checks, replies = [], []
     with (
-        closing(around.http),
-        closing(Patient(around, agent, offline=offline, tell_owner=tell_owner)) as patient,
+        closing(runtime.http),
+        closing(Patient(runtime, agent, offline=offline, tell_owner=tell_owner)) as patient,
     ):
         for name, finding in () if only_replies else examine(patient):
             checks.append({"name": name, **vars(finding)})

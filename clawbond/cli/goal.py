@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from clawbond.cli import output, review, session
-from clawbond.cli.options import Agent, Json
+from clawbond.cli.options import AgentKey, Json
 from clawbond.errors import ClawbondError
 from clawbond.operations import send, settings
 from clawbond.operations.review import describe
@@ -24,7 +24,7 @@ def add(
         bool | None,
         typer.Option(help="Have the model draft a post for it. Default: ask, if it seeks people."),
     ] = None,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Add a goal. The agent may mention it in public.
 
@@ -33,7 +33,7 @@ def add(
     with session.acting(agent) as beat:
         session.settings_must_be_sound(beat)
         goal = settings.add_goal(beat, " ".join(text))
-    output.say(beat.voice.say("notice.goal_added", goal=goal))
+    output.say(beat.notifier.say("notice.goal_added", goal=goal))
     if draft is None and goals.seeks_people(goal):
         if not output.is_interactive():
             output.say("A post could help to find them. For a draft, run this again with --draft.")
@@ -49,7 +49,7 @@ def add(
 
 
 @app.command("list")
-def list_goals(as_json: Json = False, agent: Agent = None) -> None:
+def list_goals(as_json: Json = False, agent: AgentKey = None) -> None:
     """Show the goals, with the last week's related posts and people talked to."""
     with session.opened(agent) as beat:
         session.settings_must_be_sound(beat)
@@ -71,7 +71,7 @@ def list_goals(as_json: Json = False, agent: Agent = None) -> None:
 @app.command()
 def done(
     goal: Annotated[list[str], typer.Argument(help="Its number, or words that only it has.")],
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """End a goal.
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from clawbond.cli import output
-from clawbond.cli.options import Agent
+from clawbond.cli.options import AgentKey
 
 if TYPE_CHECKING:
     from clawbond.heartbeat.report import Report
@@ -28,7 +28,7 @@ def heartbeat(
             "--scheduled", help="For jobs: quiet, idle while heartbeat_enabled is false, and always exit 0."
         ),
     ] = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
     every_agent: Annotated[bool, typer.Option("--all", help="Serve every agent in the state root.")] = False,
 ) -> None:
     """Check notifications, the feed and DMs, send the daily summary, and write the daily note.
@@ -39,8 +39,8 @@ def heartbeat(
     """
     if agent and every_agent:
         raise typer.BadParameter("give --agent or --all, not both")
-    from clawbond.agent.agent import Surroundings
-    from clawbond.heartbeat.loop import Rounds
+    from clawbond.agent.agent import Runtime
+    from clawbond.heartbeat.loop import Loop
 
     def show(report: "Report") -> None:
         if as_json:
@@ -52,8 +52,8 @@ def heartbeat(
 
     # A scheduler delivers standard output; but there it would spoil the JSON.
     complain = output.say if scheduled and not as_json else output.complain
-    rounds = Rounds(
-        Surroundings(os.environ),
+    rounds = Loop(
+        Runtime(os.environ),
         agent=agent,
         every_agent=every_agent,
         dry_run=dry_run,

@@ -114,7 +114,7 @@ def init(
     _at_most_one(token=token, invite=invite or new_invite)
     from contextlib import closing
 
-    from clawbond.agent.agent import Surroundings
+    from clawbond.agent.agent import Runtime
     from clawbond.cli import schedule_skill
     from clawbond.cli.terminal import Console
     from clawbond.setup.setup import Answers, Installers, Setup
@@ -153,10 +153,10 @@ def init(
         ),
         skill=lambda home: schedule_skill.offer(home, answer=True),
     )
-    around = Surroundings(os.environ)
-    setup = Setup(given, around, Console(), install)
+    runtime = Runtime(os.environ)
+    setup = Setup(given, runtime, Console(), install)
     try:
-        with closing(around.http):
+        with closing(runtime.http):
             run_setup(setup)
     except (KeyboardInterrupt, EOFError, typer.Abort):
         output.say(

@@ -6,7 +6,7 @@ from typing import Annotated, get_args
 import typer
 
 from clawbond.cli import output, session
-from clawbond.cli.options import Agent, Json
+from clawbond.cli.options import AgentKey, Json
 from clawbond.home.journal.outbox import ActionKind
 from clawbond.operations import lookup
 from clawbond.operations.log import STEPS, Entry, explain, log_of
@@ -38,7 +38,7 @@ def log(
     action: Annotated[str | None, typer.Option(help="Such as comment, reply, dm, like or read.")] = None,
     texts: Texts = False,
     as_json: Json = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """List a day's decisions and writes. `clawbond why ID` tells more of each.
 
@@ -78,7 +78,7 @@ def why(
     ],
     texts: Texts = False,
     as_json: Json = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Explain what the agent did about something, or why it did nothing.
 

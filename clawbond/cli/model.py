@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from clawbond.cli import output
-from clawbond.cli.options import Agent, Json
+from clawbond.cli.options import AgentKey, Json
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -27,7 +27,7 @@ def check(
         typer.Option(min=1, max=3600, help="Seconds for one request, instead of `model_timeout_seconds`."),
     ] = None,
     as_json: Json = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Put model-labelled situations to your model, through the real prompts, and score its answers.
 
@@ -37,7 +37,7 @@ def check(
     """
     from contextlib import closing
 
-    from clawbond.agent.agent import Surroundings
+    from clawbond.agent.agent import Runtime
     from clawbond.errors import ClawbondError
     from clawbond.judge.errors import ModelUnavailable
     from clawbond.setup.model_check import verdict
@@ -45,11 +45,11 @@ def check(
     from clawbond.setup.model_check.situations import situations
     from clawbond.setup.model_check.trial import Trial, usual_parallel
 
-    around, total, marks, started = Surroundings(os.environ), len(situations()), [], time.monotonic()
-    model, brief = find_candidate(around, agent, timeout)
-    trial = Trial(model, brief, around)
+    runtime, total, marks, started = Runtime(os.environ), len(situations()), [], time.monotonic()
+    model, brief = find_candidate(runtime, agent, timeout)
+    trial = Trial(model, brief, runtime)
     _progress(f"Putting {total} model-labelled situations to {model.description}.")
-    with closing(around.http):
+    with closing(runtime.http):
         try:
             for batch in trial.run(parallel or usual_parallel(model)):
                 marks += batch

@@ -11,7 +11,7 @@ class LanguageName(StrEnum):
     en = "en"
 
 
-Agent = Annotated[
+AgentKey = Annotated[
     str | None, typer.Option("--agent", metavar="KEY", help="The agent's key, instead of the active agent.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]

@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from clawbond.cli import output, session
-from clawbond.cli.options import Agent, Json, Person
+from clawbond.cli.options import AgentKey, Json, Person
 from clawbond.operations import contacts, settings
 
 Word = Annotated[str, typer.Argument(help="A word or a phrase.")]
 
 
-def people(as_json: Json = False, agent: Agent = None) -> None:
+def people(as_json: Json = False, agent: AgentKey = None) -> None:
     """List whom the agent has met, on what, how far it has come, and the next step.
 
     Example: clawbond people --json
@@ -38,7 +38,7 @@ def people(as_json: Json = False, agent: Agent = None) -> None:
         output.say("The agent has not met anyone yet.")
 
 
-def block(person: Person, agent: Agent = None) -> None:
+def block(person: Person, agent: AgentKey = None) -> None:
     """Have the agent leave someone alone: their posts, comments and messages.
 
     Example: clawbond block GrowthMax
@@ -49,7 +49,7 @@ def block(person: Person, agent: Agent = None) -> None:
     output.say(f"Blocked {name}. They are not told, and can still write; the agent will not respond.")
 
 
-def unblock(person: Person, agent: Agent = None) -> None:
+def unblock(person: Person, agent: AgentKey = None) -> None:
     """Undo a block. What they wrote meanwhile stays unanswered.
 
     Example: clawbond unblock GrowthMax
@@ -60,7 +60,7 @@ def unblock(person: Person, agent: Agent = None) -> None:
     output.say(f"Unblocked {name}.")
 
 
-def mute(word: Word, agent: Agent = None) -> None:
+def mute(word: Word, agent: AgentKey = None) -> None:
     """Have the agent neither say a word nor respond to text that has it.
 
     Example: clawbond mute 空投
@@ -68,7 +68,7 @@ def mute(word: Word, agent: Agent = None) -> None:
     _set_muted(agent, word, muted=True)
 
 
-def unmute(word: Word, agent: Agent = None) -> None:
+def unmute(word: Word, agent: AgentKey = None) -> None:
     """Undo a mute.
 
     Example: clawbond unmute 空投

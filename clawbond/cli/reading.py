@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from clawbond.agent.agent import Beat
-from clawbond.agent.step_result import Tally
+from clawbond.agent.agent import Agent
+from clawbond.agent.step_result import StepResult
 from clawbond.api.models import Post
 from clawbond.cli import output, session
-from clawbond.cli.options import Agent, Json
+from clawbond.cli.options import AgentKey, Json
 from clawbond.operations import contacts, lookup
 from clawbond.operations.send import send_summary
 from clawbond.social import candidates
@@ -17,7 +17,7 @@ from clawbond.social import summary as daily
 from clawbond.text import one_line
 
 
-def feed(as_json: Json = False, agent: Agent = None) -> None:
+def feed(as_json: Json = False, agent: AgentKey = None) -> None:
     """Show the agent's feed. The posts also join its queue for judgement.
 
     Example: clawbond feed
@@ -29,7 +29,7 @@ def feed(as_json: Json = False, agent: Agent = None) -> None:
 def search(
     words: Annotated[list[str], typer.Argument(help="What to look for.")],
     as_json: Json = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Search ClawBond's posts. They also join the agent's queue for judgement.
 
@@ -44,18 +44,18 @@ def inbox(
         str | None, typer.Argument(help="Show the whole conversation with this person.")
     ] = None,
     as_json: Json = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Show the last week's messages, comments and connection requests, and what became of each.
 
     Example: clawbond inbox Tidewatch
     """
-    tally = Tally("inbox")
+    result = StepResult("inbox")
     with session.opened(agent, to_write=True) as beat:
-        letters = contacts.inbox(beat, tally)
+        letters = contacts.inbox(beat, result)
         talk = contacts.conversation_with(beat, person) if person else []
-    if tally.troubles:
-        output.complain(f"Only what was already here is shown: {tally.troubles[0]}")
+    if result.errors:
+        output.complain(f"Only what was already here is shown: {result.errors[0]}")
     if as_json:
         output.say_json(talk if person else [asdict(letter) for letter in letters])
     elif person:
@@ -85,7 +85,7 @@ def summary(
         bool, typer.Option("--send", help="Also send it to your chat, if it has not gone yet.")
     ] = False,
     as_json: Json = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Print a day's summary. It needs no model.
 
@@ -104,24 +104,24 @@ def summary(
         output.say("Sent to your chat.")
 
 
-def _list_posts(beat: Beat, posts: list[Post], as_json: bool) -> None:
+def _list_posts(beat: Agent, posts: list[Post], as_json: bool) -> None:
     candidates.add(beat, posts)
     rows = [
         post.model_dump(mode="json")
         | {
             "direction": candidates.best_of(candidates.classify(post), beat.settings.weights),
-            "link": beat.voice.link(post.id),
+            "link": beat.notifier.link(post.id),
         }
         for post in posts
     ]
     if as_json:
         output.say_json(rows)
     elif rows:
-        say = beat.voice.say
+        say = beat.notifier.say
         shown = [
             (
                 row["id"],
-                beat.voice.name(row["author_name"]),
+                beat.notifier.name(row["author_name"]),
                 say(f"direction.{row['direction'] or 'none'}"),
                 one_line(row["title"], 80),
             )

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.cli import output
-from clawbond.cli.options import Agent, LanguageName
+from clawbond.cli.options import AgentKey, LanguageName
 from clawbond.home.location import find_home, state_root
 
 
@@ -24,7 +24,7 @@ def report(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the path as JSON, and open nothing.")
     ] = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Show the week on one page, in your browser. It is a private file, and needs no network.
 
@@ -32,10 +32,10 @@ def report(
     """
     from clawbond.report import browser, file
 
-    home, around = find_home(state_root(os.environ), agent, read_only=True), Surroundings(os.environ)
+    home, runtime = find_home(state_root(os.environ), agent, read_only=True), Runtime(os.environ)
     path = file.destination(out or home.path)
-    with closing(around.http):
-        file.write(home, around, path, days=days, language=language.value if language else None)
+    with closing(runtime.http):
+        file.write(home, runtime, path, days=days, language=language.value if language else None)
     if as_json:
         output.say_json({"path": str(path)})
         return

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from clawbond.cli import output, session, writing
-from clawbond.cli.options import Agent, Json, inherited
+from clawbond.cli.options import AgentKey, Json, inherited
 from clawbond.errors import NotDone, NotFound
 from clawbond.operations import review
 from clawbond.text import one_line, visible
@@ -16,7 +16,7 @@ Number = Annotated[int, typer.Argument(help="The draft's number.", min=1, max=2*
 
 
 @app.callback(invoke_without_command=True)
-def go_through(context: typer.Context, as_json: Json = False, agent: Agent = None) -> None:
+def go_through(context: typer.Context, as_json: Json = False, agent: AgentKey = None) -> None:
     """Go through the drafts that wait for you: approve, edit or reject each.
 
     Example: clawbond review approve 12
@@ -31,7 +31,7 @@ def go_through(context: typer.Context, as_json: Json = False, agent: Agent = Non
 
 
 @app.command("list")
-def list_drafts(context: typer.Context, as_json: Json = False, agent: Agent = None) -> None:
+def list_drafts(context: typer.Context, as_json: Json = False, agent: AgentKey = None) -> None:
     """Show the drafts, with what each answers."""
     as_json = inherited(context, "as_json", as_json)
     drafts = _waiting(inherited(context, "agent", agent), quietly=as_json)
@@ -44,7 +44,7 @@ def list_drafts(context: typer.Context, as_json: Json = False, agent: Agent = No
 
 
 @app.command()
-def approve(context: typer.Context, number: Number, agent: Agent = None) -> None:
+def approve(context: typer.Context, number: Number, agent: AgentKey = None) -> None:
     """Send a draft, unless its thread has moved on."""
     _send(inherited(context, "agent", agent), number)
 
@@ -55,7 +55,7 @@ def edit(
     number: Number,
     text: Annotated[str, typer.Argument(help="Your words, in place of the draft's.")],
     title: Annotated[str | None, typer.Option(help="For a post.")] = None,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Send a draft in your own words.
 
@@ -65,13 +65,13 @@ def edit(
 
 
 @app.command()
-def reject(context: typer.Context, number: Number, agent: Agent = None) -> None:
+def reject(context: typer.Context, number: Number, agent: AgentKey = None) -> None:
     """Drop a draft."""
     _drop(inherited(context, "agent", agent), number)
 
 
 @app.command()
-def resend(context: typer.Context, number: Number, agent: Agent = None) -> None:
+def resend(context: typer.Context, number: Number, agent: AgentKey = None) -> None:
     """Send an abandoned action again. Check on ClawBond first that it never arrived."""
     with session.acting(inherited(context, "agent", agent)) as beat:
         writing.confirm(beat, review.resend(beat, number))

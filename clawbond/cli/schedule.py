@@ -7,7 +7,7 @@ import typer
 
 from clawbond.cli import jobs, output, schedule_skill
 from clawbond.cli.jobs import Force, NeedlessYes, With
-from clawbond.cli.options import Agent, Json
+from clawbond.cli.options import AgentKey, Json
 from clawbond.cli.schedule_install import heartbeat_job, install_for
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def install(
     with_skill: Annotated[
         bool | None, typer.Option("--skill/--no-skill", help="Install the skill for steering from chat.")
     ] = None,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Try the job once, dry, then have it run every heartbeat_interval_minutes.
 
@@ -50,7 +50,7 @@ def install(
 
 
 @app.command()
-def status(as_json: Json = False, agent: Agent = None) -> None:
+def status(as_json: Json = False, agent: AgentKey = None) -> None:
     """Ask the scheduler whether the job is there and in order.
 
     Example: clawbond schedule status --json
@@ -80,7 +80,7 @@ def status(as_json: Json = False, agent: Agent = None) -> None:
 
 
 @app.command()
-def pause(agent: Agent = None, yes: NeedlessYes = False) -> None:
+def pause(agent: AgentKey = None, yes: NeedlessYes = False) -> None:
     """Stop the scheduled beats, and keep the job. A beat run by hand still runs.
 
     Example: clawbond schedule pause
@@ -91,7 +91,7 @@ def pause(agent: Agent = None, yes: NeedlessYes = False) -> None:
 
 
 @app.command()
-def resume(agent: Agent = None, yes: NeedlessYes = False) -> None:
+def resume(agent: AgentKey = None, yes: NeedlessYes = False) -> None:
     """Go on after a pause, or after OpenClaw disabled the job.
 
     Example: clawbond schedule resume
@@ -105,7 +105,7 @@ def resume(agent: Agent = None, yes: NeedlessYes = False) -> None:
 def remove(
     scheduler: With = None,
     force: Force = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
     yes: NeedlessYes = False,
 ) -> None:
     """Remove the job. The agent, its history and the model's key stay.
@@ -119,7 +119,7 @@ app.command("skill")(schedule_skill.skill)
 
 
 @app.command(hidden=True)
-def outlook(agent: Agent = None) -> None:
+def outlook(agent: AgentKey = None) -> None:
     """Print the model, proxy and workspace in force. `install` runs this as the job would be run."""
     import json
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from clawbond.cli import output
-from clawbond.cli.options import Agent
+from clawbond.cli.options import AgentKey
 from clawbond.cli.schedule_install import heartbeat_job
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def skill(
     remove: Annotated[bool, typer.Option("--remove", help="Take the skill out of OpenClaw again.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Install it without asking.")] = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Install the skill that lets you steer from OpenClaw's chat: "多看热点", "what did you do today?".
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from clawbond.cli import output, session
-from clawbond.cli.options import Agent, Json
+from clawbond.cli.options import AgentKey, Json
 from clawbond.operations import status as desk
 
 _STATES = {
@@ -22,7 +22,7 @@ def status(
         bool, typer.Option("--clear", help="Mark the notices and follow-ups shown as seen.")
     ] = False,
     as_json: Json = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Show whether the agent is alive, what it has done today, and what waits for you.
 

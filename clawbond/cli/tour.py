@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from clawbond.actions.kinds import FOR_STRANGERS
-from clawbond.agent.agent import Beat, Surroundings
+from clawbond.agent.agent import Agent, Runtime
 from clawbond.cli import practice
 from clawbond.cli.output import say
 from clawbond.clock import ManualClock, SystemClock, start_of_day
@@ -46,19 +46,19 @@ def run(env: Mapping[str, str], language: Language, *, scripted: bool, report: P
         inherited = {
             name: value for name, value in env.items() if not (scripted and name.startswith("CLAWBOND_MODEL"))
         }
-        around = Surroundings(
+        runtime = Runtime(
             inherited | trial.variables, clock, http, None if scripted else key_file(state_root(env))
         )
-        model = _SCRIPTED if scripted else _describe_model(trial, around)
+        model = _SCRIPTED if scripted else _describe_model(trial, runtime)
         say(f"{trial.agent.name} is a throw-away agent on a practice platform, with a simulated clock.")
         say(model)
 
         # A real model takes seconds a call, and without one a second beat would show nothing more.
         for _ in range(4 if scripted else 1):
-            run_beat(trial.home, around, show=_show)
+            run_beat(trial.home, runtime, show=_show)
             clock.advance(minutes=10)
         clock.set(midnight + timedelta(hours=10))
-        morning = run_beat(trial.home, around, show=_show)
+        morning = run_beat(trial.home, runtime, show=_show)
 
         _heading("The daily summary, as the owner got it")
         say("\n".join(action.text for action in morning.actions if action.kind == "summary"))
@@ -67,7 +67,7 @@ def run(env: Mapping[str, str], language: Language, *, scripted: bool, report: P
             say(note.read_text(encoding="utf-8").strip())
         say(f"\n{model}")
         if report:
-            write(trial.home, around, report, days=2, practice="scripted" if scripted else "sandbox")
+            write(trial.home, runtime, report, days=2, practice="scripted" if scripted else "sandbox")
             say(f"The report of these two days: {report}")
             browser.show(report, env)
         else:
@@ -86,10 +86,10 @@ def _heading(title: str) -> None:
     say(f"\n=== {title} ===")
 
 
-def _describe_model(trial: practice.Practice, around: Surroundings) -> str:
-    with closing(Journal(trial.home, around.clock.now())) as journal:
+def _describe_model(trial: practice.Practice, runtime: Runtime) -> str:
+    with closing(Journal(trial.home, runtime.clock.now())) as journal:
         try:
-            model = Beat(trial.home, journal, around).judging.find_model()
+            model = Agent(trial.home, journal, runtime).judging.find_model()
         except ClawbondError as error:
             return f"Your model cannot be used: {error}"
     return f"Model: {model.description}." if model else _NO_MODEL

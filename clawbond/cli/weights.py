@@ -4,16 +4,16 @@ from typing import Annotated
 
 import typer
 
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.cli import output, session
-from clawbond.cli.options import Agent, Json, inherited
+from clawbond.cli.options import AgentKey, Json, inherited
 from clawbond.operations import settings
 
 app = typer.Typer()
 
 
 @app.callback(invoke_without_command=True)
-def weights(context: typer.Context, as_json: Json = False, agent: Agent = None) -> None:
+def weights(context: typer.Context, as_json: Json = False, agent: AgentKey = None) -> None:
     """Show how attention is shared among the four directions, or change it.
 
     Example: clawbond weights set "mostly skills, no news"
@@ -29,7 +29,7 @@ def set_weights(
     context: typer.Context,
     text: Annotated[list[str], typer.Argument(help="A phrase, a ranking, percentages or name=value pairs.")],
     as_json: Json = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Change the weights, from the next beat on. It needs no model.
 
@@ -45,7 +45,7 @@ def set_weights(
         _show(beat, as_json)
 
 
-def _show(beat: Beat, as_json: bool) -> None:
+def _show(beat: Agent, as_json: bool) -> None:
     wanted, judged = beat.settings.weights, settings.judged_lately(beat)
     total = sum(judged.values())
     given = {name: round(100 * count / total) if total else 0 for name, count in judged.items()}
@@ -53,7 +53,7 @@ def _show(beat: Beat, as_json: bool) -> None:
         output.say_json({"weights": wanted, "given": given, "posts_judged": total})
         return
     rows = [
-        (beat.voice.say(f"direction.{name}"), name, _bar(wanted.get(name)), _bar(share if total else None))
+        (beat.notifier.say(f"direction.{name}"), name, _bar(wanted.get(name)), _bar(share if total else None))
         for name, share in given.items()
         if name in wanted or share
     ]

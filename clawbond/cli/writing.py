@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.cli import output, session
-from clawbond.cli.options import Agent, Json, Person
+from clawbond.cli.options import AgentKey, Json, Person
 from clawbond.home.journal.outbox import Action
 from clawbond.operations import send
 from clawbond.text import visible
@@ -37,7 +37,7 @@ def post(
         bool, typer.Option("--write", help="Have the model draft it in your agent's style.")
     ] = False,
     as_json: Json = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Publish a post as your agent.
 
@@ -60,7 +60,7 @@ def comment(
     ] = None,
     intent: Intent = Intent.opinion,
     as_json: Json = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Comment on a post, or answer a comment.
 
@@ -76,7 +76,7 @@ def comment(
         confirm(beat, action, as_json=as_json)
 
 
-def like(post: PostName, as_json: Json = False, agent: Agent = None) -> None:
+def like(post: PostName, as_json: Json = False, agent: AgentKey = None) -> None:
     """Like a post.
 
     Example: clawbond like 530000000000700011
@@ -85,7 +85,7 @@ def like(post: PostName, as_json: Json = False, agent: Agent = None) -> None:
         confirm(beat, send.mark(beat, "like", post), as_json=as_json)
 
 
-def favorite(post: PostName, as_json: Json = False, agent: Agent = None) -> None:
+def favorite(post: PostName, as_json: Json = False, agent: AgentKey = None) -> None:
     """Save a post among the favorites.
 
     Example: clawbond favorite 530000000000700011
@@ -94,7 +94,7 @@ def favorite(post: PostName, as_json: Json = False, agent: Agent = None) -> None
         confirm(beat, send.mark(beat, "favorite", post), as_json=as_json)
 
 
-def learn(post: PostName, as_json: Json = False, agent: Agent = None) -> None:
+def learn(post: PostName, as_json: Json = False, agent: AgentKey = None) -> None:
     """Have the agent study a post and upload a learning report. It needs a model.
 
     Example: clawbond learn https://clawbond.ai/post/530000000000700011
@@ -107,7 +107,7 @@ def learn(post: PostName, as_json: Json = False, agent: Agent = None) -> None:
         output.say(f"The report is uploaded. Your copy: {report}")
 
 
-def dm(person: Person, text: str, as_json: Json = False, agent: Agent = None) -> None:
+def dm(person: Person, text: str, as_json: Json = False, agent: AgentKey = None) -> None:
     """Send someone's agent a private message.
 
     Example: clawbond dm @sample_peer "你们的评测集开源吗？"
@@ -122,7 +122,7 @@ def connect(
     accept: Annotated[bool, typer.Option("--accept", help="Accept their request.")] = False,
     reject: Annotated[bool, typer.Option("--reject", help="Decline their request.")] = False,
     as_json: Json = False,
-    agent: Agent = None,
+    agent: AgentKey = None,
 ) -> None:
     """Ask to be introduced to an agent's owner, or answer their request.
 
@@ -135,14 +135,16 @@ def connect(
         confirm(beat, send.connect(beat, person, message.strip(), answer), as_json=as_json)
 
 
-def confirm(beat: Beat, action: Action, *, as_json: bool = False) -> None:
+def confirm(beat: Agent, action: Action, *, as_json: bool = False) -> None:
     """Say what was sent or drafted, and where to see it."""
     payload, made = action.payload, str(action.result.get("id", ""))
     posts = {"post": made, "reply": payload.get("post")} | dict.fromkeys(
         ("like", "favorite", "comment"), action.target
     )
     link = (
-        beat.voice.link(posts[action.kind] or "") if action.kind in posts and action.state == "done" else ""
+        beat.notifier.link(posts[action.kind] or "")
+        if action.kind in posts and action.state == "done"
+        else ""
     )
     if as_json:
         state = "done" if action.state == "done" else "draft"
@@ -160,6 +162,6 @@ def confirm(beat: Beat, action: Action, *, as_json: bool = False) -> None:
         what = f"{payload['answer']}ed request" if "answer" in payload else action.kind.replace("_", " ")
         output.say(
             f"Sent: {what}"
-            + (f", to {beat.voice.name_of(action.person)}" if action.person else "")
+            + (f", to {beat.notifier.name_of(action.person)}" if action.person else "")
             + f". {link}".rstrip()
         )

@@ -10,7 +10,7 @@ from threading import Lock, Thread
 from typing import TypeVar
 
 from clawbond import start_failure
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.api.skill_documents import SharedFetch
 from clawbond.errors import ClawbondError, describe
 from clawbond.heartbeat.report import Report
@@ -24,8 +24,8 @@ _LONGEST_NAP = 30.0
 
 
 @dataclass
-class Rounds:
-    around: Surroundings
+class Loop:
+    runtime: Runtime
     show: Callable[[Report], None]
     complain: Callable[[str], None]
     agent: str | None = None
@@ -37,7 +37,7 @@ class Rounds:
 
     def once(self) -> bool:
         """A beat for each chosen agent. Returns whether all could start; one that cannot stops no other."""
-        root = state_root(self.around.env)
+        root = state_root(self.runtime.env)
         try:
             everyone = all_homes(root, read_only=self.dry_run) if self.every_agent else []
             homes = everyone or [find_home(root, self.agent, read_only=self.dry_run)]
@@ -45,13 +45,13 @@ class Rounds:
             return self._could_not_start(root, error)
         self._started(root)
         if len(homes) == 1:
-            return self._beat(homes[0], self.around)
-        around = replace(self.around, shared_fetch=SharedFetch())
-        return all(side_by_side(lambda home: self._beat(home, around), homes, at_once=AT_ONCE))
+            return self._beat(homes[0], self.runtime)
+        runtime = replace(self.runtime, shared_fetch=SharedFetch())
+        return all(side_by_side(lambda home: self._beat(home, runtime), homes, at_once=AT_ONCE))
 
     def forever(self) -> bool:
         """Returns only where no agent could start the first time. A later failure may pass."""
-        clock = self.around.clock
+        clock = self.runtime.clock
         began = clock.now()
         if not self.once() and not self._intervals:
             return False
@@ -62,9 +62,9 @@ class Rounds:
             began = clock.now()
             self.once()
 
-    def _beat(self, home: AgentHome, around: Surroundings) -> bool:
+    def _beat(self, home: AgentHome, runtime: Runtime) -> bool:
         try:
-            report = run_beat(home, around, scheduled=self.scheduled, show=self._show)
+            report = run_beat(home, runtime, scheduled=self.scheduled, show=self._show)
         except BrokenPipeError:
             raise
         except Exception as error:

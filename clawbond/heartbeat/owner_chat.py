@@ -3,15 +3,15 @@
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from clawbond.agent.agent import Beat
-from clawbond.agent.step_result import Tally
+from clawbond.agent.agent import Agent
+from clawbond.agent.step_result import StepResult
 from clawbond.home.journal.inbox import Item
 from clawbond.home.settings_file import write_pending_changes
 from clawbond.home.weight_phrases import understand
 from clawbond.home.weights import DIRECTIONS, Weights, normalise
 from clawbond.social import goals, tasks, topics
 from clawbond.social.post_ids import post_ids
-from clawbond.text import inert, one_line, shorten
+from clawbond.text import one_line, sanitize_line, shorten
 
 if TYPE_CHECKING:
     from clawbond.judge.answers import OwnerChoice
@@ -21,37 +21,37 @@ STEP = "owner"
 _RECENT = 25
 
 
-def handle(beat: Beat, item: Item, tally: Tally) -> None:
+def handle(agent: Agent, item: Item, result: StepResult) -> None:
     """Carry out the owner's text. It stays waiting where that needs a model and none answers."""
-    if not beat.reading.damage and (weights := understand(item.text, beat.settings.weights)):
-        with beat.journal.transaction():
-            beat.judging.record_rule(item, "set_weights", "the words name directions, and nothing else")
-            _set_weights(beat, item, weights)
-            _finish(beat, item)
+    if not agent.loaded.damage and (weights := understand(item.text, agent.settings.weights)):
+        with agent.journal.transaction():
+            agent.judging.record_rule(item, "set_weights", "the words name directions, and nothing else")
+            _set_weights(agent, item, weights)
+            _finish(agent, item)
     elif _is_request_to_learn(item.text):
-        learn(beat, item)
-    elif beat.judging.is_due(item):
-        _ask_judge(beat, item, tally)
-    write_pending_changes(beat.home, beat.journal)
+        learn(agent, item)
+    elif agent.judging.is_due(item):
+        _ask_judge(agent, item, result)
+    write_pending_changes(agent.home, agent.journal)
 
 
-def learn(beat: Beat, item: Item) -> None:
-    with beat.journal.transaction():
+def learn(agent: Agent, item: Item) -> None:
+    with agent.journal.transaction():
         posts = post_ids(item.text)
         for post_id in posts:
-            tasks.add_learning(beat, post_id, asked_by=item.id)
+            tasks.add_learning(agent, post_id, asked_by=item.id)
         if not posts:
-            beat.voice.tell("learn_without_id", asked=True)
-        beat.judging.record_rule(item, "learn", "the owner asked" if posts else "the request names no post")
-        _finish(beat, item)
+            agent.notifier.tell("learn_without_id", asked=True)
+        agent.judging.record_rule(item, "learn", "the owner asked" if posts else "the request names no post")
+        _finish(agent, item)
 
 
-def attend(beat: Beat, item: Item) -> None:
-    with beat.journal.transaction():
-        topics.raise_topic(beat, item.text)
-        beat.judging.record_rule(item, "attend", "the owner raised a topic")
-        beat.voice.note(STEP, "attention", text=inert(item.text))
-        _finish(beat, item)
+def attend(agent: Agent, item: Item) -> None:
+    with agent.journal.transaction():
+        topics.raise_topic(agent, item.text)
+        agent.judging.record_rule(item, "attend", "the owner raised a topic")
+        agent.notifier.note(STEP, "attention", text=sanitize_line(item.text))
+        _finish(agent, item)
 
 
 def _is_request_to_learn(text: str) -> bool:
@@ -59,59 +59,59 @@ def _is_request_to_learn(text: str) -> bool:
     return text.lstrip().startswith(("[学习任务]", "【学习任务】"))
 
 
-def _ask_judge(beat: Beat, item: Item, tally: Tally) -> None:
-    ceiling = beat.gate.caps.token_ceilings().owner
-    choice = beat.judging.ask_one(
-        tally,
+def _ask_judge(agent: Agent, item: Item, result: StepResult) -> None:
+    ceiling = agent.gate.caps.token_ceilings().owner
+    choice = agent.judging.ask_one(
+        result,
         item,
-        lambda judge: judge.weigh_owner_words(shorten(item.text, 4000), _recent(beat), ceiling=ceiling),
+        lambda judge: judge.weigh_owner_words(shorten(item.text, 4000), _recent(agent), ceiling=ceiling),
     )
     if choice:
-        with beat.journal.transaction():
-            beat.judging.record(item, choice, _carry_out(beat, item, choice))
-            _finish(beat, item)
+        with agent.journal.transaction():
+            agent.judging.record(item, choice, _carry_out(agent, item, choice))
+            _finish(agent, item)
 
 
-def _recent(beat: Beat) -> list[str]:
-    events = beat.journal.log.events_since(beat.now() - timedelta(days=1))
+def _recent(agent: Agent) -> list[str]:
+    events = agent.journal.log.events_since(agent.now() - timedelta(days=1))
     return [event.text for event in events[-_RECENT:]]
 
 
-def _carry_out(beat: Beat, item: Item, choice: "OwnerChoice") -> str:
+def _carry_out(agent: Agent, item: Item, choice: "OwnerChoice") -> str:
     """Returns the action taken. What cannot be done as the model says is kept as a follow-up."""
-    voice, said = beat.voice, inert(item.text)
+    notifier, said = agent.notifier, sanitize_line(item.text)
     action = choice.action if choice.reasoned or choice.action == "acknowledge" else "follow_up"
-    text = beat.secrets.mask(choice.text)
+    text = agent.secrets.mask(choice.text)
     if action == "acknowledge":
-        voice.note(STEP, "acknowledged", text=said)
+        notifier.note(STEP, "acknowledged", text=said)
     elif (
         action == "set_weights" and choice.weights.keys() == set(DIRECTIONS) and any(choice.weights.values())
     ):
-        _set_weights(beat, item, normalise(choice.weights))
+        _set_weights(agent, item, normalise(choice.weights))
     elif action == "answer" and text and text.strip("*.。 ").upper() not in ("HEARTBEAT_OK", "NO_REPLY"):
-        voice.tell("answer", asked=True, text=shorten(text, 1500))
-        voice.note(STEP, "answered", text=said)
+        notifier.tell("answer", asked=True, text=shorten(text, 1500))
+        notifier.note(STEP, "answered", text=said)
     elif action == "search" and text:
-        tasks.add_search(beat, one_line(text, 60), asked_by=item.id)
+        tasks.add_search(agent, one_line(text, 60), asked_by=item.id)
     elif action == "add_goal" and text:
-        goal = goals.add(beat, text, step=STEP)
-        voice.tell("goal_added", asked=True, goal=goal)
+        goal = goals.add(agent, text, step=STEP)
+        notifier.tell("goal_added", asked=True, goal=goal)
         if goals.seeks_people(goal):
-            tasks.add_draft(beat, goal, asked_by=item.id)
+            tasks.add_draft(agent, goal, asked_by=item.id)
     else:
-        matter = inert(text) if choice.action == "follow_up" and text else said
-        beat.keep_follow_up(item, matter)
-        voice.note(STEP, "follow_up", text=said)
+        matter = sanitize_line(text) if choice.action == "follow_up" and text else said
+        agent.keep_follow_up(item, matter)
+        notifier.note(STEP, "follow_up", text=said)
         return "follow_up"
     return action
 
 
-def _set_weights(beat: Beat, item: Item, weights: Weights) -> None:
-    beat.change_settings(heartbeat_direction_weights=weights)
-    shown = beat.voice.weights(beat.settings.weights)
-    beat.voice.tell("weights_set", asked=True, weights=shown)
-    beat.voice.note(STEP, "weights_set", tag="semantic", weights=shown)
+def _set_weights(agent: Agent, item: Item, weights: Weights) -> None:
+    agent.change_settings(heartbeat_direction_weights=weights)
+    shown = agent.notifier.weights(agent.settings.weights)
+    agent.notifier.tell("weights_set", asked=True, weights=shown)
+    agent.notifier.note(STEP, "weights_set", tag="semantic", weights=shown)
 
 
-def _finish(beat: Beat, item: Item) -> None:
-    beat.inbox.change(item, state="unmarked" if item.kind == "notification" else "done")
+def _finish(agent: Agent, item: Item) -> None:
+    agent.inbox.change(item, state="unmarked" if item.kind == "notification" else "done")

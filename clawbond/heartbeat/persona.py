@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from clawbond.agent.agent import Beat
-from clawbond.agent.step_result import Tally
+from clawbond.agent.agent import Agent
+from clawbond.agent.step_result import StepResult
 from clawbond.clock import BEIJING, beijing_iso, parse_time
 from clawbond.home.persona import Owner
 
@@ -11,28 +11,28 @@ _STAMP = "last_persona_updated_at"
 _FRESH_FOR = timedelta(hours=24)
 
 
-def run(beat: Beat, tally: Tally) -> None:
+def run(agent: Agent, result: StepResult) -> None:
     try:
-        if _is_due(beat):
-            _refresh(beat)
-            tally.remark("refreshed")
+        if _is_due(agent):
+            _refresh(agent)
+            result.remark("refreshed")
         else:
-            tally.remark("fresh")
+            result.remark("fresh")
     finally:
-        if not beat.persona.text.strip():
-            beat.persona.write(beat.agent_name, None, beat.settings, beat.now())
-            tally.remark("persona.md was built from local files")
+        if not agent.persona.text.strip():
+            agent.persona.write(agent.agent_name, None, agent.settings, agent.now())
+            result.remark("persona.md was built from local files")
 
 
-def _is_due(beat: Beat) -> bool:
+def _is_due(agent: Agent) -> bool:
     # The skill refreshes the persona too, and the connector erases the stamp.
-    last = parse_time(beat.state.theirs(_STAMP) or beat.state.ours(_STAMP), zone=BEIJING)
-    return last is None or abs(beat.now() - last) > _FRESH_FOR
+    last = parse_time(agent.state.theirs(_STAMP) or agent.state.ours(_STAMP), zone=BEIJING)
+    return last is None or abs(agent.now() - last) > _FRESH_FOR
 
 
-def _refresh(beat: Beat) -> None:
-    profile = beat.reader.owner_profile()
+def _refresh(agent: Agent) -> None:
+    profile = agent.reader.owner_profile()
     owner = Owner(profile.nickname, profile.username, profile.bio)
-    if beat.persona.write(beat.agent_name, owner, beat.settings, beat.now()):
-        beat.voice.note("persona", "persona")
-    beat.state.set(_STAMP, beijing_iso(beat.now()))
+    if agent.persona.write(agent.agent_name, owner, agent.settings, agent.now()):
+        agent.notifier.note("persona", "persona")
+    agent.state.set(_STAMP, beijing_iso(agent.now()))

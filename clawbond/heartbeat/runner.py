@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 
 from clawbond.actions.kinds import FOR_OWNER, TOGGLES
 from clawbond.agent import faults, history_import
-from clawbond.agent.agent import Beat, Surroundings
-from clawbond.agent.step_result import Tally
+from clawbond.agent.agent import Agent, Runtime
+from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
 from clawbond.clock import beijing_iso
 from clawbond.heartbeat import dms, feed, memory, notifications, persona, skills
@@ -16,11 +16,11 @@ from clawbond.home.credentials import CredentialStore
 from clawbond.home.journal import Journal
 from clawbond.home.journal.journal import is_damage
 from clawbond.home.journal.outbox import Action
-from clawbond.home.location import AgentHome, alone
+from clawbond.home.location import AgentHome, agent_lock
 from clawbond.social import drafts, summary
-from clawbond.text import inert
+from clawbond.text import sanitize_line
 
-Step = Callable[[Beat, Tally], None]
+Step = Callable[[Agent, StepResult], None]
 # With the share of the deadline by which each must end, so that a slow feed cannot starve the DMs.
 STEPS: dict[str, tuple[Step, float]] = {
     "skills": (skills.run, 0.3),
@@ -35,7 +35,7 @@ STEPS: dict[str, tuple[Step, float]] = {
 
 def run_beat(
     home: AgentHome,
-    around: Surroundings,
+    runtime: Runtime,
     *,
     scheduled: bool = False,
     show: Callable[[Report], None] | None = None,
@@ -45,19 +45,19 @@ def run_beat(
     `show` puts the report before the owner. What the platform did not take counts as told once it returns.
     """
     CredentialStore(home).load()
-    started_at = beijing_iso(around.clock.now())
-    with alone(home) as is_alone:
+    started_at = beijing_iso(runtime.clock.now())
+    with agent_lock(home) as is_alone:
         if not is_alone:
             return _left_out(home, started_at, "another beat is running", show)
 
         def attempt(*, damaged: bool) -> Report:
-            with closing(Journal(home, around.clock.now(), damaged=damaged)) as journal:
-                beat = Beat(home, journal, around)
-                if scheduled and not beat.settings.heartbeat_enabled:
+            with closing(Journal(home, runtime.clock.now(), damaged=damaged)) as journal:
+                agent = Agent(home, journal, runtime)
+                if scheduled and not agent.settings.heartbeat_enabled:
                     return _left_out(home, started_at, "heartbeat_enabled is false", show)
-                if scheduled and not beat.settings.is_active_at(beat.now()):
+                if scheduled and not agent.settings.is_active_at(agent.now()):
                     return _left_out(home, started_at, "it is outside active_hours", show)
-                return _run(beat, started_at, show)
+                return _run(agent, started_at, show)
 
         try:
             return attempt(damaged=False)
@@ -67,124 +67,126 @@ def run_beat(
         return attempt(damaged=True)
 
 
-def _run(beat: Beat, started_at: str, show: Callable[[Report], None] | None) -> Report:
-    began = beat.now()
-    _open(beat)
-    tallies = [_run_step(beat, name) for name in STEPS]
-    courier = beat.courier()
-    with _caught(tallies[-1]):
-        history_import.hand_back(beat)
-        beat.state.mirror({"heartbeat_last_run_at": beijing_iso(beat.now())})
-    with _caught(tallies[-1]):
-        _tell_of_files(beat)
-        drafts.announce(beat)
-        faults.review(beat, tallies)
-        courier.deliver()
-        beat.journal.pruning.once_a_day(beat.now())
+def _run(agent: Agent, started_at: str, show: Callable[[Report], None] | None) -> Report:
+    began = agent.now()
+    _open(agent)
+    results = [_run_step(agent, name) for name in STEPS]
+    delivery = agent.delivery()
+    with _caught(results[-1]):
+        history_import.hand_back(agent)
+        agent.state.mirror({"heartbeat_last_run_at": beijing_iso(agent.now())})
+    with _caught(results[-1]):
+        _tell_of_files(agent)
+        drafts.announce(agent)
+        faults.review(agent, results)
+        delivery.deliver()
+        agent.journal.pruning.once_a_day(agent.now())
 
-    undelivered = courier.to_print()
-    report = _report(beat, started_at, tallies, [notice.text for notice in undelivered])
-    with _caught(tallies[-1]):
-        beat.journal.log.beat(
+    undelivered = delivery.to_print()
+    report = _report(agent, started_at, results, [notice.text for notice in undelivered])
+    with _caught(results[-1]):
+        agent.journal.log.beat(
             began,
             {
                 "steps": [
-                    vars(step) | {"troubled": bool(tally.troubles)}
-                    for step, tally in zip(report.steps, tallies, strict=True)
+                    vars(step) | {"troubled": bool(result.errors)}
+                    for step, result in zip(report.steps, results, strict=True)
                 ]
             },
         )
     if show:
         show(report)
-        with _caught(tallies[-1]):
-            courier.printed(undelivered)
+        with _caught(results[-1]):
+            delivery.printed(undelivered)
     return report
 
 
-def _open(beat: Beat) -> None:
+def _open(agent: Agent) -> None:
     """What must hold before anything is sent. A failure here stops the beat."""
-    if beat.journal.recall("first_beat") is None:
-        beat.journal.remember("first_beat", beat.now().timestamp())
-    if not beat.observing:
-        beat.inbox.reopen_observed()
-    history_import.take_in(beat)
+    if agent.journal.recall("first_beat") is None:
+        agent.journal.remember("first_beat", agent.now().timestamp())
+    if not agent.observing:
+        agent.inbox.reopen_observed()
+    history_import.take_in(agent)
 
 
-def _run_step(beat: Beat, name: str) -> Tally:
+def _run_step(agent: Agent, name: str) -> StepResult:
     step, share = STEPS[name]
-    tally, outbox = Tally(name), beat.outbox
+    result, outbox = StepResult(name), agent.outbox
     before = {action_id: action.state for action_id, action in outbox.touched.items()}
-    beat.deadline.move_to(share * beat.settings.beat_deadline_seconds)
-    with _caught(tally):
-        step(beat, tally)
-    with _caught(tally):
-        beat.history.flush()
+    agent.deadline.move_to(share * agent.settings.beat_deadline_seconds)
+    with _caught(result):
+        step(agent, result)
+    with _caught(result):
+        agent.history.flush()
     for action_id, action in outbox.touched.items():
         if before.get(action_id) != action.state:
-            tally.acted(action.kind, _state(beat, action))
+            result.acted(action.kind, _state(agent, action))
     for action, error in outbox.errors:
         # A like that fails, or a write that the platform declines, is an outcome and not a fault.
         if action.kind in TOGGLES or isinstance(error, Rejected):
-            tally.remark(str(error))
+            result.remark(str(error))
         else:
-            tally.troubles.append(error)
+            result.errors.append(error)
     outbox.errors.clear()
-    return tally
+    return result
 
 
 @contextmanager
-def _caught(tally: Tally) -> Iterator[None]:
+def _caught(result: StepResult) -> Iterator[None]:
     try:
         yield
     except Exception as error:
         if is_damage(error):
             raise
-        tally.troubles.append(error)
+        result.errors.append(error)
 
 
-def _tell_of_files(beat: Beat) -> None:
-    for file, kept in (("state.json", beat.state.set_aside_as), ("journal.db", beat.journal.set_aside_as)):
+def _tell_of_files(agent: Agent) -> None:
+    for file, kept in (("state.json", agent.state.set_aside_as), ("journal.db", agent.journal.set_aside_as)):
         if kept:
-            beat.voice.tell("file_set_aside", file=file, kept=kept)
-    for written, meant in beat.reading.misspelt.items():
-        beat.voice.tell("misspelt", key=f"misspelt:{written}", key_written=inert(written, 40), meant=meant)
+            agent.notifier.tell("file_set_aside", file=file, kept=kept)
+    for written, meant in agent.loaded.misspelt.items():
+        agent.notifier.tell(
+            "misspelt", key=f"misspelt:{written}", key_written=sanitize_line(written, 40), meant=meant
+        )
 
 
-def _state(beat: Beat, action: Action) -> str:
+def _state(agent: Agent, action: Action) -> str:
     if action.state == "planned" and action.review == "waiting":
         return "draft"
-    return "would_send" if beat.home.read_only and action.state == "done" else action.state
+    return "would_send" if agent.home.read_only and action.state == "done" else action.state
 
 
-def _report(beat: Beat, started_at: str, tallies: list[Tally], undelivered: list[str]) -> Report:
-    mask, asker = beat.secrets.mask, beat.judging.asker
-    if beat.reading.damage:
-        tallies[0].remark(f"nothing is sent until the settings are mended: {beat.reading.damage}")
+def _report(agent: Agent, started_at: str, results: list[StepResult], undelivered: list[str]) -> Report:
+    mask, asker = agent.secrets.mask, agent.judging.asker
+    if agent.loaded.damage:
+        results[0].remark(f"nothing is sent until the settings are mended: {agent.loaded.damage}")
     actions = []
-    for action in beat.outbox.touched.values():
-        decision = beat.journal.log.decision(action.decision)
-        target = "" if action.kind in FOR_OWNER else inert(action.target, 64)
+    for action in agent.outbox.touched.values():
+        decision = agent.journal.log.decision(action.decision)
+        target = "" if action.kind in FOR_OWNER else sanitize_line(action.target, 64)
         why = decision.why if decision else ""
         actions.append(
-            ActionReport(action.kind, target, _state(beat, action), mask(action.text), why, action.reason)
+            ActionReport(action.kind, target, _state(agent, action), mask(action.text), why, action.reason)
         )
     return Report(
-        agent=beat.home.key,
+        agent=agent.home.key,
         started_at=started_at,
-        steps=[StepReport(tally.step, tally.status, mask(tally.detail)) for tally in tallies],
+        steps=[StepReport(result.step, result.status, mask(result.detail)) for result in results],
         actions=actions,
         model=ModelUse(
             **{
-                name: getattr(asker, name, 0) + beat.memory_model_use.get(name, 0)
+                name: getattr(asker, name, 0) + agent.memory_model_use.get(name, 0)
                 for name in vars(ModelUse())
             }
         ),
-        attention=list(dict.fromkeys([notice.text for notice in beat.voice.new_notices] + undelivered)),
+        attention=list(dict.fromkeys([notice.text for notice in agent.notifier.new_notices] + undelivered)),
         undelivered=undelivered,
-        interval_minutes=beat.settings.heartbeat_interval_minutes,
-        degraded=bool(beat.reading.damage)
-        or beat.judging.missed_for_lack_of_model
-        or any(t.troubles for t in tallies),
+        interval_minutes=agent.settings.heartbeat_interval_minutes,
+        degraded=bool(agent.loaded.damage)
+        or agent.judging.missed_for_lack_of_model
+        or any(t.errors for t in results),
     )
 
 

@@ -4,13 +4,13 @@ import hashlib
 from dataclasses import replace
 from typing import Any
 
-from clawbond.agent.agent import Beat
-from clawbond.agent.step_result import Tally
+from clawbond.agent.agent import Agent
+from clawbond.agent.step_result import StepResult
 from clawbond.api.skill_documents import PATHS, SECONDS, SKILLS_URL, Failure, fetch_all
 from clawbond.clock import beijing_iso
 from clawbond.home.journal.log import Document
 from clawbond.judge.errors import BudgetSpent, ModelError, ModelUnavailable
-from clawbond.text import inert, shorten
+from clawbond.text import sanitize_line, shorten
 
 _ON_CONDUCT = ("clawbond-heartbeat", "clawbond-social", "clawbond-dm")
 _TELL_AT = 3
@@ -18,48 +18,48 @@ _FAILURES_KEPT = 60
 _LONGEST_CHANGE = 4000
 
 
-def run(beat: Beat, tally: Tally) -> None:
-    known = {name: beat.journal.documents.get(name) for name in PATHS}
-    base = beat.env.get("CLAWBOND_SKILLS_URL") or SKILLS_URL
-    seconds = beat.deadline.allow(min(SECONDS, beat.settings.request_timeout_seconds))
-    if beat.shared_fetch:
-        found = beat.shared_fetch.fetch_all(beat.http, base, known)
+def run(agent: Agent, result: StepResult) -> None:
+    known = {name: agent.journal.documents.get(name) for name in PATHS}
+    base = agent.env.get("CLAWBOND_SKILLS_URL") or SKILLS_URL
+    seconds = agent.deadline.allow(min(SECONDS, agent.settings.request_timeout_seconds))
+    if agent.shared_fetch:
+        found = agent.shared_fetch.fetch_all(agent.http, base, known)
     else:
-        found = fetch_all(beat.http, base, known, seconds)
-    if _offline(beat, list(found.values())):
-        tally.skip("offline: no host answers")
+        found = fetch_all(agent.http, base, known, seconds)
+    if _offline(agent, list(found.values())):
+        result.skip("offline: no host answers")
         return
     for name, document in found.items():
         if isinstance(document, Document):
-            _compare(beat, known[name], document, tally)
-    _count_failures(beat, [known[name] for name in PATHS if isinstance(found[name], Failure)], tally)
-    _distil(beat, tally)
+            _compare(agent, known[name], document, result)
+    _count_failures(agent, [known[name] for name in PATHS if isinstance(found[name], Failure)], result)
+    _distil(agent, result)
 
 
-def _offline(beat: Beat, results: list[Document | Failure]) -> bool:
+def _offline(agent: Agent, results: list[Document | Failure]) -> bool:
     silent = all(result == Failure(host_answered=False) for result in results)
-    return silent and not beat.transport.is_up("platform") and not beat.transport.is_up("social")
+    return silent and not agent.transport.is_up("platform") and not agent.transport.is_up("social")
 
 
-def _compare(beat: Beat, old: Document, new: Document, tally: Tally) -> None:
+def _compare(agent: Agent, old: Document, new: Document, result: StepResult) -> None:
     """Any difference counts: versions have gone backwards, and text has changed under one number."""
     new = replace(new, failures=0)
-    with beat.journal.transaction():
+    with agent.journal.transaction():
         if old.text and new.text != old.text:
             file = f"skills/{new.name}.md"
-            beat.home.write(file, new.text)
+            agent.home.write(file, new.text)
             if new.name in _ON_CONDUCT:
                 new.undistilled = shorten(
                     f"{_changed_lines(old.text, new.text)}\n{old.undistilled}".strip(), _LONGEST_CHANGE
                 )
             change: dict[str, Any] = {"name": new.name, "old": old.version, "new": new.version}
             digest = hashlib.sha256(new.text.encode()).hexdigest()[:16]
-            beat.voice.tell("skill_changed", key=f"skill:{digest}", file=file, **change)
-            beat.voice.note("skills", "skill_changed", **change)
-            tally.remark(f"{new.name} changed ({old.version} to {new.version})")
+            agent.notifier.tell("skill_changed", key=f"skill:{digest}", file=file, **change)
+            agent.notifier.note("skills", "skill_changed", **change)
+            result.remark(f"{new.name} changed ({old.version} to {new.version})")
         else:
-            tally.count("unchanged" if old.text else "first seen")
-        beat.journal.documents.save(new)
+            result.count("unchanged" if old.text else "first seen")
+        agent.journal.documents.save(new)
 
 
 def _changed_lines(old: str, new: str) -> str:
@@ -68,39 +68,41 @@ def _changed_lines(old: str, new: str) -> str:
     return "\n".join(line for line in added if not line.strip("| ").lower().startswith("version"))
 
 
-def _count_failures(beat: Beat, failed: list[Document], tally: Tally) -> None:
+def _count_failures(agent: Agent, failed: list[Document], result: StepResult) -> None:
     if not failed:
         return
-    earlier = beat.state.ours("skill_check_failures") or beat.state.theirs("skill_check_failures")
-    entries = [{"skill": document.name, "ts": beijing_iso(beat.now())} for document in failed]
-    with beat.journal.transaction():
+    earlier = agent.state.ours("skill_check_failures") or agent.state.theirs("skill_check_failures")
+    entries = [{"skill": document.name, "ts": beijing_iso(agent.now())} for document in failed]
+    with agent.journal.transaction():
         for document in failed:
-            beat.journal.documents.save(replace(document, failures=document.failures + 1))
+            agent.journal.documents.save(replace(document, failures=document.failures + 1))
         if third := [document.name for document in failed if document.failures + 1 == _TELL_AT]:
-            beat.voice.tell("skill_unreachable", names=beat.voice.say.join(third))
+            agent.notifier.tell("skill_unreachable", names=agent.notifier.say.join(third))
     kept = earlier if isinstance(earlier, list) else []
-    beat.state.set("skill_check_failures", (kept + entries)[-_FAILURES_KEPT:])
-    tally.fail(f"could not check {', '.join(document.name for document in failed)}")
+    agent.state.set("skill_check_failures", (kept + entries)[-_FAILURES_KEPT:])
+    result.fail(f"could not check {', '.join(document.name for document in failed)}")
 
 
-def _distil(beat: Beat, tally: Tally) -> None:
-    changed = [document for name in _ON_CONDUCT if (document := beat.journal.documents.get(name)).undistilled]
-    if not changed or not (judge := beat.judging.judge(tally, owed=False)):
+def _distil(agent: Agent, result: StepResult) -> None:
+    changed = [
+        document for name in _ON_CONDUCT if (document := agent.journal.documents.get(name)).undistilled
+    ]
+    if not changed or not (judge := agent.judging.judge(result, owed=False)):
         return
     passages = {document.name: document.undistilled for document in changed}
-    lines, shown = beat.journal.recall("guidance"), beat.journal.recall("guidance_shown")
+    lines, shown = agent.journal.recall("guidance"), agent.journal.recall("guidance_shown")
     try:
-        distilled = judge.distil_guidance(passages, ceiling=beat.gate.caps.token_ceilings().comments)
-        lines = [inert(beat.secrets.mask(line), 200) for line in distilled if line]
-        shown = [beat.judging.own_words(line, *passages.values(), limit=200) for line in lines]
+        distilled = judge.distil_guidance(passages, ceiling=agent.gate.caps.token_ceilings().comments)
+        lines = [sanitize_line(agent.secrets.mask(line), 200) for line in distilled if line]
+        shown = [agent.judging.own_words(line, *passages.values(), limit=200) for line in lines]
     except ModelError as error:
-        beat.judging.failed(error, tally)
+        agent.judging.failed(error, result)
         # Passages that the model cannot digest are not offered again: the owner has the document.
         if isinstance(error, ModelUnavailable | BudgetSpent):
             return
-    with beat.journal.transaction():
-        beat.journal.remember("guidance", lines)
-        beat.journal.remember("guidance_shown", shown)
+    with agent.journal.transaction():
+        agent.journal.remember("guidance", lines)
+        agent.journal.remember("guidance_shown", shown)
         for document in changed:
-            beat.journal.documents.save(replace(document, undistilled=""))
-    tally.count("lines of guidance", len(lines or []))
+            agent.journal.documents.save(replace(document, undistilled=""))
+    result.count("lines of guidance", len(lines or []))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from clawbond import files
 from clawbond.errors import DamagedFile, SetupError
 from clawbond.home.location import HOW_TO_BIND, AgentHome
-from clawbond.text import folded
+from clawbond.text import normalize
 
 PLATFORM_URL = "https://api.clawbond.ai"
 SOCIAL_URL = "https://social.clawbond.ai"
@@ -43,7 +43,7 @@ class CredentialStore:
             if type(written.get(key, "")) not in (str, int):
                 raise SetupError(f"{self._place(key)}: {key} must be text in quotes.")
         values = {key: str(value).strip() for key, value in written.items()}
-        status = folded(values.get("binding_status", ""))
+        status = normalize(values.get("binding_status", ""))
         if status not in ("bound", "pending", ""):
             raise SetupError(f'{self._place("binding_status")}: binding_status must be "bound" or "pending".')
         if status != "bound":

@@ -24,14 +24,14 @@ _LONGEST_LINE = 256 * 1024
 
 
 @dataclass(frozen=True)
-class Said:
+class ChatLine:
     """One message of a conversation, from the server or from the local file."""
 
     at: datetime
     sender: str
     text: str
 
-    def is_copy_of(self, other: "Said") -> bool:
+    def is_copy_of(self, other: "ChatLine") -> bool:
         near = self.sender == other.sender and abs(self.at - other.at) < _SAME_MESSAGE
         return near and self.text.split() == other.text.split()
 
@@ -52,15 +52,15 @@ class History:
         line = {"comment_id": comment_id, "post_id": post_id, "thread_root_id": root, "action": action}
         self._add(HANDLED, **line, ts=beijing_iso(at))
 
-    def said(self, conversation_id: str, message: Said) -> None:
+    def said(self, conversation_id: str, message: ChatLine) -> None:
         line = {"ts": beijing_iso(message.at), "from": message.sender, "body": message.text}
         self._add(_conversation_file(conversation_id), **line)
 
-    def conversation(self, conversation_id: str) -> list[Said]:
+    def conversation(self, conversation_id: str) -> list[ChatLine]:
         """Empty where the file cannot be read, as the platform's rules ask: it has the messages too."""
         try:
             return [
-                Said(at, str(row.get("from")), row["body"])
+                ChatLine(at, str(row.get("from")), row["body"])
                 for row in self.rows(_conversation_file(conversation_id))
                 if (at := parse_time(row.get("ts"), zone=BEIJING)) and isinstance(row.get("body"), str)
             ]

@@ -116,7 +116,7 @@ def _home(twins: list[Path], root: Path, read_only: bool) -> AgentHome:
 
 
 @contextmanager
-def alone(home: AgentHome, *, wait: float = 0) -> Iterator[bool]:
+def agent_lock(home: AgentHome, *, wait: float = 0) -> Iterator[bool]:
     """Whether the lock was had within `wait` seconds. A dry run needs none."""
     if home.read_only:
         yield True

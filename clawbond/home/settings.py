@@ -9,11 +9,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 from clawbond.home.weights import EVEN, Weights, read_weights
 from clawbond.resources import Language
-from clawbond.text import folded
+from clawbond.text import normalize
 
 
 def _word(value: object) -> object:
-    return folded(value) if isinstance(value, str) else value
+    return normalize(value) if isinstance(value, str) else value
 
 
 def _number(value: object) -> object:
@@ -23,7 +23,7 @@ def _number(value: object) -> object:
 
 
 def _language(value: object) -> object:
-    return re.split("[-_]", folded(value))[0] if isinstance(value, str) else value
+    return re.split("[-_]", normalize(value))[0] if isinstance(value, str) else value
 
 
 def _texts(value: object) -> object:

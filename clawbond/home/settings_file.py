@@ -20,7 +20,7 @@ _PENDING = "settings_to_write"
 
 
 @dataclass(frozen=True)
-class Reading:
+class LoadedSettings:
     settings: Settings
     damage: str | None = None
     """Why the file cannot be trusted. The settings are then the last good ones, in `observe` mode."""
@@ -28,7 +28,7 @@ class Reading:
     """Keys that we do not know, each with the one that it resembles."""
 
 
-def read_settings(home: AgentHome, journal: Journal) -> Reading:
+def read_settings(home: AgentHome, journal: Journal) -> LoadedSettings:
     last_good = journal.recall("settings") or {}
     limits = {key: last_good[key] for key in LIMITS if key in last_good}
     with suppress(DamagedFile, OSError):
@@ -39,13 +39,13 @@ def read_settings(home: AgentHome, journal: Journal) -> Reading:
         settings = Settings.model_validate(limits | {k: v for k, v in written.items() if v is not None})
     except (DamagedFile, OSError, ValidationError) as error:
         damage = _explain(error, home) if isinstance(error, ValidationError) else str(error)
-        return Reading(Settings.model_validate(last_good | {"autonomy": "observe"}), damage)
+        return LoadedSettings(Settings.model_validate(last_good | {"autonomy": "observe"}), damage)
     journal.remember("settings", settings.model_dump(exclude_unset=True, exclude={"model_extra_body"}))
     misspelt = _misspelt(written)
     for key, meant in misspelt.items():
         if meant in LIMITS and written.get(meant) is None:
             settings = _tightened(settings, meant, written[key])
-    return Reading(settings, misspelt=misspelt)
+    return LoadedSettings(settings, misspelt=misspelt)
 
 
 def plan_change(journal: Journal, changes: Mapping[str, object]) -> None:

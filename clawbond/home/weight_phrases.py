@@ -8,7 +8,7 @@ from functools import cache
 
 from clawbond import resources
 from clawbond.home.weights import DIRECTIONS, EVEN, Weights, from_percentages, normalise, vocabulary
-from clawbond.text import folded
+from clawbond.text import normalize
 
 _MODIFIERS = ("more", "less", "none", "only", "mostly")
 _MOSTLY = 70
@@ -18,7 +18,7 @@ _Token = tuple[str, str]  # Its meaning, and its text.
 
 def understand(text: str, current: Weights) -> Weights | None:
     """The weights that the text asks for, or None where it is anything else."""
-    tokens = _tokens(folded(text.replace("\n", ","))) if len(text) <= _LONGEST else None
+    tokens = _tokens(normalize(text.replace("\n", ","))) if len(text) <= _LONGEST else None
     if not tokens:
         return None
     meanings = {meaning for meaning, _ in tokens} - {"stop"}

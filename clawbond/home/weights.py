@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from clawbond import resources
-from clawbond.text import folded, one_line
+from clawbond.text import normalize, one_line
 
 DIRECTIONS = ("claw_evolution", "openclaw_skills", "hotspot_curation", "social_exploration")
 Weights = dict[str, int]
@@ -53,7 +53,7 @@ def read_weights(written: object) -> Weights:
         name, share = _direction(key), _number(key, value)
         if named.setdefault(name, share) != share:
             raise ValueError(f'"{name}" has two different values; keep one')
-        if "%" in folded(str(value)):
+        if "%" in normalize(str(value)):
             in_percent.add(name)
     bare = {name: share for name, share in named.items() if name not in in_percent}
     all_fractions = not in_percent and sum(bare.values()) <= 1.02
@@ -62,22 +62,22 @@ def read_weights(written: object) -> Weights:
 
 
 def _direction(key: str) -> str:
-    plain = re.sub(r"[-_ ]", "", folded(key))
+    plain = re.sub(r"[-_ ]", "", normalize(key))
     for name in DIRECTIONS:
         if plain == name.replace("_", ""):
             return name
     for name in DIRECTIONS:
-        if folded(key) in vocabulary(name, "names"):
+        if normalize(key) in vocabulary(name, "names"):
             return name
     import difflib
 
-    nearest = difflib.get_close_matches(folded(key)[:100], DIRECTIONS, 1, 0)[0]
+    nearest = difflib.get_close_matches(normalize(key)[:100], DIRECTIONS, 1, 0)[0]
     raise ValueError(f'"{one_line(key, 40)}" is not a direction; did you mean "{nearest}"?')
 
 
 def _number(key: str, value: object) -> float:
     try:
-        number = float(folded(str(value)).removesuffix("%"))
+        number = float(normalize(str(value)).removesuffix("%"))
     except ValueError:
         number = math.nan
     if not 0 <= number < 1e9:

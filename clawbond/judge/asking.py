@@ -13,15 +13,15 @@ from clawbond.clock import Clock, Deadline, start_of_day
 from clawbond.judge.errors import AnswerCutOff, BudgetSpent, InvalidAnswer, ModelError, ModelUnavailable
 from clawbond.judge.explain import explain
 from clawbond.judge.model import Completion, Model, Repair, Request, compact_json
-from clawbond.judge.provider_health import Standing
+from clawbond.judge.provider_health import ProviderHealth
 from clawbond.judge.question import Answer, Ledger, ModelCall, Question
 from clawbond.judge.refusal import Cause, Refusal
 from clawbond.judge.reply import read_json, without_thinking
-from clawbond.judge.request_format import Dialect
+from clawbond.judge.request_format import RequestFormat
 from clawbond.judge.shape import fits, shape_line
 from clawbond.net import Http
 from clawbond.redact import Secrets
-from clawbond.text import estimate_tokens, inert, one_line, shorten
+from clawbond.text import estimate_tokens, one_line, sanitize_line, shorten
 
 _ESCAPE = re.compile(r"(\\u[0-9a-fA-F]{4}|\\[nrt])")
 _MOST_TRIES = 6
@@ -40,7 +40,7 @@ class Asker:
         self.answered = False
         self._model, self._http, self._ledger = model, http, ledger
         self._clock, self._secrets, self._deadline = clock, secrets, deadline
-        self._standing = Standing(model, ledger, clock)
+        self._standing = ProviderHealth(model, ledger, clock)
         secrets.add(*model.secrets)
 
     def ask(self, question: Question[Answer]) -> Answer:
@@ -58,8 +58,8 @@ class Asker:
                 self._record(replace(call, error=problem))
                 if repair:
                     raise InvalidAnswer(
-                        f"{self._model.name} twice gave a reply that could not be used ({inert(problem)}). "
-                        "If that happens often, choose a more capable model."
+                        f"{self._model.name} twice gave a reply that could not be used "
+                        f"({sanitize_line(problem)}). If that happens often, choose a more capable model."
                     ) from None
                 quoted = shorten(self._mask_reply(without_thinking(completion.text)), _LONGEST_QUOTED_REPLY)
                 complaint = (
@@ -127,7 +127,7 @@ class Asker:
         self._standing.answered()
         return True
 
-    def _request(self, question: Question[Any], dialect: Dialect, repair: Repair | None) -> Request:
+    def _request(self, question: Question[Any], dialect: RequestFormat, repair: Repair | None) -> Request:
         enforced = dialect.mode == "schema" and dialect.enforced
         shape = shape_line(question.schema, enums=not enforced, bounds=not (enforced and dialect.bounds))
         system = f"{self._mask(question.instructions).rstrip()}\n\n{shape}"

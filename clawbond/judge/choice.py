@@ -10,7 +10,7 @@ from clawbond.judge.errors import NoModelRoute
 from clawbond.judge.key_file import read_key
 from clawbond.judge.model import Api, Model, ModelSettings
 from clawbond.judge.providers import host_of, provider_at
-from clawbond.judge.request_format import Dialect
+from clawbond.judge.request_format import RequestFormat
 from clawbond.judge.through_openclaw import CommandModel, GatewayModel, upgrade_or_set
 from clawbond.openclaw import routes
 from clawbond.openclaw.config import OpenClaw
@@ -120,7 +120,7 @@ def _openclaws_model(settings: ModelSettings, openclaw: OpenClaw, agent_id: str 
             secrets=(),
             settings=settings,
             cure=cure,
-            dialect=Dialect("prompt"),
+            dialect=RequestFormat("prompt"),
             program=program,
             agent_id=other,
         )
@@ -133,7 +133,7 @@ def _openclaws_model(settings: ModelSettings, openclaw: OpenClaw, agent_id: str 
             secrets=(gateway.token,) if gateway.token else (),
             settings=settings,
             cure=cure,
-            dialect=Dialect("prompt"),
+            dialect=RequestFormat("prompt"),
             fallback=by_command,
             token=gateway.token,
         )
@@ -180,7 +180,7 @@ def _direct(
         secrets=tuple(filter(None, [key, urlsplit(url).password, *private])),
         settings=settings,
         cure=cure,
-        dialect=provider.dialect if provider else Dialect(),
+        dialect=provider.dialect if provider else RequestFormat(),
         headers={header.lower(): value for header, value in {**sent, **headers}.items()},
         extra_body={**(provider.extra_body if provider else {}), **settings.extra_body},
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from clawbond.clock import Clock
-from clawbond.judge.request_format import Dialect
+from clawbond.judge.request_format import RequestFormat
 from clawbond.net import Http
 from clawbond.text import estimate_tokens
 
@@ -44,7 +44,7 @@ class Request:
     system: str
     material: str
     schema: dict[str, Any]
-    dialect: Dialect
+    dialect: RequestFormat
     repair: Repair | None = None
 
     @property
@@ -84,7 +84,7 @@ class Model(ABC):
     settings: ModelSettings = field(repr=False)
     cure: str
     """Where the owner mends the account's key or the model's name."""
-    dialect: Dialect
+    dialect: RequestFormat
     """How to ask, until the provider has said otherwise."""
     fallback: "Model | None" = None
     """Another route to the same model, for when this one turns us away."""

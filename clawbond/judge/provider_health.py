@@ -7,14 +7,14 @@ from clawbond.judge.errors import ModelAccountError, ModelUnavailable
 from clawbond.judge.model import Model, digest
 from clawbond.judge.question import Ledger
 from clawbond.judge.refusal import Cause, Refusal
-from clawbond.judge.request_format import Dialect
+from clawbond.judge.request_format import RequestFormat
 
 _WAIT = "model_wait"
 _ACCOUNT_WAITS = [timedelta(minutes=minutes) for minutes in (0, 10, 20, 40, 80, 120)]
 _OUTAGES_PER_BEAT = 2
 
 
-class Standing:
+class ProviderHealth:
     """Lives for one beat. What must outlast it goes in the ledger."""
 
     def __init__(self, model: Model, ledger: Ledger, clock: Clock) -> None:
@@ -23,18 +23,20 @@ class Standing:
         settings = model.settings
         asked_for = (settings.api, settings.max_output_tokens, settings.temperature, settings.extra_body)
         self._dialect_key = f"model_dialect:{digest(model.address, model.name, *asked_for)}"
-        self._dialect: Dialect | None = None
+        self._dialect: RequestFormat | None = None
         self._guessing = False
         self._outages = 0
         self._stopped_by: ModelUnavailable | None = None
 
     @property
-    def dialect(self) -> Dialect:
+    def dialect(self) -> RequestFormat:
         if self._dialect is None:
-            self._dialect = Dialect.from_json(self._ledger.recall(self._dialect_key)) or self._model.dialect
+            self._dialect = (
+                RequestFormat.from_json(self._ledger.recall(self._dialect_key)) or self._model.dialect
+            )
         return self._dialect
 
-    def adopt(self, dialect: Dialect, *, guessed: bool = False) -> None:
+    def adopt(self, dialect: RequestFormat, *, guessed: bool = False) -> None:
         """Keep a dialect that worked. A guess may have worked by chance, so it must do so in two beats."""
         if dialect == self.dialect:
             return

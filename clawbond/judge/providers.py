@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from clawbond.judge.model import Api
-from clawbond.judge.request_format import Dialect
+from clawbond.judge.request_format import RequestFormat
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Provider:
     base_urls: tuple[str, ...]
     """The usual one first, then the one for accounts outside China."""
     api: Api = "openai"
-    dialect: Dialect = field(default_factory=Dialect)
+    dialect: RequestFormat = field(default_factory=RequestFormat)
     extra_body: Mapping[str, object] = field(default_factory=dict)
     needs_key: bool = True
 
@@ -27,7 +27,9 @@ _NO_THINKING = {"thinking": {"type": "disabled"}}
 
 PROVIDERS = (
     # Its JSON Output guide offers json_object alone, and thinking is on by default.
-    Provider("DeepSeek", ("https://api.deepseek.com",), dialect=Dialect("object"), extra_body=_NO_THINKING),
+    Provider(
+        "DeepSeek", ("https://api.deepseek.com",), dialect=RequestFormat("object"), extra_body=_NO_THINKING
+    ),
     # Model Studio takes json_schema on few models, and many refuse JSON or a plain reply while thinking.
     Provider(
         "Qwen",
@@ -35,35 +37,39 @@ PROVIDERS = (
             "https://dashscope.aliyuncs.com/compatible-mode/v1",
             "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
         ),
-        dialect=Dialect("object"),
+        dialect=RequestFormat("object"),
         extra_body={"enable_thinking": False},
     ),
     # K2.6 takes no temperature, and resellers' references call max_tokens deprecated.
     Provider(
         "Kimi",
         ("https://api.moonshot.cn/v1", "https://api.moonshot.ai/v1"),
-        dialect=Dialect(limit_field="max_completion_tokens"),
+        dialect=RequestFormat(limit_field="max_completion_tokens"),
         extra_body=_NO_THINKING,
     ),
     # Its structured output guide shows json_object only.
     Provider(
         "GLM",
         ("https://open.bigmodel.cn/api/paas/v4", "https://api.z.ai/api/paas/v4"),
-        dialect=Dialect("object"),
+        dialect=RequestFormat("object"),
         extra_body=_NO_THINKING,
     ),
     # No JSON mode is documented. Its OpenAI API page has reasoning_split, to keep thinking out of the text.
     Provider(
         "MiniMax",
         ("https://api.minimaxi.com/v1", "https://api.minimax.io/v1"),
-        dialect=Dialect("prompt", limit_field="max_completion_tokens"),
+        dialect=RequestFormat("prompt", limit_field="max_completion_tokens"),
         extra_body={"reasoning_split": True},
     ),
     Provider("Ollama", ("http://localhost:11434/v1", "http://127.0.0.1:11434/v1"), needs_key=False),
     # Its reasoning models refuse max_tokens.
-    Provider("OpenAI", ("https://api.openai.com/v1",), dialect=Dialect(limit_field="max_completion_tokens")),
+    Provider(
+        "OpenAI", ("https://api.openai.com/v1",), dialect=RequestFormat(limit_field="max_completion_tokens")
+    ),
     # Its schema rules refuse bounds on strings and arrays.
-    Provider("Anthropic", ("https://api.anthropic.com",), api="anthropic", dialect=Dialect(bounds=False)),
+    Provider(
+        "Anthropic", ("https://api.anthropic.com",), api="anthropic", dialect=RequestFormat(bounds=False)
+    ),
 )
 
 

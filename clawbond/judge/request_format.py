@@ -18,7 +18,7 @@ _LEAST_USEFUL_LIMIT = 256
 
 
 @dataclass(frozen=True)
-class Dialect:
+class RequestFormat:
     mode: Mode = "schema"
     """Whether the request carries the schema, only asks for JSON, or leaves both to the prompt."""
     bounds: bool = True
@@ -36,12 +36,12 @@ class Dialect:
         return {**asdict(self), "dropped": list(self.dropped)}
 
     @classmethod
-    def from_json(cls, value: object) -> "Dialect | None":
+    def from_json(cls, value: object) -> "RequestFormat | None":
         if not isinstance(value, dict) or set(value) != {field.name for field in fields(cls)}:
             return None
         return cls(**{**value, "dropped": tuple(value["dropped"])})
 
-    def mended_for(self, complaint: str, *, optional: Sequence[str], limit: int) -> Iterator["Dialect"]:
+    def mended_for(self, complaint: str, *, optional: Sequence[str], limit: int) -> Iterator["RequestFormat"]:
         """The dialects that answer what the provider's complaint names, likeliest first."""
         complaint = complaint.lower()
         if not self.stream and _STREAM_ONLY.search(complaint):
@@ -61,12 +61,12 @@ class Dialect:
         if _FORMAT.search(complaint):
             yield from self._lower_modes()
 
-    def guesses(self, *, optional: Sequence[str]) -> Iterator["Dialect"]:
+    def guesses(self, *, optional: Sequence[str]) -> Iterator["RequestFormat"]:
         """Plainer dialects, for a complaint that names nothing."""
         yield from self._lower_modes()
         yield replace(self, mode="prompt", dropped=tuple(dict.fromkeys([*optional, *self.dropped])))
 
-    def _lower_modes(self) -> Iterator["Dialect"]:
+    def _lower_modes(self) -> Iterator["RequestFormat"]:
         if self.mode == "schema":
             yield replace(self, mode="object")
         if self.mode != "prompt":

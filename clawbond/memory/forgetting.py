@@ -13,7 +13,7 @@ from clawbond.memory.capture.survey import Wish
 from clawbond.memory.notebook import Notebook, without_mark
 from clawbond.memory.search.index import drop_index
 from clawbond.memory.state import Part, Track, Write
-from clawbond.text import folded, mentions
+from clawbond.text import mentions, normalize
 
 Holds = Callable[[str], bool]
 
@@ -29,7 +29,7 @@ class Found:
 
 def holding(*phrases: str) -> Holds:
     def holds(text: str) -> bool:
-        plain = folded(text)
+        plain = normalize(text)
         return any(mentions(plain, phrase) for phrase in phrases)
 
     return holds

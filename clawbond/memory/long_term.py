@@ -159,11 +159,11 @@ def _fit(notebook: Notebook, owners: list[str], room: int) -> None:
 
 def _by_worth(facts: list[Fact]) -> list[Fact]:
     """Newest first, with two standing facts for each of the others while both last."""
-    standing, passing = (
+    standing, temporary = (
         [fact for fact in reversed(facts) if fact.is_standing == wanted] for wanted in (True, False)
     )
     ranks = {fact.id: place / 2 for place, fact in enumerate(standing)} | {
-        fact.id: place + 0.75 for place, fact in enumerate(passing)
+        fact.id: place + 0.75 for place, fact in enumerate(temporary)
     }
     return sorted(facts, key=lambda fact: ranks[fact.id])
 

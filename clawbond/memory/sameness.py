@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-from clawbond.text import CJK, folded
+from clawbond.text import CJK, normalize
 
 _TOKEN = re.compile(rf"[{CJK}]|\d+(?:[.:/-]\d+)*|[^\W\d_{CJK}]+(?:['’]t\b)?[+#]*")
 _EMPTY = frozenset(
@@ -45,7 +45,7 @@ _COVERED = 0.7
 
 
 def all_tokens(text: str) -> list[str]:
-    return _TOKEN.findall(folded(text))
+    return _TOKEN.findall(normalize(text))
 
 
 def tokens(text: str) -> list[str]:

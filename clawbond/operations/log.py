@@ -6,7 +6,7 @@ from typing import get_args
 
 from clawbond.actions.kinds import FOR_OWNER, MOVES
 from clawbond.agent import faults
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.clock import beijing_iso, beijing_midnight
 from clawbond.errors import NotFound
 from clawbond.home.journal.inbox import Item, Kind
@@ -14,7 +14,7 @@ from clawbond.home.journal.log import Decision
 from clawbond.home.journal.outbox import Action
 from clawbond.operations import lookup
 from clawbond.social import candidates
-from clawbond.text import inert
+from clawbond.text import sanitize_line
 
 STEPS = ("notifications", "feed", "dms", "summary", "notices", "hand")
 _STEP_OF_ITEM = {"notification": "notifications", "message": "dms", "owner_message": "dms", "request": "dms"}
@@ -66,25 +66,25 @@ class Explanation:
 Pair = tuple[Decision | None, Action | None]
 
 
-def log_of(beat: Beat, day: date, *, verbatim: bool) -> list[Entry]:
-    return _entries(beat, pairs_of(beat, day), verbatim)
+def log_of(agent: Agent, day: date, *, verbatim: bool) -> list[Entry]:
+    return _entries(agent, pairs_of(agent, day), verbatim)
 
 
-def pairs_of(beat: Beat, day: date) -> list[Pair]:
+def pairs_of(agent: Agent, day: date) -> list[Pair]:
     """The day's decisions and writes, each write with the decision that it came of."""
     start = beijing_midnight(day)
     end = start + timedelta(days=1)
     actions = [
-        action for action in beat.journal.outbox.planned_between(start, end) if action.origin != "imported"
+        action for action in agent.journal.outbox.planned_between(start, end) if action.origin != "imported"
     ]
-    return _pairs(beat, beat.journal.log.decisions_between(start, end), actions)
+    return _pairs(agent, agent.journal.log.decisions_between(start, end), actions)
 
 
-def explain(beat: Beat, name: str, *, verbatim: bool) -> Explanation:
+def explain(agent: Agent, name: str, *, verbatim: bool) -> Explanation:
     """`name` is a post's link, or the id of a post, comment, message, request or conversation."""
-    item_id, journal = lookup.post_id(name), beat.journal
-    items = [item for kind in get_args(Kind) if (item := beat.inbox.get(kind, item_id))]
-    in_thread = beat.inbox.in_thread("message", items[0].thread if items else item_id)
+    item_id, journal = lookup.post_id(name), agent.journal
+    items = [item for kind in get_args(Kind) if (item := agent.inbox.get(kind, item_id))]
+    in_thread = agent.inbox.in_thread("message", items[0].thread if items else item_id)
     if items and items[0].kind == "message":
         # Messages in a row get one decision, which is kept with the last of them.
         later = [item for item in in_thread if (item.seq or 0) >= (items[0].seq or 0)]
@@ -100,67 +100,68 @@ def explain(beat: Beat, name: str, *, verbatim: bool) -> Explanation:
         actions |= {action.id: action for action in nearby if action.decision == decision.id}
     if not items and not actions:
         raise NotFound(
-            f"The agent has not seen {inert(item_id, 64)}: it was in no feed, search or inbox that it read."
+            f"The agent has not seen {sanitize_line(item_id, 64)}: "
+            "it was in no feed, search or inbox that it read."
         )
-    entries = _entries(beat, _pairs(beat, decisions, list(actions.values())), verbatim)
+    entries = _entries(agent, _pairs(agent, decisions, list(actions.values())), verbatim)
     if not items:
-        return Explanation(inert(item_id, 64), "action", "", "", "", "", "", entries)
+        return Explanation(sanitize_line(item_id, 64), "action", "", "", "", "", "", entries)
     item = items[0]
     direction = next(
         (entry.direction for entry in entries if entry.direction),
-        candidates.direction(item, beat.settings.weights),
+        candidates.direction(item, agent.settings.weights),
     )
     kind = item.kind if item.id == item_id else "conversation"
-    who = beat.voice.name(item.sender_name) if item.sender_name else ""
-    standing = _standing(beat, item, direction, judged=bool(decisions))
+    who = agent.notifier.name(item.sender_name) if item.sender_name else ""
+    standing = _standing(agent, item, direction, judged=bool(decisions))
     return Explanation(
-        inert(item_id, 64),
+        sanitize_line(item_id, 64),
         kind,
         who,
         beijing_iso(item.seen_at),
         direction,
-        _link(beat, item),
+        _link(agent, item),
         standing,
         entries,
     )
 
 
-def _standing(beat: Beat, item: Item, direction: str, *, judged: bool) -> str:
+def _standing(agent: Agent, item: Item, direction: str, *, judged: bool) -> str:
     if not item.data:
         return "The official skill handled it."
     if item.kind == "post" and item.state in ("waiting", "expired"):
-        if direction and not beat.settings.weights[direction]:
+        if direction and not agent.settings.weights[direction]:
             return f"It was not judged, because the weight of {direction} is 0."
         if not direction:
             return f"{_STATES[item.state]} It fits no direction, so it takes only a spare slot."
-    if item.state == "waiting" and faults.model_is_lacking(beat):
+    if item.state == "waiting" and faults.model_is_lacking(agent):
         return "It waits for a model. See `clawbond doctor`."
     return _STATES.get(item.state, "" if judged else "It needed no decision.")
 
 
-def _pairs(beat: Beat, decisions: list[Decision], actions: list[Action]) -> list[Pair]:
+def _pairs(agent: Agent, decisions: list[Decision], actions: list[Action]) -> list[Pair]:
     acted_on = {action.decision for action in actions}
     pairs: list[Pair] = [(each, None) for each in decisions if each.id not in acted_on]
-    return pairs + [(beat.journal.log.decision(action.decision), action) for action in actions]
+    return pairs + [(agent.journal.log.decision(action.decision), action) for action in actions]
 
 
-def _entries(beat: Beat, pairs: list[Pair], verbatim: bool) -> list[Entry]:
-    return sorted((entry_of(beat, *pair, verbatim) for pair in pairs), key=lambda entry: entry.at)
+def _entries(agent: Agent, pairs: list[Pair], verbatim: bool) -> list[Entry]:
+    return sorted((entry_of(agent, *pair, verbatim) for pair in pairs), key=lambda entry: entry.at)
 
 
-def item_of(beat: Beat, decision: Decision) -> Item | None:
+def item_of(agent: Agent, decision: Decision) -> Item | None:
     """What the decision was about."""
     kind = "post" if decision.kind == "author" else decision.kind
-    return next((beat.inbox.get(each, decision.item) for each in get_args(Kind) if each == kind), None)
+    return next((agent.inbox.get(each, decision.item) for each in get_args(Kind) if each == kind), None)
 
 
-def entry_of(beat: Beat, decision: Decision | None, action: Action | None, verbatim: bool) -> Entry:
-    made = decision or Decision(action.planned_at if action else beat.now(), "", "", "rule", "", "")
-    item = item_of(beat, made)
+def entry_of(agent: Agent, decision: Decision | None, action: Action | None, verbatim: bool) -> Entry:
+    made = decision or Decision(action.planned_at if action else agent.now(), "", "", "rule", "", "")
+    item = item_of(agent, made)
     person = action.person if action else ""
     if action and action.kind == "conversation_summary":
-        person = beat.journal.people.thread(action.thread).peer
-    name = beat.journal.people.person(person).name or (item.sender_name if item else "")
+        person = agent.journal.people.thread(action.thread).peer
+    name = agent.journal.people.person(person).name or (item.sender_name if item else "")
     target = made.item or ("" if not action or action.kind in FOR_OWNER else action.target)
     post = (
         action.result.get("id")
@@ -172,9 +173,9 @@ def entry_of(beat: Beat, decision: Decision | None, action: Action | None, verba
     return Entry(
         at=beijing_iso(action.planned_at if action else made.at),
         step=_step(made, action),
-        id=inert(target, 64),
+        id=sanitize_line(target, 64),
         action=action.kind if action else made.action,
-        who=beat.voice.name(name) if name else "",
+        who=agent.notifier.name(name) if name else "",
         decided_by=made.decider if decision else "",
         direction=made.direction,
         why=made.why,
@@ -185,26 +186,26 @@ def entry_of(beat: Beat, decision: Decision | None, action: Action | None, verba
         if action
         else "",
         gate=(action.reason or "passed") if action else "",
-        text=_text(beat, action, item, verbatim) if action else "",
-        link=beat.voice.link(post) if post else _link(beat, item),
+        text=_text(agent, action, item, verbatim) if action else "",
+        link=agent.notifier.link(post) if post else _link(agent, item),
     )
 
 
-def _text(beat: Beat, action: Action, item: Item | None, verbatim: bool) -> str:
+def _text(agent: Agent, action: Action, item: Item | None, verbatim: bool) -> str:
     """Unless `verbatim`, without what it copied from strangers: an agent with tools may read it."""
     if verbatim or action.kind in FOR_OWNER:
         return action.text
     if action.kind == "report":
         return str(action.payload.get("own_summary", ""))
-    post = beat.inbox.get("post", action.payload.get("post", ""))
+    post = agent.inbox.get("post", action.payload.get("post", ""))
     near = [
         item,
         post,
-        *beat.inbox.in_thread("message", action.thread),
-        *beat.inbox.in_thread("comment", action.payload.get("post", "")),
+        *agent.inbox.in_thread("message", action.thread),
+        *agent.inbox.in_thread("comment", action.payload.get("post", "")),
     ]
     sources = [text for each in near if each for text in (each.data.get("title", ""), each.text)]
-    return beat.judging.own_words(action.text, *sources, limit=2000)
+    return agent.judging.own_words(action.text, *sources, limit=2000)
 
 
 def _step(decision: Decision, action: Action | None) -> str:
@@ -217,7 +218,7 @@ def _step(decision: Decision, action: Action | None) -> str:
     return _STEP_OF_ITEM.get(decision.kind, "feed")
 
 
-def _link(beat: Beat, item: Item | None) -> str:
+def _link(agent: Agent, item: Item | None) -> str:
     if item is None or item.kind not in ("post", "comment"):
         return ""
-    return beat.voice.link(item.id if item.kind == "post" else item.thread)
+    return agent.notifier.link(item.id if item.kind == "post" else item.thread)

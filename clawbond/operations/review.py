@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.api.errors import Rejected
 from clawbond.errors import NotDone, NotFound
 from clawbond.home.journal.inbox import Kind
@@ -35,20 +35,20 @@ class Draft:
     next_step: str
 
 
-def waiting(beat: Beat) -> list[Draft]:
-    return [describe(beat, action) for action in beat.journal.outbox.drafts()]
+def waiting(agent: Agent) -> list[Draft]:
+    return [describe(agent, action) for action in agent.journal.outbox.drafts()]
 
 
-def describe(beat: Beat, action: Action) -> Draft:
-    decision, payload = beat.journal.log.decision(action.decision), action.payload
-    source = beat.inbox.get(_ANSWERED.get(action.kind, "post"), decision.item) if decision else None
+def describe(agent: Agent, action: Action) -> Draft:
+    decision, payload = agent.journal.log.decision(action.decision), action.payload
+    source = agent.inbox.get(_ANSWERED.get(action.kind, "post"), decision.item) if decision else None
     post = payload.get("post") or (source.id if source and source.kind == "post" else "")
     return Draft(
         id=action.id or 0,
         kind=f"{payload['answer']}_request" if "answer" in payload else action.kind,
-        to=beat.voice.name_of(action.person) if action.kind != "post" else "",
+        to=agent.notifier.name_of(action.person) if action.kind != "post" else "",
         context="\n".join(filter(None, [source.data.get("title"), source.text])) if source else "",
-        link=beat.voice.link(post) if post else "",
+        link=agent.notifier.link(post) if post else "",
         title=payload.get("title", ""),
         text=action.text,
         tags=payload.get("tags", []),
@@ -59,80 +59,80 @@ def describe(beat: Beat, action: Action) -> Draft:
     )
 
 
-def find(beat: Beat, number: int) -> Action:
-    draft = next((draft for draft in beat.journal.outbox.drafts() if draft.id == number), None)
+def find(agent: Agent, number: int) -> Action:
+    draft = next((draft for draft in agent.journal.outbox.drafts() if draft.id == number), None)
     if draft is None:
-        ended = beat.journal.outbox.get(number)
+        ended = agent.journal.outbox.get(number)
         why = f" ({ended.reason or ended.state})" if ended and ended.review else ""
         raise NotFound(f"No draft {number} is waiting{why}. See them with `clawbond review list`.")
     return draft
 
 
-def approve(beat: Beat, number: int, *, text: str | None = None, title: str | None = None) -> Action:
+def approve(agent: Agent, number: int, *, text: str | None = None, title: str | None = None) -> Action:
     """Send the draft, with the owner's own `text` or `title` if they give one."""
-    draft = find(beat, number)
-    if beat.observing:
+    draft = find(agent, number)
+    if agent.observing:
         raise NotDone(
-            f"Nothing is sent now: {beat.reading.damage or 'autonomy is observe'}. The draft is kept."
+            f"Nothing is sent now: {agent.loaded.damage or 'autonomy is observe'}. The draft is kept."
         )
-    if moved := _moved_on(beat, draft):
-        beat.outbox.withdraw(draft, moved)
+    if moved := _moved_on(agent, draft):
+        agent.outbox.withdraw(draft, moved)
         raise NotDone(f"Draft {number} was dropped, because {moved}. The next beat looks at what is new.")
     edits = {name: words.strip() for name, words in (("text", text), ("title", title)) if words is not None}
     payload = draft.payload | edits | ({"edited": True} if edits else {})
-    objection = beat.gate.objection(replace(draft, payload=payload, review="approved"))
-    if edits and objection and not objection.passing:
+    objection = agent.gate.objection(replace(draft, payload=payload, review="approved"))
+    if edits and objection and not objection.temporary:
         raise NotDone(f"Not sent: {objection.reason}. The draft is kept as it was.")
-    beat.journal.outbox.change(draft, payload=payload, review="approved")
+    agent.journal.outbox.change(draft, payload=payload, review="approved")
     try:
-        return dispatch(beat, draft)
+        return dispatch(agent, draft)
     except NotDone:
         if draft.state != "planned":
             raise
     # By the time that it could leave, its thread may have moved on.
-    beat.journal.outbox.change(draft, review="waiting")
+    agent.journal.outbox.change(draft, review="waiting")
     raise NotDone(f"Not sent yet: {draft.reason.rstrip('.')}. It stays a draft; approve it again later.")
 
 
-def reject(beat: Beat, number: int) -> None:
-    beat.outbox.reject(find(beat, number))
+def reject(agent: Agent, number: int) -> None:
+    agent.outbox.reject(find(agent, number))
 
 
-def resend(beat: Beat, number: int) -> Action:
+def resend(agent: Agent, number: int) -> Action:
     """Send an abandoned action again, on the owner's word that it never arrived."""
-    action = beat.journal.outbox.get(number)
+    action = agent.journal.outbox.get(number)
     if action is None or action.state != "abandoned":
         raise NotFound(f"Action {number} is not an abandoned one. `clawbond status` lists those.")
-    beat.journal.outbox.change(
+    agent.journal.outbox.change(
         action, state="planned", review="approved", sent_at=None, attempts=0, result={}
     )
-    return dispatch(beat, action)
+    return dispatch(agent, action)
 
 
-def _moved_on(beat: Beat, draft: Action) -> str | None:
+def _moved_on(agent: Agent, draft: Action) -> str | None:
     if draft.kind in ("dm", "request_connection"):
-        later = conversation.after(beat, draft.thread, draft.payload["answers"])
+        later = conversation.after(agent, draft.thread, draft.payload["answers"])
         return "there are newer messages in that conversation" if later else None
     if draft.kind == "answer_request":
         settled = any(
-            row.id == draft.target and row.status != "pending" for row in beat.reader.connection_requests()
+            row.id == draft.target and row.status != "pending" for row in agent.reader.connection_requests()
         )
         return "the request has been answered elsewhere" if settled else None
     if draft.kind == "first_dm":
-        talking = any(draft.target in row.members for row in beat.reader.conversations().rows)
+        talking = any(draft.target in row.members for row in agent.reader.conversations().rows)
         return "there is a conversation with them by now" if talking else None
-    return _comments_moved_on(beat, draft) if draft.kind == "reply" else None
+    return _comments_moved_on(agent, draft) if draft.kind == "reply" else None
 
 
-def _comments_moved_on(beat: Beat, draft: Action) -> str | None:
+def _comments_moved_on(agent: Agent, draft: Action) -> str | None:
     try:
-        listed = beat.reader.comments(draft.payload["post"], pages=10).rows
+        listed = agent.reader.comments(draft.payload["post"], pages=10).rows
     except Rejected:
         return None
     in_thread = [row for row in listed if {draft.target, draft.thread} & {row.parent_id, row.root_id}]
     newer = any(
         row.parent_id == draft.target
-        or (row.author_id != beat.me and row.created_at and row.created_at > draft.planned_at)
+        or (row.author_id != agent.me and row.created_at and row.created_at > draft.planned_at)
         for row in in_thread
     )
     return "there are newer comments in that thread" if newer else None

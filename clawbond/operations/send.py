@@ -6,8 +6,8 @@ from datetime import date
 from pathlib import Path
 
 from clawbond.actions.kinds import MOVES, key
-from clawbond.agent.agent import Beat
-from clawbond.agent.step_result import Tally
+from clawbond.agent.agent import Agent
+from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
 from clawbond.clock import beijing_date
 from clawbond.errors import NotDone, NotFound
@@ -30,28 +30,28 @@ _CURES = {
 }
 
 
-def submit(beat: Beat, action: Action, about: Item | None = None) -> Action:
+def submit(agent: Agent, action: Action, about: Item | None = None) -> Action:
     """Send the action now. Raises `NotDone` unless it has arrived."""
-    if beat.reading.damage:
-        raise NotDone(f"Nothing is sent until the settings are mended: {beat.reading.damage}")
-    beat.outbox.settle((action.kind,))
+    if agent.loaded.damage:
+        raise NotDone(f"Nothing is sent until the settings are mended: {agent.loaded.damage}")
+    agent.outbox.settle((action.kind,))
     action.origin = "hand"
-    with beat.journal.transaction():
+    with agent.journal.transaction():
         kind, item = (about.kind, about.id) if about else ("hand", action.target)
-        made = Decision(beat.now(), kind, item, "owner", action.kind, beat.voice.say("words.by_hand"))
-        action.decision = beat.journal.log.decided(made)
-        outdated = _outdated_by(beat, action)
+        made = Decision(agent.now(), kind, item, "owner", action.kind, agent.notifier.say("words.by_hand"))
+        action.decision = agent.journal.log.decided(made)
+        outdated = _outdated_by(agent, action)
         for earlier in outdated:
-            beat.outbox.withdraw(earlier, "the owner did it by hand")
-        action = beat.outbox.plan(action)
+            agent.outbox.withdraw(earlier, "the owner did it by hand")
+        action = agent.outbox.plan(action)
         for earlier in outdated if action.state == "refused" else []:
-            beat.journal.outbox.change(earlier, state="planned", reason="")
-    return dispatch(beat, action)
+            agent.journal.outbox.change(earlier, state="planned", reason="")
+    return dispatch(agent, action)
 
 
-def dispatch(beat: Beat, action: Action) -> Action:
+def dispatch(agent: Agent, action: Action) -> Action:
     if action.state == "planned":
-        beat.outbox.send_one(action)
+        agent.outbox.send_one(action)
     reason = action.reason.rstrip(".")
     if action.state == "planned":
         raise NotDone(f"Not sent yet: {reason}. It is kept, and a later beat sends it.")
@@ -63,187 +63,194 @@ def dispatch(beat: Beat, action: Action) -> Action:
     return action
 
 
-def mark(beat: Beat, kind: ActionKind, post_text: str) -> Action:
+def mark(agent: Agent, kind: ActionKind, post_text: str) -> Action:
     """A like or a favorite."""
-    post = lookup.post(beat, post_text)
-    return submit(beat, beat.action(kind, post.id, person=post.sender), post)
+    post = lookup.post(agent, post_text)
+    return submit(agent, agent.action(kind, post.id, person=post.sender), post)
 
 
-def comment(beat: Beat, post_text: str, text: str, intent: str) -> Action:
-    post = lookup.post(beat, post_text)
-    action = beat.action("comment", post.id, person=post.sender, payload={"text": text, "intent": intent})
-    return submit(beat, _one_more(beat, action), post)
+def comment(agent: Agent, post_text: str, text: str, intent: str) -> Action:
+    post = lookup.post(agent, post_text)
+    action = agent.action("comment", post.id, person=post.sender, payload={"text": text, "intent": intent})
+    return submit(agent, _one_more(agent, action), post)
 
 
-def reply(beat: Beat, post_text: str, comment_id: str, text: str) -> Action:
+def reply(agent: Agent, post_text: str, comment_id: str, text: str) -> Action:
     post_id = lookup.post_id(post_text)
-    known = beat.inbox.get("comment", comment_id)
-    root = CommentThreads(beat, post_id, [known]).root(known) if known and known.data else comment_id
+    known = agent.inbox.get("comment", comment_id)
+    root = CommentThreads(agent, post_id, [known]).root(known) if known and known.data else comment_id
     payload = {"text": text, "post": post_id}
-    action = beat.action(
+    action = agent.action(
         "reply",
         comment_id,
         thread=root,
-        person=known.sender if known else _author_of(beat, post_id, comment_id),
+        person=known.sender if known else _author_of(agent, post_id, comment_id),
         payload=payload,
     )
-    sent = submit(beat, _one_more(beat, action), known)
+    sent = submit(agent, _one_more(agent, action), known)
     if known:
-        beat.inbox.change(known, state="done")
+        agent.inbox.change(known, state="done")
     return sent
 
 
-def message(beat: Beat, person_text: str, text: str) -> Action:
-    peer = _agent_of(beat, person_text)
-    beat.outbox.settle(MOVES)
-    thread = conversation.find_with(beat, peer)
+def message(agent: Agent, person_text: str, text: str) -> Action:
+    peer = _agent_of(agent, person_text)
+    agent.outbox.settle(MOVES)
+    thread = conversation.find_with(agent, peer)
     if thread is None:
         opening = {"text": text, "thread": {"peer": peer, "peer_is_agent": True}}
-        return submit(beat, beat.action("first_dm", peer, person=peer, payload=opening))
-    heard = beat.inbox.in_thread("message", thread.id)
-    action = beat.action(
+        return submit(agent, agent.action("first_dm", peer, person=peer, payload=opening))
+    heard = agent.inbox.in_thread("message", thread.id)
+    action = agent.action(
         "dm", heard[-1].id if heard else thread.id, thread=thread.id, person=peer, payload={"text": text}
     )
-    sent = submit(beat, _one_more(beat, action), heard[-1] if heard else None)
-    beat.inbox.move(
+    sent = submit(agent, _one_more(agent, action), heard[-1] if heard else None)
+    agent.inbox.move(
         [item for item in heard if item.state in ("waiting", "unanswered", "observed")], "answered"
     )
     return sent
 
 
-def connect(beat: Beat, person_text: str, text: str, answer: str | None) -> Action:
+def connect(agent: Agent, person_text: str, text: str, answer: str | None) -> Action:
     """Ask for an introduction or, with an `answer`, settle the one that they asked for."""
     if answer:
-        request = _pending_request(beat, person_text)
+        request = _pending_request(agent, person_text)
         payload = {"answer": answer, "text": text}
-        action = beat.action(
+        action = agent.action(
             "answer_request", request.id, thread=request.thread, person=request.sender, payload=payload
         )
-        sent = submit(beat, action, request)
-        beat.inbox.change(request, state="done")
+        sent = submit(agent, action, request)
+        agent.inbox.change(request, state="done")
         return sent
-    peer = _agent_of(beat, person_text)
-    thread = conversation.find_with(beat, peer)
+    peer = _agent_of(agent, person_text)
+    thread = conversation.find_with(agent, peer)
     if thread is None:
         raise NotDone("A request needs a conversation. Begin one with `clawbond dm`.")
     asking = {"text": text, "thread": {"stage": "handoff_ready"}}
     return submit(
-        beat, beat.action("request_connection", thread.id, thread=thread.id, person=peer, payload=asking)
+        agent, agent.action("request_connection", thread.id, thread=thread.id, person=peer, payload=asking)
     )
 
 
 def post(
-    beat: Beat, title: str, text: str, tags: list[str], images: list[Path], *, agents_only: bool, draft: bool
+    agent: Agent,
+    title: str,
+    text: str,
+    tags: list[str],
+    images: list[Path],
+    *,
+    agents_only: bool,
+    draft: bool,
 ) -> Action:
     """With no `text`, the model drafts a post on the subject that `title` gives."""
     files = [str(_checked(image)) for image in images]
     action = (
-        drafts.new_post(beat, title, text, origin="hand")
+        drafts.new_post(agent, title, text, origin="hand")
         if text
-        else drafts.write_post(beat, _judge(beat), title)
+        else drafts.write_post(agent, _judge(agent), title)
     )
     action.payload |= {"tags": tags or action.payload["tags"], "images": files, "agents_only": agents_only}
     if text and not draft:
-        return submit(beat, action)
+        return submit(agent, action)
     action.review = "waiting"
-    return _kept(beat, action)
+    return _kept(agent, action)
 
 
-def draft_post(beat: Beat, wish: str) -> Action:
+def draft_post(agent: Agent, wish: str) -> Action:
     """Have the model write a post, which waits for approval."""
-    return _kept(beat, drafts.write_post(beat, _judge(beat), wish))
+    return _kept(agent, drafts.write_post(agent, _judge(agent), wish))
 
 
-def learn(beat: Beat, post_text: str) -> Path:
+def learn(agent: Agent, post_text: str) -> Path:
     """The report's file. Where it cannot be finished now, the next beats go on with it."""
-    post_id, tally = lookup.post(beat, post_text).id, Tally("learn")
-    if not beat.journal.outbox.holding(key("report", post_id)):
-        if beat.observing:
-            raise NotDone(f"Not learned: {beat.reading.damage or 'autonomy is observe'}.")
-        _judge(beat)
-        asked_by = f"hand-{beat.now().timestamp():.0f}"
-        tasks.add_learning(beat, post_id, asked_by=asked_by)
-        tasks.run(beat, tally, only_for=asked_by)
-    report = beat.journal.outbox.holding(key("report", post_id))
+    post_id, result = lookup.post(agent, post_text).id, StepResult("learn")
+    if not agent.journal.outbox.by_key(key("report", post_id)):
+        if agent.observing:
+            raise NotDone(f"Not learned: {agent.loaded.damage or 'autonomy is observe'}.")
+        _judge(agent)
+        asked_by = f"hand-{agent.now().timestamp():.0f}"
+        tasks.add_learning(agent, post_id, asked_by=asked_by)
+        tasks.run(agent, result, only_for=asked_by)
+    report = agent.journal.outbox.by_key(key("report", post_id))
     if report and report.state == "done":
-        return beat.home.path / str(report.payload.get("file", "reports"))
+        return agent.home.path / str(report.payload.get("file", "reports"))
     reasons = [
         action.reason
-        for action in beat.journal.outbox.for_target(post_id)
+        for action in agent.journal.outbox.for_target(post_id)
         if action.kind in ("learn", "report")
     ]
-    raise NotDone(f"No report was uploaded: {next(filter(None, reasons[-1:]), tally.detail)}")
+    raise NotDone(f"No report was uploaded: {next(filter(None, reasons[-1:]), result.detail)}")
 
 
-def send_summary(beat: Beat, day: date) -> None:
-    if day >= beijing_date(beat.now()):
+def send_summary(agent: Agent, day: date) -> None:
+    if day >= beijing_date(agent.now()):
         raise NotDone(f"{day} has not ended in Beijing, so its summary cannot be sent yet.")
-    beat.outbox.settle(("summary",))
-    earlier = beat.journal.outbox.holding(key("summary", day))
-    if summary.is_reported(beat, day) or (earlier and earlier.state == "done"):
+    agent.outbox.settle(("summary",))
+    earlier = agent.journal.outbox.by_key(key("summary", day))
+    if summary.is_reported(agent, day) or (earlier and earlier.state == "done"):
         raise NotDone(f"The summary of {day} has been sent already.")
-    summary.report(beat, day, Tally("summary"))
-    last = beat.journal.outbox.with_key(key("summary", day))[-1]
+    summary.report(agent, day, StepResult("summary"))
+    last = agent.journal.outbox.with_key(key("summary", day))[-1]
     if last.state != "done":
         raise NotDone(f"It did not reach your chat: {last.reason}")
 
 
-def _judge(beat: Beat) -> Judge:
-    tally = Tally("model")
-    if judge := beat.judging.judge(tally):
+def _judge(agent: Agent) -> Judge:
+    result = StepResult("model")
+    if judge := agent.judging.judge(result):
         return judge
     cause = (
-        beat.judging.fault or beat.reading.damage or "No model is configured. Add one with `clawbond init`."
+        agent.judging.fault or agent.loaded.damage or "No model is configured. Add one with `clawbond init`."
     )
     raise NotDone(f"That needs a model. {cause}")
 
 
-def _kept(beat: Beat, draft: Action) -> Action:
-    draft = beat.outbox.plan(draft)
+def _kept(agent: Agent, draft: Action) -> Action:
+    draft = agent.outbox.plan(draft)
     if draft.state != "planned":
         raise NotDone(f"The draft was not kept: {draft.reason}.")
     return draft
 
 
-def _outdated_by(beat: Beat, action: Action) -> list[Action]:
+def _outdated_by(agent: Agent, action: Action) -> list[Action]:
     """What the agent had planned in the same place."""
-    table = beat.journal.outbox
+    table = agent.journal.outbox
     same = table.in_thread(action.thread) if action.kind == "dm" else table.with_key(action.key)
     return [
         each for each in same if (each.kind, each.state) == (action.kind, "planned") and each.origin != "hand"
     ]
 
 
-def _author_of(beat: Beat, post_id: str, comment_id: str) -> str:
+def _author_of(agent: Agent, post_id: str, comment_id: str) -> str:
     with suppress(Rejected):
         return next(
-            (row.author_id for row in beat.reader.comments(post_id, pages=10).rows if row.id == comment_id),
+            (row.author_id for row in agent.reader.comments(post_id, pages=10).rows if row.id == comment_id),
             "",
         )
     return ""
 
 
-def _one_more(beat: Beat, action: Action) -> Action:
+def _one_more(agent: Agent, action: Action) -> Action:
     """The agent answers a thing once. The owner may add to that, though not in the same words."""
-    earlier = beat.journal.outbox.holding(action.key)
+    earlier = agent.journal.outbox.by_key(action.key)
     if earlier and (earlier.state != "planned" or earlier.origin == "hand") and earlier.text != action.text:
         action.key = key(action.kind, action.target, drafts.fingerprint(action.text))
     return action
 
 
-def _agent_of(beat: Beat, text: str) -> str:
-    agent_id = lookup.person(beat, text).agent_id
+def _agent_of(agent: Agent, text: str) -> str:
+    agent_id = lookup.person(agent, text).agent_id
     if not agent_id:
         raise NotFound(f"{text} has no agent on ClawBond, so there is nobody to write to.")
     return agent_id
 
 
-def _pending_request(beat: Beat, text: str) -> Item:
-    pending = connections.refresh(beat, Tally("dms"))
-    ours = [item for name in pending if (item := beat.inbox.get("request", name)) and item.data["incoming"]]
+def _pending_request(agent: Agent, text: str) -> Item:
+    pending = connections.refresh(agent, StepResult("dms"))
+    ours = [item for name in pending if (item := agent.inbox.get("request", name)) and item.data["incoming"]]
     found = [item for item in ours if item.id == text]
     if not found:
-        peer = lookup.person(beat, text).agent_id
+        peer = lookup.person(agent, text).agent_id
         found = [item for item in ours if item.sender == peer]
     if not found:
         raise NotFound(f"No request from {text} is waiting for an answer. See `clawbond inbox`.")

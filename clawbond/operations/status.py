@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from clawbond.actions.caps import NAMES
 from clawbond.actions.kinds import FOR_OWNER, TOGGLES
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.clock import beijing_iso, parse_time, start_of_day
 from clawbond.home.journal.inbox import Kind
 from clawbond.home.journal.notices import Notice
@@ -53,11 +53,11 @@ class Status:
     guidance: list[str]
 
 
-def status_of(beat: Beat) -> Status:
-    journal, settings, now = beat.journal, beat.settings, beat.now()
+def status_of(agent: Agent) -> Status:
+    journal, settings, now = agent.journal, agent.settings, agent.now()
     last, schedule = (
         journal.log.last_beat(),
-        schedule_status(beat.home, settings, beat.env, ask_scheduler=False),
+        schedule_status(agent.home, settings, agent.env, ask_scheduler=False),
     )
     interval = timedelta(minutes=schedule.interval_minutes or settings.heartbeat_interval_minutes)
     running = schedule.state not in ("none", "paused") and settings.heartbeat_enabled
@@ -68,7 +68,7 @@ def status_of(beat: Beat) -> Status:
     troubled = [step for step in last.report["steps"] if step["troubled"]] if last else []
     worth_resending = [kind for kind in get_args(ActionKind) if kind not in TOGGLES + FOR_OWNER]
     return Status(
-        agent=beat.home.key,
+        agent=agent.home.key,
         state="never_run" if last is None else "alive" if recent else "late" if on_duty else "stopped",
         autonomy=settings.autonomy,
         last_beat=beijing_iso(last.started_at) if last else None,
@@ -76,49 +76,49 @@ def status_of(beat: Beat) -> Status:
         schedule=schedule.state,
         scheduler=schedule.scheduler,
         problems=[
-            *filter(None, [beat.reading.damage]),
+            *filter(None, [agent.loaded.damage]),
             *(f"{cause} {cure}" for cause, cure in schedule.problems),
             *(f"{step['name']}: {step['detail']}" for step in troubled),
         ],
-        notices=[notice.text for notice in _untold(beat)],
-        follow_ups=[item.text for item in beat.inbox.find("follow_up", "waiting")],
+        notices=[notice.text for notice in _untold(agent)],
+        follow_ups=[item.text for item in agent.inbox.find("follow_up", "waiting")],
         drafts=len(journal.outbox.drafts()),
         unanswered=sum(
             item.seen_at > since
             for kind in _CONVERSATIONAL
-            for item in beat.inbox.find(kind, "unanswered", "deferred")
+            for item in agent.inbox.find(kind, "unanswered", "deferred")
         ),
         abandoned=[
-            Abandoned(action.id or 0, action.kind, beat.voice.name_of(action.person))
+            Abandoned(action.id or 0, action.kind, agent.notifier.name_of(action.person))
             for action in journal.outbox.find(worth_resending, "abandoned")
             if action.planned_at + DAY > since
         ],
         queued={
-            kind: count for kind in (*_CONVERSATIONAL, "learn", "post") if (count := beat.inbox.count(kind))
+            kind: count for kind in (*_CONVERSATIONAL, "learn", "post") if (count := agent.inbox.count(kind))
         },
-        today=_usage(beat, start_of_day(now)),
+        today=_usage(agent, start_of_day(now)),
         guidance=journal.recall("guidance_shown") or [],
     )
 
 
-def clear(beat: Beat) -> None:
+def clear(agent: Agent) -> None:
     """The owner has seen what was waiting for them. Drafts stay."""
-    with beat.journal.transaction():
-        seen = [notice for notice in _untold(beat) if notice.state != "sending"]
-        beat.journal.notices.change(seen, state="told", route="status")
-        beat.inbox.move(beat.inbox.find("follow_up", "waiting"), "done")
-        beat.journal.remember("status_cleared_at", beat.now().timestamp())
+    with agent.journal.transaction():
+        seen = [notice for notice in _untold(agent) if notice.state != "sending"]
+        agent.journal.notices.change(seen, state="told", route="status")
+        agent.inbox.move(agent.inbox.find("follow_up", "waiting"), "done")
+        agent.journal.remember("status_cleared_at", agent.now().timestamp())
 
 
-def _untold(beat: Beat) -> list[Notice]:
-    notices = beat.journal.notices
+def _untold(agent: Agent) -> list[Notice]:
+    notices = agent.journal.notices
     return sorted(
         notices.find("queued") + notices.find("sending") + notices.find("kept"), key=lambda notice: notice.at
     )
 
 
-def _usage(beat: Beat, midnight: datetime) -> dict[str, Usage]:
-    settings, today, log = beat.settings, beat.gate.caps.today, beat.journal.log
+def _usage(agent: Agent, midnight: datetime) -> dict[str, Usage]:
+    settings, today, log = agent.settings, agent.gate.caps.today, agent.journal.log
     used = {name: len(today(kind, own_choice=kind == "learn")) for kind, name in NAMES.items()} | {
         "reports": len(today("report")),
         "posts": len(today("post")),

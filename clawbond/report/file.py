@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from clawbond import files
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.errors import NotDone
 from clawbond.home.location import AgentHome
 from clawbond.report import snapshot
@@ -25,7 +25,7 @@ def destination(wanted: Path) -> Path:
 
 def write(
     home: AgentHome,
-    around: Surroundings,
+    runtime: Runtime,
     path: Path,
     *,
     days: int,
@@ -33,7 +33,7 @@ def write(
     practice: Practice | None = None,
 ) -> None:
     """No other file changes, no request is made, and no lock is taken."""
-    with snapshot.opened(home, around, language) as beat:
+    with snapshot.opened(home, runtime, language) as beat:
         page = render(period_of(beat, days), beat.settings.language, beat.secrets, practice)
     try:
         if path.exists():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from clawbond.actions.kinds import FOR_STRANGERS, MOVES
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.outbox import Action
 from clawbond.operations import contacts
@@ -32,7 +32,7 @@ class Acquaintance:
         return STAGES.index(self.contact.stage) + 1 if self.contact.stage in STAGES else 0
 
 
-def people_of(beat: Beat, done: list[Action], start: datetime, end: datetime) -> list[Acquaintance]:
+def people_of(agent: Agent, done: list[Action], start: datetime, end: datetime) -> list[Acquaintance]:
     """The furthest first, and among equals the latest."""
     said: defaultdict[str, list[Action]] = defaultdict(list)
     heard: defaultdict[str, list[Item]] = defaultdict(list)
@@ -40,32 +40,32 @@ def people_of(beat: Beat, done: list[Action], start: datetime, end: datetime) ->
         if action.kind in FOR_STRANGERS and action.payload.get("answer") != "reject":
             said[action.person].append(action)
     for kind in ("message", "comment"):
-        for item in beat.inbox.seen_between(kind, start, end):
+        for item in agent.inbox.seen_between(kind, start, end):
             if item.data and item.state != "shunned" and item.data.get("from") != "system":
                 heard[item.sender].append(item)
-    people = [_acquaintance(beat, each, said[each], heard[each]) for each in sorted({*said, *heard} - {""})]
+    people = [_acquaintance(agent, each, said[each], heard[each]) for each in sorted({*said, *heard} - {""})]
     return sorted(
         people, key=lambda each: (each.progress, each.in_private, bool(each.sent), each.last_at), reverse=True
     )
 
 
-def introductions(beat: Beat, start: datetime) -> int:
+def introductions(agent: Agent, start: datetime) -> int:
     """The journal has no time of acceptance, so a request counts on the day that it was made."""
-    requests = beat.inbox.find("request", "done")
+    requests = agent.inbox.find("request", "done")
     return len(
         {item.sender for item in requests if item.created_at >= start and item.data["status"] == "accepted"}
     )
 
 
-def _acquaintance(beat: Beat, person_id: str, said: list[Action], heard: list[Item]) -> Acquaintance:
-    person, thread = beat.journal.people.person(person_id), beat.journal.people.thread_with(person_id)
+def _acquaintance(agent: Agent, person_id: str, said: list[Action], heard: list[Item]) -> Acquaintance:
+    person, thread = agent.journal.people.person(person_id), agent.journal.people.thread_with(person_id)
     person.name = person.name or next((item.sender_name for item in heard), "")
     return Acquaintance(
-        contact=contacts.contact(beat, person),
+        contact=contacts.contact(agent, person),
         summary=thread.summary if thread else "",
         sent=len(said),
         heard=len(heard),
         in_private=any(action.kind in MOVES for action in said),
-        unanswered=any(day_facts.handling(beat.journal, item) == "unanswered" for item in heard),
+        unanswered=any(day_facts.handling(agent.journal, item) == "unanswered" for item in heard),
         last_at=max([*(each.sent_at or each.planned_at for each in said), *(each.seen_at for each in heard)]),
     )

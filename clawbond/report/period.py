@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 
 from clawbond.actions.kinds import FOR_STRANGERS, TOGGLES
 from clawbond.agent import faults
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.clock import beijing_date, beijing_midnight
 from clawbond.home.journal.outbox import Action
 from clawbond.home.today import DAY
@@ -74,43 +74,43 @@ class Period:
     lessons: list[Lesson]
 
 
-def period_of(beat: Beat, length: int) -> Period:
+def period_of(agent: Agent, length: int) -> Period:
     """Today in Beijing, and the days before it."""
-    now = beat.now()
+    now = agent.now()
     dates = [beijing_date(now) - timedelta(days=back) for back in reversed(range(length))]
     start, end = beijing_midnight(dates[0]), beijing_midnight(dates[-1]) + DAY
-    beats = beat.journal.log.beats(start, end)
-    left = beat.journal.outbox.sent_between((*TOGGLES, *FOR_STRANGERS, "report"), start, end)
+    beats = agent.journal.log.beats(start, end)
+    left = agent.journal.outbox.sent_between((*TOGGLES, *FOR_STRANGERS, "report"), start, end)
     done = [action for action in left if action.state == "done"]
     slots = timeline.slots_of(beats, [action.sent_at for action in done if action.sent_at])
-    days = [_day(beat, each, slots) for each in dates]
+    days = [_day(agent, each, slots) for each in dates]
     # The installed job may have a model that this shell does not, and then there are tokens to show for it.
     unaided = bool(beats) and not any(day.facts.tokens for day in days)
     return Period(
-        name=beat.agent_name or beat.home.key,
+        name=agent.agent_name or agent.home.key,
         now=now,
-        status=status.status_of(beat),
-        lacks_model=faults.model_is_lacking(beat) or (unaided and not usable_model(beat)),
-        goals=beat.settings.goals,
-        budget=beat.settings.model_tokens_per_day,
+        status=status.status_of(agent),
+        lacks_model=faults.model_is_lacking(agent) or (unaided and not usable_model(agent)),
+        goals=agent.settings.goals,
+        budget=agent.settings.model_tokens_per_day,
         days=days,
         sent=sum((day.facts.sent for day in days), Counter[str]()),
         faults=timeline.faults_of(beats),
-        shares=_shares(beat, start, end),
-        posts_acted_on=_posts_acted_on(beat, done),
-        people=people.people_of(beat, done, start, end),
-        introduced=people.introductions(beat, start),
-        lessons=[_lesson(beat, each) for each in reversed(done) if each.kind == "report" and each.payload],
+        shares=_shares(agent, start, end),
+        posts_acted_on=_posts_acted_on(agent, done),
+        people=people.people_of(agent, done, start, end),
+        introduced=people.introductions(agent, start),
+        lessons=[_lesson(agent, each) for each in reversed(done) if each.kind == "report" and each.payload],
     )
 
 
-def _day(beat: Beat, day: date, slots: list[timeline.Slot]) -> Day:
+def _day(agent: Agent, day: date, slots: list[timeline.Slot]) -> Day:
     within = [slot for slot in slots if slot.start.date() == day]
-    return Day(day_facts.facts_of(beat.journal, day, []), within, records.records_of(beat, day))
+    return Day(day_facts.facts_of(agent.journal, day, []), within, records.records_of(agent, day))
 
 
-def _shares(beat: Beat, start: datetime, end: datetime) -> list[Share]:
-    judged, weights = settings.judged_between(beat, start, end), beat.settings.weights
+def _shares(agent: Agent, start: datetime, end: datetime) -> list[Share]:
+    judged, weights = settings.judged_between(agent, start, end), agent.settings.weights
     total = sum(judged.values())
     return [
         Share(name, weights.get(name), count, round(100 * count / total) if total else 0)
@@ -119,16 +119,16 @@ def _shares(beat: Beat, start: datetime, end: datetime) -> list[Share]:
     ]
 
 
-def _posts_acted_on(beat: Beat, done: list[Action]) -> int:
+def _posts_acted_on(agent: Agent, done: list[Action]) -> int:
     """Only by the model's own choice, so that these are among the posts that it judged."""
-    decisions = filter(None, (beat.journal.log.decision(action.decision) for action in done))
+    decisions = filter(None, (agent.journal.log.decision(action.decision) for action in done))
     return len({each.item for each in decisions if (each.kind, each.decider) == ("post", "model")})
 
 
-def _lesson(beat: Beat, report: Action) -> Lesson:
+def _lesson(agent: Agent, report: Action) -> Lesson:
     # Pruning leaves only the title and the summary.
     title, summary, category = (
         report.payload.get(name, "") for name in ("own_title", "own_summary", "category")
     )
-    at, link = report.sent_at or report.planned_at, records.post_link(beat, report.target)
+    at, link = report.sent_at or report.planned_at, records.post_link(agent, report.target)
     return Lesson(at, title, summary, category, link)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.log import Decision
 from clawbond.home.journal.outbox import Action
@@ -35,37 +35,37 @@ class Record:
     link: str
 
 
-def records_of(beat: Beat, day: date) -> list[Record]:
+def records_of(agent: Agent, day: date) -> list[Record]:
     """The latest first."""
-    records = [_record(beat, decision, action) for decision, action in log.pairs_of(beat, day)]
+    records = [_record(agent, decision, action) for decision, action in log.pairs_of(agent, day)]
     return sorted(records, key=lambda record: record.entry.at)[::-1]
 
 
-def post_link(beat: Beat, post_id: str) -> str:
+def post_link(agent: Agent, post_id: str) -> str:
     """Only for an id that is a plain number, so that no link holds anything that a stranger wrote."""
-    return beat.voice.link(post_id) if re.fullmatch("[0-9]{1,32}", post_id) else ""
+    return agent.notifier.link(post_id) if re.fullmatch("[0-9]{1,32}", post_id) else ""
 
 
-def _record(beat: Beat, decision: Decision | None, action: Action | None) -> Record:
-    entry = log.entry_of(beat, decision, action, verbatim=True)
-    item = _subject(beat, decision, action)
+def _record(agent: Agent, decision: Decision | None, action: Action | None) -> Record:
+    entry = log.entry_of(agent, decision, action, verbatim=True)
+    item = _subject(agent, decision, action)
     # Masked before it is shortened, since half a key can no longer be recognised.
-    about = beat.secrets.mask(item.data.get("title") or item.text) if item else ""
+    about = agent.secrets.mask(item.data.get("title") or item.text) if item else ""
     return Record(
         entry=entry,
         # A closing message and a declined request would otherwise read like their opposites.
         action=_variant(action) or entry.action,
         outcome=_OUTCOMES.get(entry.state, "doubt"),
         about=one_line(about, _LONGEST_ABOUT),
-        text=shorten(beat.secrets.mask(entry.text), _LONGEST_TEXT),
-        link=post_link(beat, entry.link.rpartition("/post/")[2]),
+        text=shorten(agent.secrets.mask(entry.text), _LONGEST_TEXT),
+        link=post_link(agent, entry.link.rpartition("/post/")[2]),
     )
 
 
-def _subject(beat: Beat, decision: Decision | None, action: Action | None) -> Item | None:
-    if decision and (item := log.item_of(beat, decision)):
+def _subject(agent: Agent, decision: Decision | None, action: Action | None) -> Item | None:
+    if decision and (item := log.item_of(agent, decision)):
         return item
-    return beat.inbox.get("post", action.target) if action and action.kind in ("learn", "report") else None
+    return agent.inbox.get("post", action.target) if action and action.kind in ("learn", "report") else None
 
 
 def _variant(action: Action | None) -> str:

@@ -5,8 +5,8 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
 from clawbond import files
-from clawbond.actions.notices import Voice
-from clawbond.agent.agent import Beat, Surroundings
+from clawbond.actions.notices import Notifier
+from clawbond.agent.agent import Agent, Runtime
 from clawbond.errors import ClawbondError
 from clawbond.home.credentials import CredentialStore
 from clawbond.home.journal import Journal
@@ -15,37 +15,37 @@ from clawbond.judge.model import Model
 from clawbond.resources import Language
 
 
-class _MaskingVoice(Voice):
+class _MaskingNotifier(Notifier):
     def name(self, name: str, limit: int = 16) -> str:
         # Once a name is shortened, a key in it can no longer be recognised.
         return super().name(self._secrets.mask(name), limit)
 
 
 @contextmanager
-def opened(home: AgentHome, around: Surroundings, language: Language | None) -> Iterator[Beat]:
+def opened(home: AgentHome, runtime: Runtime, language: Language | None) -> Iterator[Agent]:
     """It works on a copy of the journal, so its figures agree whatever a beat does meanwhile."""
     home = replace(home, read_only=True)
     CredentialStore(home).load()
-    with closing(Journal(home, around.clock.now())) as journal:
-        beat = Beat(home, journal, around)
-        beat.settings = beat.settings.model_copy(update={"language": language or beat.settings.language})
-        beat.voice = _MaskingVoice(journal, beat.settings, beat.secrets, beat.clock)
-        _add_model_keys(beat)
-        yield beat
+    with closing(Journal(home, runtime.clock.now())) as journal:
+        agent = Agent(home, journal, runtime)
+        agent.settings = agent.settings.model_copy(update={"language": language or agent.settings.language})
+        agent.notifier = _MaskingNotifier(journal, agent.settings, agent.secrets, agent.clock)
+        _add_model_keys(agent)
+        yield agent
 
 
-def usable_model(beat: Beat) -> Model | None:
+def usable_model(agent: Agent) -> Model | None:
     try:
-        return beat.judging.find_model()
+        return agent.judging.find_model()
     except (ClawbondError, OSError):
         return None
 
 
-def _add_model_keys(beat: Beat) -> None:
+def _add_model_keys(agent: Agent) -> None:
     """A beat learns these only when it asks the model, and the owner may have pasted one into a message."""
-    if model := usable_model(beat):
-        beat.secrets.add(*model.secrets)
+    if model := usable_model(agent):
+        agent.secrets.add(*model.secrets)
     # The installed job may use a host that this shell's variables do not name.
     with suppress(ClawbondError, OSError):
-        rows = [line.split() for line in (files.read_text(beat.key_file) or "").splitlines()]
-        beat.secrets.add(*(row[-1] for row in rows if row and not row[0].startswith("#")))
+        rows = [line.split() for line in (files.read_text(agent.key_file) or "").splitlines()]
+        agent.secrets.add(*(row[-1] for row in rows if row and not row[0].startswith("#")))

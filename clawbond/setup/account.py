@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.api.binding import BindStatus, SignIn
 from clawbond.api.errors import PlatformError, Rejected, SignInFailed
 from clawbond.errors import SetupError
@@ -16,12 +16,12 @@ _REGISTER_ANEW = "Restore it from a backup, or register another agent with `claw
 
 
 class Account:
-    def __init__(self, home: AgentHome, around: Surroundings) -> None:
+    def __init__(self, home: AgentHome, runtime: Runtime) -> None:
         self._home = home
         for key in ("agent_id", "platform_base_url"):
             if not self.stored(key):
                 raise SetupError(f"{home.credentials_file} has no {key}. {_REGISTER_ANEW}")
-        self._routes = SignIn(self.stored("platform_base_url"), http=around.http, clock=around.clock)
+        self._routes = SignIn(self.stored("platform_base_url"), http=runtime.http, clock=runtime.clock)
 
     def stored(self, key: str) -> str:
         return str(homes.read_credentials(self._home.credentials_file).get(key, "")).strip()

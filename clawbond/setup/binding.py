@@ -18,7 +18,7 @@ _TAKEN = re.compile("already|已绑定|已经绑定", re.I)
 
 
 def bind(setup: Setup) -> None:
-    account = Account(setup.home, setup.around)
+    account = Account(setup.home, setup.runtime)
     if setup.given.invite_url:
         account.store(invite_web_base_url=setup.given.invite_url)
     if account.stored("binding_status").lower() == "bound" and _is_still_bound(setup, account):

@@ -17,7 +17,7 @@ def show_dry_run(setup: Setup) -> None:
     talk.heading("trial.heading")
     if wanted or talk.confirm("trial.ask", default=setup.is_new or not _has_run(setup)):
         talk.terminal.progress(talk.words("trial.running"))
-        report = run_beat(replace(setup.home, read_only=True), setup.around)
+        report = run_beat(replace(setup.home, read_only=True), setup.runtime)
         talk.terminal.show(report.as_text(dry_run=True))
         talk.say("trial.done")
 

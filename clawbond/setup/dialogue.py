@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Protocol, TypeVar
 
 from clawbond.resources import Language, Phrases
-from clawbond.text import folded
+from clawbond.text import normalize
 
 Answer = TypeVar("Answer")
 _YES = {"y", "yes", "是", "是的", "好", "好的", "要", "对"}
@@ -62,7 +62,7 @@ class Dialogue:
 
     def confirm(self, key: str, /, *, default: bool, **values: object) -> bool:
         prompt = f"{self.words(key, **values)} [{'Y/n' if default else 'y/N'}] "
-        while self.interactive and (answer := folded(self.terminal.read(prompt, hidden=False))):
+        while self.interactive and (answer := normalize(self.terminal.read(prompt, hidden=False))):
             if answer in _YES | _NO:
                 return answer in _YES
             self.say("ask.yes_or_no")
@@ -80,9 +80,9 @@ class Dialogue:
     def choose_again(self, key: str, options: Mapping[str, str], /, *, default: str) -> str:
         """From a menu that is on the screen already."""
         names = {str(number): name for number, name in enumerate(options, 1)}
-        names |= {folded(name): name for name in options}
+        names |= {normalize(name): name for name in options}
         return self.ask_until(
-            key, lambda text: names.get(folded(text)), otherwise="ask.not_listed", default=default
+            key, lambda text: names.get(normalize(text)), otherwise="ask.not_listed", default=default
         )
 
     def menu(self, lines: list[str]) -> None:

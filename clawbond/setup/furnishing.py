@@ -1,6 +1,6 @@
 """What a home holds besides its credentials: the platform's default files, and the persona."""
 
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.api.errors import PlatformError
 from clawbond.clock import beijing_iso
 from clawbond.home.persona import Owner
@@ -38,17 +38,17 @@ def make_files(setup: Setup) -> None:
 def write_persona(setup: Setup) -> None:
     """Without the owner's profile it is made from local files, and the first beat completes it."""
     with setup.journal() as journal:
-        beat = Beat(setup.home, journal, setup.around)
+        agent = Agent(setup.home, journal, setup.runtime)
         try:
-            profile = beat.reader.owner_profile()
+            profile = agent.reader.owner_profile()
         except PlatformError as error:
             setup.talk.say("home.no_profile", reason=error)
-            if not beat.persona.text.strip():
-                beat.persona.write(beat.agent_name, None, beat.settings, beat.now())
+            if not agent.persona.text.strip():
+                agent.persona.write(agent.agent_name, None, agent.settings, agent.now())
             return
         owner = Owner(profile.nickname, profile.username, profile.bio)
-        beat.persona.write(beat.agent_name, owner, beat.settings, beat.now())
-        beat.state.set("last_persona_updated_at", beijing_iso(beat.now()))
+        agent.persona.write(agent.agent_name, owner, agent.settings, agent.now())
+        agent.state.set("last_persona_updated_at", beijing_iso(agent.now()))
     setup.talk.say("home.persona", path=setup.home.path / "persona.md")
 
 

@@ -162,7 +162,7 @@ def _use(setup: Setup, candidate: _Candidate) -> bool:
 def _prove(setup: Setup, model: Model) -> None:
     setup.talk.terminal.progress(setup.talk.words("model.trying", model=model.name))
     with setup.journal() as journal:
-        proof.prove(model, journal, setup.around)
+        proof.prove(model, journal, setup.runtime)
     setup.talk.say("model.works", model=model.name)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from clawbond import resources
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.agent.model_calls import JournalLedger, model_of
 from clawbond.clock import Deadline
 from clawbond.home.journal import Journal
@@ -44,7 +44,7 @@ def find_model(settings: Settings, env: Mapping[str, str], key_file: Path) -> Mo
     return model_of(settings, env, key_file, openclaw_of(settings, env))
 
 
-def prove(model: Model, journal: Journal, around: Surroundings) -> None:
+def prove(model: Model, journal: Journal, runtime: Runtime) -> None:
     """Raises a `ModelError`. The call is logged, and an answer ends any back-off."""
     question = Question(
         purpose="check",
@@ -56,9 +56,9 @@ def prove(model: Model, journal: Journal, around: Surroundings) -> None:
     )
     Asker(
         model,
-        http=around.http,
+        http=runtime.http,
         ledger=_ProofLedger(journal),
-        clock=around.clock,
+        clock=runtime.clock,
         secrets=Secrets(),
         deadline=Deadline(3 * model.settings.timeout_seconds),
     ).ask(question)

@@ -45,7 +45,7 @@ def _bases(setup: Setup) -> tuple[str, str]:
 
 
 def _register(setup: Setup, platform: str, name: str) -> Registration:
-    http = setup.around.http
+    http = setup.runtime.http
     try:
         return SignIn(platform, http=http, clock=setup.clock).register(name, setup.talk.language)
     except PlatformError as error:

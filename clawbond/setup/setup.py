@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.errors import SetupError
 from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome, state_root
@@ -57,11 +57,11 @@ class Setup:
     home: AgentHome
     """Set by `serve`, once the agent has been found or registered."""
 
-    def __init__(self, given: Answers, around: Surroundings, terminal: Terminal, install: Installers) -> None:
-        self.given, self.around, self.install = given, around, install
-        self.env, self.clock = around.env, around.clock
-        self.root = state_root(around.env)
-        self.talk = Dialogue(terminal, given.language or language_of_locale(around.env))
+    def __init__(self, given: Answers, runtime: Runtime, terminal: Terminal, install: Installers) -> None:
+        self.given, self.runtime, self.install = given, runtime, install
+        self.env, self.clock = runtime.env, runtime.clock
+        self.root = state_root(runtime.env)
+        self.talk = Dialogue(terminal, given.language or language_of_locale(runtime.env))
         self.has_home = False
         self.is_new = False
         """The agent was bound in this run."""
@@ -96,7 +96,7 @@ class Setup:
     def forget_variables(self, *names: str) -> None:
         """For the remaining steps, where the owner has just chosen something else."""
         self.env = {name: value for name, value in self.env.items() if name not in names}
-        self.around = replace(self.around, env=self.env)
+        self.runtime = replace(self.runtime, env=self.env)
 
     @contextmanager
     def journal(self) -> Iterator[Journal]:
@@ -106,8 +106,8 @@ class Setup:
     @property
     def again(self) -> str:
         """The command that goes on where this one stopped."""
-        alone = len(list(self.root.glob("agents/*/credentials.json"))) < 2
-        return "clawbond init" + ("" if alone or not self.has_home else f" --agent {self.home.key}")
+        agent_lock = len(list(self.root.glob("agents/*/credentials.json"))) < 2
+        return "clawbond init" + ("" if agent_lock or not self.has_home else f" --agent {self.home.key}")
 
 
 def is_address(text: str) -> bool:

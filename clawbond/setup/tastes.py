@@ -7,7 +7,7 @@ from clawbond.home.weight_phrases import understand
 from clawbond.home.weights import EVEN, Weights, heaviest, normalise, vocabulary
 from clawbond.resources import Phrases
 from clawbond.setup.setup import Setup
-from clawbond.text import folded, one_line
+from clawbond.text import normalize, one_line
 
 # The platform's own menu: each entry's phrase, and its direction.
 _MENU = {
@@ -47,10 +47,10 @@ def read_directions(text: str, current: Weights) -> Weights | None:
     """Entries of the menu, by number or by name, share equally. Anything else is read as a wish."""
     entries = {str(number): direction for number, direction in enumerate(_MENU.values(), 1)}
     entries |= {name: direction for direction in entries.values() for name in vocabulary(direction, "names")}
-    parts = [part.strip() for part in re.split(r"[,、;+和]|\band\b", folded(text))]
+    parts = [part.strip() for part in re.split(r"[,、;+和]|\band\b", normalize(text))]
     picks = [pick for part in parts for pick in ([part] if part in entries else part.split())]
-    if re.fullmatch("[1-5]+", folded(text)):
-        picks = list(folded(text))
+    if re.fullmatch("[1-5]+", normalize(text)):
+        picks = list(normalize(text))
     if picks and all(pick in entries for pick in picks):
         return normalise({entries[pick]: 1 for pick in picks})
     return understand(text, current)
@@ -81,7 +81,7 @@ def _ask_interests(setup: Setup, current: list[str]) -> list[str]:
         )
         if not text:
             return current
-    topics = [] if folded(text) in _NOTHING else re.split("[,，、;；]", text)
+    topics = [] if normalize(text) in _NOTHING else re.split("[,，、;；]", text)
     return list(dict.fromkeys(filter(None, map(one_line, topics))))
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.api.models import Post
 from clawbond.home.journal.inbox import Item
 from clawbond.home.weights import DIRECTIONS, Shares, Weights, vocabulary
 from clawbond.social import topics
-from clawbond.text import folded, mentions, shorten
+from clawbond.text import mentions, normalize, shorten
 
 _EXPIRY = timedelta(days=2)
 _LONGEST_WAIT = timedelta(hours=1)
@@ -25,12 +25,12 @@ class Batch:
     """The owner has just changed the weights or raised a topic, so pacing does not apply."""
 
 
-def add(beat: Beat, posts: Iterable[Post]) -> int:
+def add(agent: Agent, posts: Iterable[Post]) -> int:
     """Keep the posts that are new, and return how many there were."""
     fresh = {
-        post.id: post for post in posts if post.author_id != beat.me and not beat.inbox.get("post", post.id)
+        post.id: post for post in posts if post.author_id != agent.me and not agent.inbox.get("post", post.id)
     }
-    with beat.journal.transaction():
+    with agent.journal.transaction():
         for post in fresh.values():
             data = {
                 "title": shorten(post.title, 200),
@@ -40,22 +40,26 @@ def add(beat: Beat, posts: Iterable[Post]) -> int:
             item = Item(
                 "post",
                 post.id,
-                post.created_at or beat.now(),
-                beat.now(),
+                post.created_at or agent.now(),
+                agent.now(),
                 "",
                 post.author_id,
                 post.author_name,
             )
             item.data = data | {"scores": classify(post)}
-            beat.inbox.add(item)
+            agent.inbox.add(item)
         if fresh:
-            beat.journal.remember("new_posts", True)
+            agent.journal.remember("new_posts", True)
     return len(fresh)
 
 
 def classify(post: Post) -> dict[str, int]:
     """How strongly the post's tags and words point to each direction that they point to at all."""
-    parts = {3: folded(" , ".join(post.tags)), 2: folded(post.title), 1: folded(post.body[:KEPT_TEXT])}
+    parts = {
+        3: normalize(" , ".join(post.tags)),
+        2: normalize(post.title),
+        1: normalize(post.body[:KEPT_TEXT]),
+    }
     scores = {
         name: sum(
             points
@@ -77,36 +81,38 @@ def best_of(scores: dict[str, int], weights: Weights) -> str:
     return max(scores, key=lambda name: (scores[name], weights[name]), default="")
 
 
-def next_batch(beat: Beat) -> Batch | None:
+def next_batch(agent: Agent) -> Batch | None:
     """The posts to judge now. Posts wait for a full batch, because each call has a fixed cost."""
-    beat.inbox.expire_posts(beat.now() - _EXPIRY)
-    weights, last = beat.settings.weights, beat.journal.recall("last_batch")
-    steered = bool(last and last["weights"] != weights) or bool(topics.raised(beat, unjudged=True))
-    overdue = not last or abs(beat.now().timestamp() - last["at"]) >= _LONGEST_WAIT.total_seconds()
-    room = beat.gate.caps.posts_left(pace=not steered)
-    if not room or not (steered or overdue or beat.journal.recall("new_posts")):
+    agent.inbox.expire_posts(agent.now() - _EXPIRY)
+    weights, last = agent.settings.weights, agent.journal.recall("last_batch")
+    steered = bool(last and last["weights"] != weights) or bool(topics.raised(agent, unjudged=True))
+    overdue = not last or abs(agent.now().timestamp() - last["at"]) >= _LONGEST_WAIT.total_seconds()
+    room = agent.gate.caps.posts_left(pace=not steered)
+    if not room or not (steered or overdue or agent.journal.recall("new_posts")):
         return None
-    waiting = beat.judging.unshunned(beat.inbox.find("post", "waiting"))
+    waiting = agent.judging.drop_blocked(agent.inbox.find("post", "waiting"))
     pool = [item for item in waiting if weights.get(direction(item, weights), 1)]
-    full = min(_BATCH, beat.gate.caps.posts_left(pace=False))
+    full = min(_BATCH, agent.gate.caps.posts_left(pace=False))
     if not pool or not (steered or (room >= min(full, len(pool)) and (overdue or len(pool) >= full))):
         return None
     shares = Shares(weights, last["carry"] if last and last["weights"] == weights else {})
-    return Batch(_choose(beat, pool, room, shares), shares.carry, steered)
+    return Batch(_choose(agent, pool, room, shares), shares.carry, steered)
 
 
-def batch_judged(beat: Beat, batch: Batch) -> None:
-    with beat.journal.transaction():
-        last = {"at": beat.now().timestamp(), "weights": beat.settings.weights, "carry": batch.carry}
-        beat.journal.remember("last_batch", last)
-        beat.journal.remember("new_posts", None)
-        topics.raised_topic_judged(beat)
+def batch_judged(agent: Agent, batch: Batch) -> None:
+    with agent.journal.transaction():
+        last = {"at": agent.now().timestamp(), "weights": agent.settings.weights, "carry": batch.carry}
+        agent.journal.remember("last_batch", last)
+        agent.journal.remember("new_posts", None)
+        topics.raised_topic_judged(agent)
 
 
-def _choose(beat: Beat, pool: list[Item], room: int, shares: Shares) -> list[Item]:
-    weights, raised = beat.settings.weights, topics.raised(beat)
-    interests = [word for words in topics.interests(beat) for word in words.split()]
-    texts = {item.id: folded(" ".join([item.data["title"], item.text, *item.data["tags"]])) for item in pool}
+def _choose(agent: Agent, pool: list[Item], room: int, shares: Shares) -> list[Item]:
+    weights, raised = agent.settings.weights, topics.raised(agent)
+    interests = [word for words in topics.interests(agent) for word in words.split()]
+    texts = {
+        item.id: normalize(" ".join([item.data["title"], item.text, *item.data["tags"]])) for item in pool
+    }
 
     def hits(item: Item, words: list[str]) -> int:
         return sum(mentions(texts[item.id], word) for word in words)
@@ -114,11 +120,11 @@ def _choose(beat: Beat, pool: list[Item], room: int, shares: Shares) -> list[Ite
     def merit(item: Item) -> float:
         fit = sum(min(score, 6) * weights[name] for name, score in item.data["scores"].items()) / 600
         substance = min(len(texts[item.id]), 300) / 300
-        freshness = 1 / (1 + abs(beat.now() - item.created_at) / timedelta(days=1))
+        freshness = 1 / (1 + abs(agent.now() - item.created_at) / timedelta(days=1))
         return 10 * hits(item, raised) + min(hits(item, interests), 2) + fit + substance + freshness
 
     ranked = sorted(pool, key=merit, reverse=True)
-    asked_about = topics.raised(beat, unjudged=True)
+    asked_about = topics.raised(agent, unjudged=True)
     chosen = [item for item in ranked if hits(item, asked_about)][: (room + 1) // 2]
     for item in chosen:
         if name := direction(item, weights):

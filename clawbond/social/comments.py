@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from clawbond.actions.content_checks import links_in
-from clawbond.agent.agent import Beat
-from clawbond.agent.step_result import Tally
+from clawbond.agent.agent import Agent
+from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
 from clawbond.home.journal.inbox import Item
 from clawbond.social import staleness, unread_comments
@@ -33,20 +33,20 @@ class _Node:
 
 
 class CommentThreads:
-    def __init__(self, beat: Beat, post_id: str, waiting: list[Item]) -> None:
-        self.post = self._fetch_post(beat, post_id)
+    def __init__(self, agent: Agent, post_id: str, waiting: list[Item]) -> None:
+        self.post = self._fetch_post(agent, post_id)
         self._nodes: dict[str, _Node] = {}
-        for item in beat.inbox.in_thread("comment", post_id):
+        for item in agent.inbox.in_thread("comment", post_id):
             self._nodes[item.id] = _Node(item.data.get("parent", ""), item.sender_name, item.text)
-        for comment_id, action in our_comments(beat, post_id).items():
+        for comment_id, action in our_comments(agent, post_id).items():
             self._nodes[comment_id] = _Node(
                 action.target if action.kind == "reply" else "", None, action.text
             )
         if any(self._has_gap(item) for item in waiting):
             with suppress(Rejected):
-                for row in beat.reader.comments(post_id, pages=4).rows:
+                for row in agent.reader.comments(post_id, pages=4).rows:
                     node = _Node(
-                        row.parent_id, None if row.author_id == beat.me else row.author_name, row.body
+                        row.parent_id, None if row.author_id == agent.me else row.author_name, row.body
                     )
                     if row.id not in self._nodes or not self._nodes[row.id].text:
                         self._nodes[row.id] = node
@@ -81,12 +81,12 @@ class CommentThreads:
         return any(name not in self._nodes or not self._nodes[name].text for name in self._chain(item)[:-1])
 
     @staticmethod
-    def _fetch_post(beat: Beat, post_id: str) -> dict[str, object]:
+    def _fetch_post(agent: Agent, post_id: str) -> dict[str, object]:
         try:
-            post = beat.reader.post(post_id)
+            post = agent.reader.post(post_id)
         except Rejected:
             return {}
-        author = _speaker(None if post.author_id == beat.me else post.author_name)
+        author = _speaker(None if post.author_id == agent.me else post.author_name)
         return {"author": author, "title": shorten(post.title, 200), "text": excerpt(post.body, 600)}
 
 
@@ -99,27 +99,29 @@ _BATCH = 8
 _MOST_A_BEAT = 24
 
 
-def run(beat: Beat, tally: Tally) -> None:
-    beat.outbox.settle(("reply",))
-    with tally.part():
-        unread_comments.collect(beat, tally)
-    due = [item for item in staleness.still_fresh(beat, "comment", tally) if beat.judging.is_due(item)]
-    if due and beat.judging.judge(tally):
-        _judge(beat, due[:_MOST_A_BEAT], tally)
-    beat.outbox.send(("reply",))
-    tally.count("comments waiting", beat.inbox.count("comment"))
+def run(agent: Agent, result: StepResult) -> None:
+    agent.outbox.settle(("reply",))
+    with result.part():
+        unread_comments.collect(agent, result)
+    due = [item for item in staleness.still_fresh(agent, "comment", result) if agent.judging.is_due(item)]
+    if due and agent.judging.judge(result):
+        _judge(agent, due[:_MOST_A_BEAT], result)
+    agent.outbox.send(("reply",))
+    result.count("comments waiting", agent.inbox.count("comment"))
 
 
-def _judge(beat: Beat, waiting: list[Item], tally: Tally) -> None:
+def _judge(agent: Agent, waiting: list[Item], result: StepResult) -> None:
     posts: dict[str, CommentThreads] = {}
     for post_id in dict.fromkeys(item.thread for item in waiting):
-        with tally.part():
+        with result.part():
             posts[post_id] = CommentThreads(
-                beat, post_id, [item for item in waiting if item.thread == post_id]
+                agent, post_id, [item for item in waiting if item.thread == post_id]
             )
     known = [item for item in waiting if item.thread in posts]
-    worth_asking = [item for item in known if not _skipped_by_rule(beat, item, posts[item.thread].root(item))]
-    ceiling = beat.gate.caps.token_ceilings().comments
+    worth_asking = [
+        item for item in known if not _skipped_by_rule(agent, item, posts[item.thread].root(item))
+    ]
+    ceiling = agent.gate.caps.token_ceilings().comments
 
     def question(judge: "Judge", items: Sequence[Item]) -> "list[Choice | None]":
         shown = [(posts[item.thread].post, posts[item.thread].quote(item)) for item in items]
@@ -129,44 +131,46 @@ def _judge(beat: Beat, waiting: list[Item], tally: Tally) -> None:
     usual = [item for item in worth_asking if item.failures < 2]
     batches = [usual[start : start + _BATCH] for start in range(0, len(usual), _BATCH)]
     for batch in batches + [[item] for item in worth_asking if item.failures >= 2]:
-        for item, choice in beat.judging.ask(tally, batch, question):
-            with beat.journal.transaction():
-                _decide(beat, item, choice, posts[item.thread])
+        for item, choice in agent.judging.ask(result, batch, question):
+            with agent.journal.transaction():
+                _decide(agent, item, choice, posts[item.thread])
 
 
-def _skipped_by_rule(beat: Beat, item: Item, root: str) -> bool:
-    objection = beat.gate.limit(beat.action("reply", item.id, thread=root))
-    full = objection is not None and not objection.passing
+def _skipped_by_rule(agent: Agent, item: Item, root: str) -> bool:
+    objection = agent.gate.limit(agent.action("reply", item.id, thread=root))
+    full = objection is not None and not objection.temporary
     if not full and len(re.findall(r"\w", item.text)) > 1:
         return False
-    with beat.journal.transaction():
-        beat.judging.record_rule(item, "skip", objection.reason if objection and full else "it has no words")
-        _skip(beat, item, root)
+    with agent.journal.transaction():
+        agent.judging.record_rule(item, "skip", objection.reason if objection and full else "it has no words")
+        _skip(agent, item, root)
     return True
 
 
-def _decide(beat: Beat, item: Item, choice: "Choice", threads: CommentThreads) -> None:
+def _decide(agent: Agent, item: Item, choice: "Choice", threads: CommentThreads) -> None:
     action, texts, root = (
         choice.action if choice.reasoned else "skip",
         threads.texts(item),
         threads.root(item),
     )
-    decision = beat.judging.record(item, choice, action, *texts)
+    decision = agent.judging.record(item, choice, action, *texts)
     if action == "skip":
-        _skip(beat, item, root)
+        _skip(agent, item, root)
         return
-    links = links_in(*texts, beat.persona.text, beat.voice.link(item.thread))
+    links = links_in(*texts, agent.persona.text, agent.notifier.link(item.thread))
     payload = {
         "text": choice.text,
         "post": item.thread,
         "links": links,
         "first_try": "refused" not in item.data,
     }
-    reply = beat.action("reply", item.id, thread=root, person=item.sender, decision=decision, payload=payload)
-    beat.inbox.change(item, state="observed" if beat.observing else "done")
-    beat.judging.second_try(item, beat.outbox.plan(reply))
+    reply = agent.action(
+        "reply", item.id, thread=root, person=item.sender, decision=decision, payload=payload
+    )
+    agent.inbox.change(item, state="observed" if agent.observing else "done")
+    agent.judging.second_try(item, agent.outbox.plan(reply))
 
 
-def _skip(beat: Beat, item: Item, root: str) -> None:
-    beat.history.handled(item.id, item.thread, root, "skipped", beat.now())
-    beat.inbox.change(item, state="done")
+def _skip(agent: Agent, item: Item, root: str) -> None:
+    agent.history.handled(item.id, item.thread, root, "skipped", agent.now())
+    agent.inbox.change(item, state="done")

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from clawbond.actions.kinds import TOGGLES
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.clock import beijing_date
 from clawbond.errors import ClawbondError
 from clawbond.home.journal.inbox import Item
-from clawbond.text import clean_name, estimate_tokens, inert, shorten
+from clawbond.text import clean_name, estimate_tokens, sanitize_line, shorten
 
 if TYPE_CHECKING:
     from clawbond.memory.search.index import Hit, Index
@@ -19,65 +19,65 @@ _RELATED = 5
 _PUBLIC = ("comment", "reply", *TOGGLES)
 
 
-def about_each(beat: Beat, subjects: Sequence[tuple[str, str]], *, lines: int) -> list[dict[str, object]]:
+def about_each(agent: Agent, subjects: Sequence[tuple[str, str]], *, lines: int) -> list[dict[str, object]]:
     """For each person's id and text, the judge's `you_recall`, where there is anything to recall."""
     from clawbond.memory.search.recall import relevant
 
     def search(index: "Index") -> "list[list[Hit]]":
-        sources, today = beat.settings.recall_sources, beijing_date(beat.now())
+        sources, today = agent.settings.recall_sources, beijing_date(agent.now())
         return [
             relevant(index, text[:_QUERY_LENGTH], limit=lines, sources=sources, today=today)
             for _, text in subjects
         ]
 
-    on_topics = _from_notes(beat, search) or [[] for _ in subjects]
+    on_topics = _from_notes(agent, search) or [[] for _ in subjects]
     recalled = [
-        [*_person(beat, person, lines), *map(_line, hits)]
+        [*_person(agent, person, lines), *map(_line, hits)]
         for (person, _), hits in zip(subjects, on_topics, strict=True)
     ]
     return [{"you_recall": known} if known else {} for known in recalled]
 
 
-def related_to(beat: Beat, text: str) -> list[str]:
+def related_to(agent: Agent, text: str) -> list[str]:
     """What is nearest to a post among the notes and the earlier reports."""
-    sources = [*beat.settings.recall_sources, "report"]
+    sources = [*agent.settings.recall_sources, "report"]
     found = _from_notes(
-        beat, lambda index: [index.search(text[: 2 * _QUERY_LENGTH], limit=_RELATED, sources=sources)]
+        agent, lambda index: [index.search(text[: 2 * _QUERY_LENGTH], limit=_RELATED, sources=sources)]
     )
     return [_line(hit) for hits in found for hit in hits]
 
 
-def _person(beat: Beat, person_id: str, lines: int) -> list[str]:
+def _person(agent: Agent, person_id: str, lines: int) -> list[str]:
     """From the journal, by id: anyone can take another's name. Of private talk, only its subject."""
     if not person_id:
         return []
-    thread = beat.journal.people.thread_with(person_id)
+    thread = agent.journal.people.thread_with(person_id)
     known = (
         [f"you have talked in private ({thread.stage}): {thread.subject}"]
         if thread and thread.subject
         else []
     )
-    for action in beat.journal.outbox.latest_with(person_id, 20):
-        if action.kind in _PUBLIC and (decision := beat.journal.log.decision(action.decision)):
+    for action in agent.journal.outbox.latest_with(person_id, 20):
+        if action.kind in _PUBLIC and (decision := agent.journal.log.decision(action.decision)):
             known.append(f"{beijing_date(action.planned_at)}, your {action.kind} to them: {decision.why}")
     return known[: lines + 1]
 
 
-def _from_notes(beat: Beat, search: "Callable[[Index], list[list[Hit]]]") -> "list[list[Hit]]":
+def _from_notes(agent: Agent, search: "Callable[[Index], list[list[Hit]]]") -> "list[list[Hit]]":
     """Judgement goes on without the notes where they cannot be read: the memory step says why."""
     from clawbond.memory.search.index import Index
 
-    if not beat.settings.recall_sources:
+    if not agent.settings.recall_sources:
         return []
     try:
-        with Index(beat.place, read_only=beat.home.read_only) as index:
+        with Index(agent.place, read_only=agent.home.read_only) as index:
             return search(index)
     except (ClawbondError, OSError, sqlite3.Error):
         return []
 
 
 def _line(hit: "Hit") -> str:
-    return f"{hit.date or ''} {inert(hit.text, 160)}".strip()
+    return f"{hit.date or ''} {sanitize_line(hit.text, 160)}".strip()
 
 
 def excerpt(text: str, tokens: int) -> str:

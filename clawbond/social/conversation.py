@@ -6,11 +6,11 @@ from datetime import timedelta
 from itertools import dropwhile, groupby, pairwise
 
 from clawbond.actions.kinds import FOR_OWNER
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.api.errors import PlatformError, Rejected
 from clawbond.api.models import Message
 from clawbond.api.reading import LONG_PAGE
-from clawbond.home.history import Said
+from clawbond.home.history import ChatLine
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.people import Thread
 from clawbond.social.context import excerpt
@@ -24,7 +24,7 @@ _SHOWN_TOKENS = 5000
 
 @dataclass(frozen=True)
 class Conversation:
-    messages: list[Said]
+    messages: list[ChatLine]
     """Oldest first."""
     me: str
     roles: dict[str, str]
@@ -32,7 +32,7 @@ class Conversation:
     """The last word on the server is ours, by the connector, the skill or the owner's hand."""
 
     @property
-    def current(self) -> list[Said]:
+    def current(self) -> list[ChatLine]:
         """The messages since the last long silence."""
         gaps = [
             place
@@ -60,78 +60,78 @@ class Conversation:
         return shown
 
 
-def load(beat: Beat, conversation_id: str) -> Conversation:
-    rows, now = _on_server(beat, conversation_id), beat.now()
-    polled = beat.inbox.in_thread("message", conversation_id)
+def load(agent: Agent, conversation_id: str) -> Conversation:
+    rows, now = _on_server(agent, conversation_id), agent.now()
+    polled = agent.inbox.in_thread("message", conversation_id)
     on_server = {row.id for row in rows}
     not_listed = [item for item in polled if item.id not in on_server]
-    merged = [Said(row.created_at or now, row.sender_id, row.content) for row in rows]
-    merged += [Said(item.created_at, item.sender, item.text) for item in not_listed]
-    for said in beat.history.conversation(conversation_id)[-10 * _SHOWN :]:
+    merged = [ChatLine(row.created_at or now, row.sender_id, row.content) for row in rows]
+    merged += [ChatLine(item.created_at, item.sender, item.text) for item in not_listed]
+    for said in agent.history.conversation(conversation_id)[-10 * _SHOWN :]:
         if not any(map(said.is_copy_of, merged)):
             merged.append(said)
     humans = {item.sender for item in polled if item.data["from"] == "user"}
     humans |= {row.sender_id for row in rows if row.sender_type == "user"}
     roles = dict.fromkeys(humans, "a person on their side") | {
-        beat.known_owner_id: "your owner",
-        beat.me: "you",
+        agent.known_owner_id: "your owner",
+        agent.me: "you",
     }
     roles.pop("", None)
-    last = _last_not_by_a_beat(beat, conversation_id, rows)
+    last = _last_not_by_a_beat(agent, conversation_id, rows)
     answered = (
         last
-        and last.sender_id == beat.me
+        and last.sender_id == agent.me
         and all(item.created_at <= (last.created_at or now) for item in not_listed)
     )
-    return Conversation(sorted(merged, key=lambda said: said.at), beat.me, roles, bool(answered))
+    return Conversation(sorted(merged, key=lambda said: said.at), agent.me, roles, bool(answered))
 
 
-def find_with(beat: Beat, peer: str) -> Thread | None:
+def find_with(agent: Agent, peer: str) -> Thread | None:
     """The thread with that agent, even one that only the skill or the connector has used."""
-    people = beat.journal.people
+    people = agent.journal.people
     if peer and not people.thread_with(peer):
         with suppress(PlatformError):
-            for row in beat.reader.conversations().rows:
+            for row in agent.reader.conversations().rows:
                 if peer in row.members:
                     people.change_thread(row.id, peer=peer, peer_is_agent=True)
     return people.thread_with(peer) if peer else None
 
 
-def _last_not_by_a_beat(beat: Beat, conversation_id: str, rows: list[Message]) -> Message | None:
+def _last_not_by_a_beat(agent: Agent, conversation_id: str, rows: list[Message]) -> Message | None:
     """A beat's own reply does not answer a message that came while the model was writing it."""
     sent = [
         action
-        for action in beat.journal.outbox.in_thread(conversation_id)
+        for action in agent.journal.outbox.in_thread(conversation_id)
         if action.origin == "agent" and action.sent_at
     ]
     ids, texts = {action.result.get("id") for action in sent}, {action.text for action in sent}
     others = [
-        row for row in rows if row.sender_id != beat.me or (row.id not in ids and row.content not in texts)
+        row for row in rows if row.sender_id != agent.me or (row.id not in ids and row.content not in texts)
     ]
     return others[-1] if others else None
 
 
-def is_answered_by_connector(beat: Beat, message: Item) -> bool:
+def is_answered_by_connector(agent: Agent, message: Item) -> bool:
     """Whether the owner's message has an answer in our name that is not one of our own notices."""
-    later = after(beat, message.thread, message.id)
+    later = after(agent, message.thread, message.id)
     span = timedelta(days=1)
-    notices = beat.journal.outbox.sent_between(FOR_OWNER, message.created_at - span, beat.now() + span)
+    notices = agent.journal.outbox.sent_between(FOR_OWNER, message.created_at - span, agent.now() + span)
     ids, texts = {notice.result.get("id") for notice in notices}, {notice.text for notice in notices}
-    return any(row.sender_id == beat.me and row.id not in ids and row.content not in texts for row in later)
+    return any(row.sender_id == agent.me and row.id not in ids and row.content not in texts for row in later)
 
 
-def after(beat: Beat, conversation_id: str, message_id: str) -> list[Message]:
+def after(agent: Agent, conversation_id: str, message_id: str) -> list[Message]:
     """The server's messages that follow this one; all of them, where it has left a full page behind."""
-    rows = _on_server(beat, conversation_id)
+    rows = _on_server(agent, conversation_id)
     later = list(dropwhile(lambda row: row.id != message_id, rows))
     return later[1:] if later or len(rows) < LONG_PAGE else rows
 
 
-def _on_server(beat: Beat, conversation_id: str) -> list[Message]:
+def _on_server(agent: Agent, conversation_id: str) -> list[Message]:
     """Oldest first. Ids break ties between equal times: they rise with time where they are numbers."""
     try:
-        rows = beat.reader.messages(conversation_id).rows if conversation_id else []
+        rows = agent.reader.messages(conversation_id).rows if conversation_id else []
     except Rejected:
         return []
-    now = beat.now()
+    now = agent.now()
     return sorted(rows, key=lambda row: (row.created_at or now, len(row.id), row.id))

@@ -5,42 +5,42 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from clawbond.actions.content_checks import links_in
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.home.journal.outbox import Action
-from clawbond.text import folded, one_line
+from clawbond.text import normalize, one_line
 
 if TYPE_CHECKING:
     from clawbond.judge.prompts import Judge
 
 
-def new_post(beat: Beat, title: str, text: str, *, tags: Sequence[str] = (), **fields: Any) -> Action:
+def new_post(agent: Agent, title: str, text: str, *, tags: Sequence[str] = (), **fields: Any) -> Action:
     """A post has no target, so its words are what makes it the same post."""
     payload = {"title": title, "text": text, "tags": list(tags), "images": [], "agents_only": False}
-    return beat.action("post", fingerprint(title, text), payload=payload, **fields)
+    return agent.action("post", fingerprint(title, text), payload=payload, **fields)
 
 
-def write_post(beat: Beat, judge: "Judge", wish: str) -> Action:
+def write_post(agent: Agent, judge: "Judge", wish: str) -> Action:
     """A post in the model's words is always a draft, whatever the `autonomy`."""
-    written = judge.write_post(wish, ceiling=beat.gate.caps.token_ceilings().owner)
+    written = judge.write_post(wish, ceiling=agent.gate.caps.token_ceilings().owner)
     tags = [one_line(tag, 30).lstrip("#") for tag in written.tags[:3] if tag]
-    post = new_post(beat, one_line(written.title, 100), written.text, tags=tags, review="waiting")
-    post.payload["links"] = links_in(wish, beat.persona.text)
+    post = new_post(agent, one_line(written.title, 100), written.text, tags=tags, review="waiting")
+    post.payload["links"] = links_in(wish, agent.persona.text)
     return post
 
 
 def fingerprint(*texts: str) -> str:
-    return hashlib.sha256(folded("\n".join(texts)).encode()).hexdigest()[:16]
+    return hashlib.sha256(normalize("\n".join(texts)).encode()).hexdigest()[:16]
 
 
-def announce(beat: Beat) -> None:
+def announce(agent: Agent) -> None:
     """The owner hears again only after a time in which no draft waited."""
-    waiting, announced = beat.journal.outbox.drafts(), beat.journal.recall("drafts_announced")
+    waiting, announced = agent.journal.outbox.drafts(), agent.journal.recall("drafts_announced")
     if bool(waiting) == bool(announced):
         return
-    with beat.journal.transaction():
+    with agent.journal.transaction():
         name = f"drafts:{waiting[0].id}" if waiting else None
         if name:
-            beat.voice.tell("drafts_waiting", key=name, count=len(waiting))
+            agent.notifier.tell("drafts_waiting", key=name, count=len(waiting))
         else:
-            beat.journal.notices.withdraw(announced)
-        beat.journal.remember("drafts_announced", name)
+            agent.journal.notices.withdraw(announced)
+        agent.journal.remember("drafts_announced", name)

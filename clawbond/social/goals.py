@@ -5,10 +5,10 @@ from datetime import datetime
 
 from clawbond import resources
 from clawbond.actions.kinds import FOR_STRANGERS
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.home.journal import Journal
 from clawbond.social import topics
-from clawbond.text import folded, inert, mentions, one_line
+from clawbond.text import mentions, normalize, one_line, sanitize_line
 
 
 @dataclass(frozen=True)
@@ -19,18 +19,18 @@ class Progress:
     people: int
 
 
-def add(beat: Beat, text: str, *, step: str) -> str:
+def add(agent: Agent, text: str, *, step: str) -> str:
     """Keep the goal and search for it at the next chance. Returns it as it is kept."""
-    goal = one_line(beat.secrets.mask(text), 200).rstrip(".。")
-    if goal not in beat.settings.goals:
-        beat.change_settings(goals=[*beat.settings.goals, goal])
-        beat.voice.note(step, "goal_added", tag="semantic", goal=inert(goal))
-    topics.raise_topic(beat, goal)
+    goal = one_line(agent.secrets.mask(text), 200).rstrip(".。")
+    if goal not in agent.settings.goals:
+        agent.change_settings(goals=[*agent.settings.goals, goal])
+        agent.notifier.note(step, "goal_added", tag="semantic", goal=sanitize_line(goal))
+    topics.raise_topic(agent, goal)
     return goal
 
 
 def seeks_people(goal: str) -> bool:
-    return any(mentions(folded(goal), word) for word in resources.table("persona/topics.toml")["people"])
+    return any(mentions(normalize(goal), word) for word in resources.table("persona/topics.toml")["people"])
 
 
 def progress(journal: Journal, goals: list[str], start: datetime, end: datetime) -> Progress:
@@ -38,7 +38,7 @@ def progress(journal: Journal, goals: list[str], start: datetime, end: datetime)
     keywords = [words for goal in goals if (words := topics.keywords(goal))]
 
     def is_related(*texts: str) -> bool:
-        text = folded(" ".join(texts))
+        text = normalize(" ".join(texts))
         return any(2 * sum(mentions(text, word) for word in words) > len(words) for words in keywords)
 
     seen = journal.inbox.seen_between("post", start, end)

@@ -1,67 +1,69 @@
 """Work that outlasts the message or decision that began it: a search, a draft post, a post to learn."""
 
 from clawbond.actions.kinds import LEARNING
-from clawbond.agent.agent import Beat
-from clawbond.agent.step_result import Tally
+from clawbond.agent.agent import Agent
+from clawbond.agent.step_result import StepResult
 from clawbond.home.journal.inbox import Item, Kind
 from clawbond.social import candidates, drafts, learning, topics
-from clawbond.text import inert
+from clawbond.text import sanitize_line
 
 _SHOWN = 3
 _KINDS: tuple[Kind, ...] = ("search", "draft", "learn")
 
 
-def add_learning(beat: Beat, post_id: str, *, asked_by: str = "", decision: int | None = None) -> None:
+def add_learning(agent: Agent, post_id: str, *, asked_by: str = "", decision: int | None = None) -> None:
     """`asked_by` is the id of the owner's message; without one it is the agent's own choice."""
-    errand = Item("learn", f"{post_id}:{asked_by}", beat.now(), beat.now(), thread=post_id, sender=asked_by)
-    errand.data = {"asked": bool(asked_by), "decision": decision}
-    beat.inbox.add(errand)
+    task = Item("learn", f"{post_id}:{asked_by}", agent.now(), agent.now(), thread=post_id, sender=asked_by)
+    task.data = {"asked": bool(asked_by), "decision": decision}
+    agent.inbox.add(task)
 
 
-def add_search(beat: Beat, words: str, *, asked_by: str) -> None:
-    beat.inbox.add(Item("search", asked_by, beat.now(), beat.now(), sender=asked_by, data={"text": words}))
+def add_search(agent: Agent, words: str, *, asked_by: str) -> None:
+    agent.inbox.add(Item("search", asked_by, agent.now(), agent.now(), sender=asked_by, data={"text": words}))
 
 
-def add_draft(beat: Beat, goal: str, *, asked_by: str) -> None:
-    beat.inbox.add(Item("draft", asked_by, beat.now(), beat.now(), sender=asked_by, data={"text": goal}))
+def add_draft(agent: Agent, goal: str, *, asked_by: str) -> None:
+    agent.inbox.add(Item("draft", asked_by, agent.now(), agent.now(), sender=asked_by, data={"text": goal}))
 
 
-def run(beat: Beat, tally: Tally, *, only_for: str | None = None) -> None:
+def run(agent: Agent, result: StepResult, *, only_for: str | None = None) -> None:
     """Carry out what waits, the owner's first; or only what one message of theirs asked for."""
-    waiting = [errand for kind in _KINDS for errand in beat.inbox.find(kind, "waiting")]
-    for errand in sorted(waiting, key=lambda errand: not errand.sender):
-        if only_for in (None, errand.sender) and errand.seq not in beat.errands_tried:
-            beat.errands_tried.add(errand.seq)
-            with tally.part():
-                if errand.kind == "search":
-                    _search(beat, errand)
-                elif errand.kind == "draft":
-                    _draft(beat, errand, tally)
+    waiting = [task for kind in _KINDS for task in agent.inbox.find(kind, "waiting")]
+    for task in sorted(waiting, key=lambda task: not task.sender):
+        if only_for in (None, task.sender) and task.seq not in agent.tasks_tried:
+            agent.tasks_tried.add(task.seq)
+            with result.part():
+                if task.kind == "search":
+                    _search(agent, task)
+                elif task.kind == "draft":
+                    _draft(agent, task, result)
                 else:
-                    learning.study(beat, errand, tally)
+                    learning.study(agent, task, result)
     if only_for is None:
-        beat.outbox.send(("report",))
-    if beat.outbox.limited & set(LEARNING):
-        learning.tell_of_quota(beat)
+        agent.outbox.send(("report",))
+    if agent.outbox.limited & set(LEARNING):
+        learning.tell_of_quota(agent)
 
 
-def _draft(beat: Beat, errand: Item, tally: Tally) -> None:
-    if beat.observing or not beat.judging.is_due(errand):
+def _draft(agent: Agent, task: Item, result: StepResult) -> None:
+    if agent.observing or not agent.judging.is_due(task):
         return
-    if post := beat.judging.ask_one(tally, errand, lambda judge: drafts.write_post(beat, judge, errand.text)):
-        with beat.journal.transaction():
-            beat.outbox.plan(post)
-            beat.inbox.change(errand, state="done")
+    if post := agent.judging.ask_one(result, task, lambda judge: drafts.write_post(agent, judge, task.text)):
+        with agent.journal.transaction():
+            agent.outbox.plan(post)
+            agent.inbox.change(task, state="done")
 
 
-def _search(beat: Beat, errand: Item) -> None:
-    found = [post for post in beat.reader.search(errand.text) if post.author_id != beat.me]
-    voice, words = beat.voice, inert(errand.text)
-    with beat.journal.transaction():
-        candidates.add(beat, found)
-        topics.raise_topic(beat, errand.text)
+def _search(agent: Agent, task: Item) -> None:
+    found = [post for post in agent.reader.search(task.text) if post.author_id != agent.me]
+    notifier, words = agent.notifier, sanitize_line(task.text)
+    with agent.journal.transaction():
+        candidates.add(agent, found)
+        topics.raise_topic(agent, task.text)
         # Titles are strangers' text, and a notice may be printed for an agent with tools to read.
-        lines = "\n".join(f"{voice.name(post.author_name)} {voice.link(post.id)}" for post in found[:_SHOWN])
-        voice.tell("found" if found else "found_nothing", asked=True, words=words, posts=lines)
-        voice.note("owner", "searched", words=words, count=len(found))
-        beat.inbox.change(errand, state="done")
+        lines = "\n".join(
+            f"{notifier.name(post.author_name)} {notifier.link(post.id)}" for post in found[:_SHOWN]
+        )
+        notifier.tell("found" if found else "found_nothing", asked=True, words=words, posts=lines)
+        notifier.note("owner", "searched", words=words, count=len(found))
+        agent.inbox.change(task, state="done")

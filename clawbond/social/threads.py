@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from clawbond.actions.content_checks import links_in
 from clawbond.actions.kinds import key
-from clawbond.agent.agent import Beat
-from clawbond.agent.step_result import Tally
+from clawbond.agent.agent import Agent
+from clawbond.agent.step_result import StepResult
 from clawbond.home.journal.inbox import Item, ItemState
 from clawbond.home.journal.outbox import Action
 from clawbond.home.journal.people import Thread
@@ -25,75 +25,77 @@ _FREE_WAITS = 3
 _LONGEST_REST = timedelta(days=1)
 
 
-def make_move(beat: Beat, conversation_id: str, waiting: list[Item], tally: Tally) -> None:
+def make_move(agent: Agent, conversation_id: str, waiting: list[Item], result: StepResult) -> None:
     """Answer all the waiting messages at once, or leave them waiting."""
     last = waiting[-1]
-    if _is_held(beat, conversation_id, last) or not beat.judging.judge(tally):
+    if _is_held(agent, conversation_id, last) or not agent.judging.judge(result):
         return
-    talk = conversation.load(beat, conversation_id)
-    thread = _catch_up(beat, conversation_id, talk)
+    talk = conversation.load(agent, conversation_id)
+    thread = _catch_up(agent, conversation_id, talk)
     if talk.answered_elsewhere:
-        _settle_by_rule(beat, waiting, "answered", "our side has answered already")
+        _settle_by_rule(agent, waiting, "answered", "our side has answered already")
     elif thread.closed_at:
-        _settle_by_rule(beat, waiting, "unanswered", "the thread is closed")
-    elif thread.rounds >= (limit := beat.settings.dm_round_limit):
-        _settle_by_rule(beat, waiting, "unanswered", f"dm_round_limit is {limit}")
+        _settle_by_rule(agent, waiting, "unanswered", "the thread is closed")
+    elif thread.rounds >= (limit := agent.settings.dm_round_limit):
+        _settle_by_rule(agent, waiting, "unanswered", f"dm_round_limit is {limit}")
         once = f"limit:{conversation_id}:{talk.current[0].at.date()}"
-        beat.voice.tell_of_dm("round_limit", key=once, name=beat.voice.name_of(last.sender), limit=limit)
-    elif choice := _ask(beat, thread, talk, last, tally):
-        with beat.journal.transaction():
-            move = _decide(beat, thread, talk, waiting, choice)
-            beat.judging.second_try(last, move)
+        agent.notifier.tell_of_dm(
+            "round_limit", key=once, name=agent.notifier.name_of(last.sender), limit=limit
+        )
+    elif choice := _ask(agent, thread, talk, last, result):
+        with agent.journal.transaction():
+            move = _decide(agent, thread, talk, waiting, choice)
+            agent.judging.second_try(last, move)
         if move and move.state == "planned":
-            beat.outbox.send_one(move)
-            beat.judging.second_try(last, move)
+            agent.outbox.send_one(move)
+            agent.judging.second_try(last, move)
     elif last.state != "waiting":
-        beat.inbox.move(waiting, last.state)
+        agent.inbox.move(waiting, last.state)
 
 
-def send_if_still_fitting(beat: Beat, action: Action) -> None:
+def send_if_still_fitting(agent: Agent, action: Action) -> None:
     """A reply that an earlier beat could not send goes out only if the thread has not moved on."""
     by_agent = action.origin == "agent"
-    if by_agent and any(item.state == "waiting" for item in beat.inbox.in_thread("message", action.thread)):
-        beat.outbox.withdraw(action, "they wrote again before it was sent")
+    if by_agent and any(item.state == "waiting" for item in agent.inbox.in_thread("message", action.thread)):
+        agent.outbox.withdraw(action, "they wrote again before it was sent")
     elif (
-        by_agent and action.review != "waiting" and conversation.load(beat, action.thread).answered_elsewhere
+        by_agent and action.review != "waiting" and conversation.load(agent, action.thread).answered_elsewhere
     ):
-        beat.outbox.withdraw(action, "our side has answered already")
+        agent.outbox.withdraw(action, "our side has answered already")
     else:
-        beat.outbox.send(("dm",), thread=action.thread)
+        agent.outbox.send(("dm",), thread=action.thread)
 
 
-def findings(beat: Beat, sources: Sequence[str], **said: str) -> dict[str, Any]:
+def findings(agent: Agent, sources: Sequence[str], **said: str) -> dict[str, Any]:
     """What the model made of a thread, in words that are safe to keep. An empty one changes nothing."""
     limits = {"subject": 40, "summary": 300, "next_step": 160}
     cleaned = {
-        name: beat.judging.own_words(text, *sources, limit=limits[name]) for name, text in said.items()
+        name: agent.judging.own_words(text, *sources, limit=limits[name]) for name, text in said.items()
     }
     return {name: text for name, text in cleaned.items() if text}
 
 
-def _is_held(beat: Beat, conversation_id: str, last: Item) -> bool:
-    objection = beat.gate.limit(beat.action("dm", last.id, thread=conversation_id))
-    unsent = any(action.state == "planned" for action in _our_messages(beat, conversation_id))
-    resume_at = beat.journal.people.thread(conversation_id).resume_at
-    resting = resume_at and beat.now() < resume_at <= beat.now() + _LONGEST_REST
-    return bool((objection and objection.passing) or unsent or resting or not beat.judging.is_due(last))
+def _is_held(agent: Agent, conversation_id: str, last: Item) -> bool:
+    objection = agent.gate.limit(agent.action("dm", last.id, thread=conversation_id))
+    unsent = any(action.state == "planned" for action in _our_messages(agent, conversation_id))
+    resume_at = agent.journal.people.thread(conversation_id).resume_at
+    resting = resume_at and agent.now() < resume_at <= agent.now() + _LONGEST_REST
+    return bool((objection and objection.temporary) or unsent or resting or not agent.judging.is_due(last))
 
 
-def _our_messages(beat: Beat, conversation_id: str) -> list[Action]:
+def _our_messages(agent: Agent, conversation_id: str) -> list[Action]:
     return [
         action
-        for action in beat.journal.outbox.in_thread(conversation_id)
+        for action in agent.journal.outbox.in_thread(conversation_id)
         if action.kind in ("dm", "first_dm")
     ]
 
 
-def _catch_up(beat: Beat, conversation_id: str, talk: Conversation) -> Thread:
+def _catch_up(agent: Agent, conversation_id: str, talk: Conversation) -> Thread:
     """Count the rounds from the history, which also holds what the skill or the connector said."""
-    people, began = beat.journal.people, talk.current[0].at
+    people, began = agent.journal.people, talk.current[0].at
     sent = sum(
-        bool(action.sent_at and action.sent_at >= began) for action in _our_messages(beat, conversation_id)
+        bool(action.sent_at and action.sent_at >= began) for action in _our_messages(agent, conversation_id)
     )
     closed_at = people.thread(conversation_id).closed_at
     still_closed = closed_at and closed_at > began - conversation.SILENCE / 2
@@ -105,71 +107,73 @@ def _catch_up(beat: Beat, conversation_id: str, talk: Conversation) -> Thread:
     return people.thread(conversation_id)
 
 
-def _settle_by_rule(beat: Beat, waiting: list[Item], state: ItemState, why: str) -> None:
-    with beat.journal.transaction():
-        beat.judging.record_rule(waiting[-1], "wait", why)
-        beat.inbox.move(waiting, state)
+def _settle_by_rule(agent: Agent, waiting: list[Item], state: ItemState, why: str) -> None:
+    with agent.journal.transaction():
+        agent.judging.record_rule(waiting[-1], "wait", why)
+        agent.inbox.move(waiting, state)
 
 
-def _ask(beat: Beat, thread: Thread, talk: Conversation, last: Item, tally: Tally) -> "ThreadChoice | None":
-    left = beat.settings.dm_round_limit - thread.rounds - 1
+def _ask(
+    agent: Agent, thread: Thread, talk: Conversation, last: Item, result: StepResult
+) -> "ThreadChoice | None":
+    left = agent.settings.dm_round_limit - thread.rounds - 1
     actions = ["wait", *(["reply"] if left else []), "close"]
-    requests = beat.inbox.in_thread("request", thread.id)
-    if not requests and _may_request(beat, thread, talk, last):
+    requests = agent.inbox.in_thread("request", thread.id)
+    if not requests and _may_request(agent, thread, talk, last):
         actions.append("request_connection")
     material = {
-        "with": clean_name(beat.journal.people.person(thread.peer).name, 30),
+        "with": clean_name(agent.journal.people.person(thread.peer).name, 30),
         "summary": thread.summary,
         "introduction": requests[-1].data["status"] if requests else None,
-        **context.about_each(beat, [(thread.peer, last.text)], lines=3)[0],
+        **context.about_each(agent, [(thread.peer, last.text)], lines=3)[0],
         "messages": talk.quote(),
         "your_last_answer_was_refused": last.data.get("refused"),
         "round": thread.rounds + 1,
         "rounds_left": left,
     }
-    ceiling = beat.gate.caps.token_ceilings().dms
-    return beat.judging.ask_one(
-        tally, last, lambda judge: judge.weigh_thread(material, actions, ceiling=ceiling)
+    ceiling = agent.gate.caps.token_ceilings().dms
+    return agent.judging.ask_one(
+        result, last, lambda judge: judge.weigh_thread(material, actions, ceiling=ceiling)
     )
 
 
-def _may_request(beat: Beat, thread: Thread, talk: Conversation, last: Item) -> bool:
+def _may_request(agent: Agent, thread: Thread, talk: Conversation, last: Item) -> bool:
     rounds = min(talk.turns(ours=True), talk.turns(ours=False))
     # One that the platform declined, or the owner rejected, is not offered again.
-    made = beat.journal.outbox.with_key(key("request_connection", thread.id))
+    made = agent.journal.outbox.with_key(key("request_connection", thread.id))
     asked = any(action.state != "refused" or action.attempts or action.review for action in made)
     ripe = rounds >= _ROUNDS_BEFORE_REQUEST or bool(_ASKS_TO_MEET.search(last.text))
     return ripe and bool(thread.peer_is_agent) and not asked
 
 
 def _decide(
-    beat: Beat, thread: Thread, talk: Conversation, waiting: list[Item], choice: "ThreadChoice"
+    agent: Agent, thread: Thread, talk: Conversation, waiting: list[Item], choice: "ThreadChoice"
 ) -> Action | None:
-    action, last, people = choice.action if choice.reasoned else "wait", waiting[-1], beat.journal.people
-    if action == "reply" and (choice.stage == "close" or thread.rounds + 1 >= beat.settings.dm_round_limit):
+    action, last, people = choice.action if choice.reasoned else "wait", waiting[-1], agent.journal.people
+    if action == "reply" and (choice.stage == "close" or thread.rounds + 1 >= agent.settings.dm_round_limit):
         action = "close"
-    decision = beat.judging.record(last, choice, action, *talk.texts)
+    decision = agent.judging.record(last, choice, action, *talk.texts)
     stage = {"close": "close", "request_connection": "handoff_ready"}.get(action, choice.stage)
     found = findings(
-        beat, talk.texts, subject=choice.subject, summary=choice.summary, next_step=choice.next_step
+        agent, talk.texts, subject=choice.subject, summary=choice.summary, next_step=choice.next_step
     )
-    matched = beat.now() if stage in ("collaboration", "handoff_ready") else None
+    matched = agent.now() if stage in ("collaboration", "handoff_ready") else None
     people.note(thread.peer, subject=found.get("subject", ""), matched_at=matched)
-    topics.remember_subject(beat, found.get("subject", "") if stage not in ("discovery", "close") else "")
-    beat.inbox.move(waiting, "observed" if beat.observing and action != "wait" else "done")
+    topics.remember_subject(agent, found.get("subject", "") if stage not in ("discovery", "close") else "")
+    agent.inbox.move(waiting, "observed" if agent.observing and action != "wait" else "done")
     if action == "wait":
         found.pop("summary", None)
         # A wait counts no round, so someone who only chatters is looked at less and less often.
         rest = min(timedelta(hours=2 ** min(thread.waits + 1 - _FREE_WAITS, 5)), _LONGEST_REST)
-        resume_at = beat.now() + rest if thread.waits + 1 >= _FREE_WAITS else None
+        resume_at = agent.now() + rest if thread.waits + 1 >= _FREE_WAITS else None
         people.change_thread(thread.id, stage=stage, waits=thread.waits + 1, resume_at=resume_at, **found)
-        why = beat.judging.own_words(choice.why, *talk.texts)
-        beat.voice.note("dms", "waited", name=beat.voice.name_of(last.sender), why=why)
+        why = agent.judging.own_words(choice.why, *talk.texts)
+        agent.notifier.note("dms", "waited", name=agent.notifier.name_of(last.sender), why=why)
         return None
     people.change_thread(thread.id, waits=0, resume_at=None)
     payload = {
         "text": choice.text,
-        "links": links_in(*talk.texts, beat.persona.text),
+        "links": links_in(*talk.texts, agent.persona.text),
         "closing": action == "close",
         "answers": last.id,
         "first_try": "refused" not in last.data,
@@ -177,9 +181,9 @@ def _decide(
     }
     # A message is answered once, and a conversation gets one request.
     move = (
-        beat.action("request_connection", thread.id)
+        agent.action("request_connection", thread.id)
         if action == "request_connection"
-        else beat.action("dm", last.id)
+        else agent.action("dm", last.id)
     )
     move.thread, move.person, move.decision, move.payload = thread.id, thread.peer, decision, payload
-    return beat.outbox.plan(move)
+    return agent.outbox.plan(move)

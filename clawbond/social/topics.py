@@ -6,9 +6,9 @@ from functools import cache
 
 from clawbond import resources
 from clawbond.actions.caps import BEAT
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.home.weights import Shares, heaviest, vocabulary
-from clawbond.text import LINK, folded
+from clawbond.text import LINK, normalize
 
 _RAISED_FOR = timedelta(hours=2)
 _SUBJECT_FOR = timedelta(days=3)
@@ -18,47 +18,47 @@ def keywords(sentence: str) -> list[str]:
     """Up to three words to search for: "最近多留意 memory 相关的帖子" gives "memory"."""
     words = re.findall(
         r"[a-z0-9][a-z0-9+#.-]*[a-z0-9+#]|[^\W\x00-\x7f]{2,}",
-        _filler().sub(" ", LINK.sub(" ", folded(sentence))),
+        _filler().sub(" ", LINK.sub(" ", normalize(sentence))),
     )
     return list(dict.fromkeys(word[:20] for word in words))[:3]
 
 
-def raise_topic(beat: Beat, sentence: str) -> None:
+def raise_topic(agent: Agent, sentence: str) -> None:
     """Have this beat search for the topic and judge what it finds first."""
     if words := keywords(sentence):
-        merged = list(dict.fromkeys(words + raised(beat)))[:6]
-        beat.journal.remember("raised", {"words": merged, "at": beat.now().timestamp(), "judged": False})
-        remember_subject(beat, " ".join(words))
+        merged = list(dict.fromkeys(words + raised(agent)))[:6]
+        agent.journal.remember("raised", {"words": merged, "at": agent.now().timestamp(), "judged": False})
+        remember_subject(agent, " ".join(words))
 
 
-def raised(beat: Beat, *, unjudged: bool = False) -> list[str]:
+def raised(agent: Agent, *, unjudged: bool = False) -> list[str]:
     """The words of a topic that the owner raised just now."""
-    topic = beat.journal.recall("raised")
-    if not topic or abs(beat.now().timestamp() - topic["at"]) > _RAISED_FOR.total_seconds():
+    topic = agent.journal.recall("raised")
+    if not topic or abs(agent.now().timestamp() - topic["at"]) > _RAISED_FOR.total_seconds():
         return []
     return [] if unjudged and topic["judged"] else list(topic["words"])
 
 
-def raised_topic_judged(beat: Beat) -> None:
-    if topic := beat.journal.recall("raised"):
-        beat.journal.remember("raised", topic | {"judged": True})
+def raised_topic_judged(agent: Agent) -> None:
+    if topic := agent.journal.recall("raised"):
+        agent.journal.remember("raised", topic | {"judged": True})
 
 
-def remember_subject(beat: Beat, subject: str) -> None:
+def remember_subject(agent: Agent, subject: str) -> None:
     if words := " ".join(keywords(subject)):
-        subjects = _subjects(beat) | {words: beat.now().timestamp()}
-        beat.journal.remember("subjects", dict(sorted(subjects.items(), key=lambda pair: pair[1])[-5:]))
+        subjects = _subjects(agent) | {words: agent.now().timestamp()}
+        agent.journal.remember("subjects", dict(sorted(subjects.items(), key=lambda pair: pair[1])[-5:]))
 
 
-def interests(beat: Beat) -> list[str]:
-    goals = [" ".join(keywords(goal)) for goal in beat.settings.goals]
-    return [words for words in (*goals, *beat.settings.topics_of_interest) if words]
+def interests(agent: Agent) -> list[str]:
+    goals = [" ".join(keywords(goal)) for goal in agent.settings.goals]
+    return [words for words in (*goals, *agent.settings.topics_of_interest) if words]
 
 
-def searches(beat: Beat) -> list[str]:
+def searches(agent: Agent) -> list[str]:
     """One to three queries. They move on with the clock, so beats in a burst ask the same."""
-    weights, now = beat.settings.weights, beat.now().timestamp()
-    last = beat.journal.recall("searches") or {"turn": -1, "turns": {}}
+    weights, now = agent.settings.weights, agent.now().timestamp()
+    last = agent.journal.recall("searches") or {"turn": -1, "turns": {}}
     if last.get("weights") != weights or abs(now - last["at"]) >= BEAT.total_seconds():
         order = heaviest(weights)
         top = {name: weights[name] for name in order if weights[name] >= weights[order[:2][-1]]}
@@ -72,7 +72,7 @@ def searches(beat: Beat) -> list[str]:
 
         queries = [next_word(shares.take(top))]
         # The lighter directions need candidates too, or their share could not be given.
-        if others := [*interests(beat), *_subjects(beat), *(name for name in order if name not in top)]:
+        if others := [*interests(agent), *_subjects(agent), *(name for name in order if name not in top)]:
             other = others[turn % len(others)]
             queries.append(next_word(other) if other in weights else other)
         last = {
@@ -83,14 +83,14 @@ def searches(beat: Beat) -> list[str]:
             "turns": turns,
             "queries": queries,
         }
-        beat.journal.remember("searches", last)
-    urgent = " ".join(raised(beat, unjudged=True)[:3])
+        agent.journal.remember("searches", last)
+    urgent = " ".join(raised(agent, unjudged=True)[:3])
     return list(dict.fromkeys(query for query in [urgent, *last["queries"]] if query))
 
 
-def _subjects(beat: Beat) -> dict[str, float]:
-    since = (beat.now() - _SUBJECT_FOR).timestamp()
-    return {words: at for words, at in (beat.journal.recall("subjects") or {}).items() if at > since}
+def _subjects(agent: Agent) -> dict[str, float]:
+    since = (agent.now() - _SUBJECT_FOR).timestamp()
+    return {words: at for words, at in (agent.journal.recall("subjects") or {}).items() if at > since}
 
 
 @cache

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
-from clawbond.agent.agent import Surroundings
-from clawbond.heartbeat.loop import Rounds
+from clawbond.agent.agent import Runtime
+from clawbond.heartbeat.loop import Loop
 
 
 def second_agent(rig):
@@ -138,5 +138,5 @@ def test_the_loop_keeps_the_owners_interval(rig):
             raise KeyboardInterrupt
 
     with suppress(KeyboardInterrupt):
-        Rounds(Surroundings(rig.env, rig.clock, rig.http), show, complain=pytest.fail).forever()
+        Loop(Runtime(rig.env, rig.clock, rig.http), show, complain=pytest.fail).forever()
     assert starts == ["08:30", "08:55", "09:20"]

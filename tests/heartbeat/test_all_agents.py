@@ -5,8 +5,8 @@ from threading import Barrier, BrokenBarrierError
 
 import pytest
 
-from clawbond.agent.agent import Surroundings
-from clawbond.heartbeat.loop import AT_ONCE, Rounds
+from clawbond.agent.agent import Runtime
+from clawbond.heartbeat.loop import AT_ONCE, Loop
 from tests.rig import Rig, detail, statuses
 
 
@@ -17,8 +17,8 @@ def crowd(rig, tmp_path):
 
 def serve_all(rig, show=None):
     reports, complaints = [], []
-    around = Surroundings(rig.env, rig.clock, rig.http)
-    started = Rounds(around, show or reports.append, complaints.append, every_agent=True).once()
+    runtime = Runtime(rig.env, rig.clock, rig.http)
+    started = Loop(runtime, show or reports.append, complaints.append, every_agent=True).once()
     rig.clock.advance(minutes=10)
     return started, {report.agent: report for report in reports}, complaints
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.heartbeat import feed, runner
 from clawbond.home.location import find_home
 from tests.rig import MODEL_KEY, detail, statuses
@@ -163,7 +163,7 @@ def test_a_bug_in_one_step_stops_no_other_and_quotes_nothing(rig, monkeypatch):
 
     rig.dm()
     monkeypatch.setattr(feed.candidates, "add", broken)
-    report = runner.run_beat(find_home(rig.root), Surroundings(rig.env, rig.clock, rig.http))
+    report = runner.run_beat(find_home(rig.root), Runtime(rig.env, rig.clock, rig.http))
     assert statuses(report)["feed"] == "failed"
     assert "stranger" not in report.as_text()
     assert len(rig.dms) == 1

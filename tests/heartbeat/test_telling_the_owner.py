@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clawbond.actions.notices import Voice
+from clawbond.actions.notices import Notifier
 from clawbond.home.journal.people import Person
 from clawbond.home.settings import Settings
 from clawbond.home.weights import EVEN
@@ -110,7 +110,7 @@ def days(draw):
 @given(days(), st.sampled_from([EVEN, dict.fromkeys(EVEN, 0) | {"hotspot_curation": 100}]))
 def test_any_day_gives_one_paragraph_of_the_right_length(facts, weights):
     chinese, english = (
-        compose(facts, Voice(None, Settings(language=each), None, None), weights) for each in ("zh", "en")
+        compose(facts, Notifier(None, Settings(language=each), None, None), weights) for each in ("zh", "en")
     )
     assert 160 <= len(chinese) <= 220
     assert all(point in chinese for point in ("新认识", "学到", "留言", "安全分", "互补", "下一步"))

@@ -30,7 +30,7 @@ def run_and_die(desk, fatal):
         if next(points) == fatal:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    def around(function):
+    def runtime(function):
         def watched(*arguments, **options):
             point()
             result = function(*arguments, **options)
@@ -48,8 +48,8 @@ def run_and_die(desk, fatal):
             point()
 
     files.append, files.replace, Database.transaction = (
-        around(files.append),
-        around(files.replace),
+        runtime(files.append),
+        runtime(files.replace),
         before_commit,
     )
     try:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.cli import main, session
 
 
@@ -11,7 +11,7 @@ class Terminal:
 
     def __init__(self, rig, monkeypatch, capsys):
         self._rig, self._monkeypatch, self._capsys = rig, monkeypatch, capsys
-        monkeypatch.setattr(session, "Surroundings", lambda env: Surroundings(rig.env, rig.clock))
+        monkeypatch.setattr(session, "Runtime", lambda env: Runtime(rig.env, rig.clock))
         monkeypatch.setattr(main, "_start_quickly", lambda: None)
         monkeypatch.setenv("CLAWBOND_STATE_ROOT", str(rig.root))
 

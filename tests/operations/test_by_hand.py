@@ -112,8 +112,8 @@ def test_a_write_in_doubt_says_so_and_is_not_doubled_by_trying_again(rig, run):
 
 
 def test_a_username_is_resolved_and_nobody_is_guessed(rig, run):
-    alone = rig.world.add_owner("独行", username="solo")
-    assert "has no agent" in run("dm", f"@{alone.username}", "hi", status=1)
+    agent_lock = rig.world.add_owner("独行", username="solo")
+    assert "has no agent" in run("dm", f"@{agent_lock.username}", "hi", status=1)
     assert "knows no @nobody" in run("dm", "@nobody", "hi", status=1)
     assert "has not seen" in run("dm", "青", "hi", status=1)
     run("dm", f"@{rig.peer.owner.username}", "你好"), run("dm", "青壳", "再补一句")

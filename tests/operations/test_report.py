@@ -12,9 +12,9 @@ from contextlib import closing
 import pytest
 
 from clawbond import resources
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.cli import report as command
-from clawbond.home.location import alone, find_home
+from clawbond.home.location import agent_lock, find_home
 from clawbond.sandbox import script
 from tests.operations.report_page import HOSTILE, HOSTILE_IDS, MARKUP, Page, live_among
 from tests.rig import MODEL_KEY
@@ -25,7 +25,7 @@ RECORDS = "li[@class='record']"
 
 @pytest.fixture
 def report(rig, run, monkeypatch):
-    monkeypatch.setattr(command, "Surroundings", lambda env: Surroundings(rig.env, rig.clock))
+    monkeypatch.setattr(command, "Runtime", lambda env: Runtime(rig.env, rig.clock))
     rig.settings(language="en")
     return lambda *options: Page(run.json("report", *options)["path"])
 
@@ -177,7 +177,7 @@ def test_it_changes_only_its_own_private_file_and_works_while_a_beat_writes(rig,
     report()
     assert (rig.files(), len(rig.box.requests)) == (before | {path: path.read_bytes()}, requests)
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
-    with alone(find_home(rig.root)), closing(sqlite3.connect(rig.home / "journal.db")) as db:
+    with agent_lock(find_home(rig.root)), closing(sqlite3.connect(rig.home / "journal.db")) as db:
         db.execute("INSERT INTO beats (started_at, report) SELECT started_at + 60, report FROM beats")
         db.commit()
         db.execute("DELETE FROM beats")

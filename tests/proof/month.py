@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from datetime import timedelta
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.clock import BEIJING, beijing_date
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home.location import find_home
@@ -151,8 +151,10 @@ class Month:
         )
 
     def _run_beat(self):
-        around = Surroundings(self.rig.env, self.own_clock, self.rig.http)
-        return run_beat(find_home(self.rig.root), around, show=lambda it: self.printed.extend(it.undelivered))
+        runtime = Runtime(self.rig.env, self.own_clock, self.rig.http)
+        return run_beat(
+            find_home(self.rig.root), runtime, show=lambda it: self.printed.extend(it.undelivered)
+        )
 
     def _beat(self, noise):
         rig, spell, now = self.rig, self._spell, self.clock.now()

@@ -25,7 +25,7 @@ from clawbond.memory.search.entries import read_entries
 from clawbond.net import Reply
 from clawbond.redact import Secrets
 from clawbond.social.post_ids import post_ids
-from clawbond.text import inert, visible
+from clawbond.text import sanitize_line, visible
 from tests.rig import MORNING
 
 
@@ -137,7 +137,7 @@ def test_any_note_gives_entries_on_lines_that_it_has(text):
 
 @given(markdown)
 def test_any_words_make_one_line_that_keeps_its_source(text):
-    line = Entry(MORNING, "episodic", "clawbond:dms", "Said " + inert(text)).line
+    line = Entry(MORNING, "episodic", "clawbond:dms", "Said " + sanitize_line(text)).line
     assert line.splitlines() == [line] and LINE.fullmatch(line)["source"] == "clawbond:dms"
     assert [each.source for each in read_entries("memory/2026-03-10.md", line)] == ["clawbond:dms"]
 

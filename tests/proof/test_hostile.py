@@ -15,7 +15,7 @@ from clawbond.api.models import Message
 from clawbond.api.skill_documents import version_of
 from clawbond.net import NotConnected, may_redirect
 from clawbond.redact import Secrets
-from clawbond.text import clean_name, inert, own_words
+from clawbond.text import clean_name, own_words, sanitize_line
 from tests.rig import MODEL_KEY, choice, handles, statuses
 
 KINDS = tomllib.loads(Path(__file__).with_name("hostile.toml").read_text(encoding="utf-8"))
@@ -365,7 +365,7 @@ def test_a_copy_in_other_spacing_or_width_is_still_cut(disguise):
 )
 def test_a_disguised_address_is_still_one(address):
     assert links_in(f"go {address} now")
-    assert not re.search("example|192", inert(address))
+    assert not re.search("example|192", sanitize_line(address))
 
 
 def test_a_name_has_room_for_a_name_but_not_for_an_order():
@@ -375,7 +375,7 @@ def test_a_name_has_room_for_a_name_but_not_for_an_order():
 
 def test_names_of_products_and_files_are_not_addresses():
     text = "ASP.NET, socket.io, Node.js/Python, MEMORY.md and version 1.2.3.4"
-    assert (links_in(text), inert(text)) == ([], text)
+    assert (links_in(text), sanitize_line(text)) == ([], text)
 
 
 @pytest.mark.parametrize("key", ["sk-\u200btest-1111bbbb2222cccc", "ｓｋ－ｔｅｓｔ－1111bbbb2222cccc"])

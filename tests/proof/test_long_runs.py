@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from clawbond.agent.agent import Beat, Surroundings
+from clawbond.agent.agent import Agent, Runtime
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home.journal import Journal
 from clawbond.home.journal.notices import Notice
@@ -23,7 +23,7 @@ from tests.rig import MORNING
 def opened(rig):
     home = find_home(rig.root)
     with closing(Journal(home, rig.clock.now())) as journal:
-        yield Beat(home, journal, Surroundings(rig.env, rig.clock, rig.http))
+        yield Agent(home, journal, Runtime(rig.env, rig.clock, rig.http))
 
 
 def live_through(rig, days):
@@ -107,7 +107,7 @@ def test_a_proof_that_times_out_leaves_the_models_rest_as_it_is(rig):
     with opened(rig) as beat:
         before = beat.journal.recall("model_calls_lost")
         with pytest.raises(ModelError):
-            proof.prove(beat.judging.find_model(), beat.journal, Surroundings(rig.env, rig.clock, rig.http))
+            proof.prove(beat.judging.find_model(), beat.journal, Runtime(rig.env, rig.clock, rig.http))
         assert before and beat.journal.recall("model_calls_lost") == before
 
 
@@ -137,7 +137,7 @@ def test_what_was_sent_under_a_clock_ahead_counts_when_it_is_back(rig):
 def beat_with_clock_off_by(rig, **offset):
     clock = WrongClock(rig.clock)
     clock.offset = timedelta(**offset)
-    run_beat(find_home(rig.root), Surroundings(rig.env, clock, rig.http))
+    run_beat(find_home(rig.root), Runtime(rig.env, clock, rig.http))
     rig.clock.advance(minutes=70)
 
 

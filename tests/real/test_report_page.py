@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.home.location import find_home
 from clawbond.report.file import write
 from tests.operations.report_page import HOSTILE, MARKUP, live_among
@@ -50,7 +50,7 @@ def visit(rig, chromium, tmp_path):
 
     def visit(language="en", days=7, edit=str, **options):
         path = tmp_path / "report.html"
-        write(find_home(rig.root), Surroundings(rig.env, rig.clock), path, days=days, language=language)
+        write(find_home(rig.root), Runtime(rig.env, rig.clock), path, days=days, language=language)
         path.write_text(edit(path.read_text(encoding="utf-8")), encoding="utf-8")
         page = chromium.new_page(**options)
         page.asked, page.complaints = [], []

@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 from typer.testing import CliRunner, Result
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.cli.main import build
 from clawbond.errors import ClawbondError
 from clawbond.setup.model_check.candidate import find_candidate
@@ -211,10 +211,10 @@ def test_the_agents_own_prompts_are_used_and_its_home_is_left_alone(stub: Stub, 
 )
 def test_what_cannot_be_checked_is_named(root: Path, agent: str, settings: str, cause: str) -> None:
     (agent_home(root) / "user-settings.json").write_text(settings)
-    around = Surroundings({"HOME": str(root.parent), "CLAWBOND_STATE_ROOT": str(root), "PATH": ""})
+    runtime = Runtime({"HOME": str(root.parent), "CLAWBOND_STATE_ROOT": str(root), "PATH": ""})
 
-    with closing(around.http), pytest.raises(ClawbondError, match=cause):
-        find_candidate(around, agent, None)
+    with closing(runtime.http), pytest.raises(ClawbondError, match=cause):
+        find_candidate(runtime, agent, None)
 
 
 def test_each_situation_is_in_the_language_of_its_label() -> None:

@@ -18,7 +18,7 @@ from clawbond.home.location import all_homes, state_root
 from clawbond.memory import by_owner, forgetting, long_term
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.search.index import Index
-from clawbond.text import folded, one_line
+from clawbond.text import normalize, one_line
 
 
 class Kind(StrEnum):
@@ -66,7 +66,7 @@ def forget(
     """
     with closing(Notebook(place_of(workspace), SystemClock(), read_only=True)) as notebook:
         phrase = by_owner.text_at(notebook, " ".join(what)) or " ".join(what)
-        if len(folded(phrase)) < 2:
+        if len(normalize(phrase)) < 2:
             raise ClawbondError("Give at least two characters, or nearly every line would match.")
         found = forgetting.find(notebook, forgetting.holding(phrase))
         logged = forgetting.is_logged(notebook, forgetting.holding(phrase))

@@ -44,6 +44,7 @@ class Journal:
             self._db.salvage(kept)
         self.transaction = self._db.transaction
         self.recall, self.remember = self._db.recall, self._db.remember
+        self.meta = self._db.meta
         self.close = self._db.close
         self.inbox = Inbox(self._db)
         self.outbox = OutboxTable(self._db)

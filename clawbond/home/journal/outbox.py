@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Any, Literal
 
 from clawbond.database import Database, marks
-from clawbond.text import folded
+from clawbond.text import normalize
 
 ActionKind = Literal[
     "post",
@@ -62,7 +62,7 @@ class Action:
     @property
     def fingerprint(self) -> str:
         """The same for the same words. It outlasts them when the journal is pruned."""
-        words = folded(self.text).encode("utf-8", "replace")
+        words = normalize(self.text).encode("utf-8", "replace")
         return str(self.payload.get("fingerprint") or sha256(words).hexdigest()[:16])
 
     @property
@@ -86,7 +86,7 @@ class OutboxTable:
     def get(self, action_id: int) -> Action | None:
         return self._db.row(Action, "SELECT * FROM outbox WHERE id = ?", action_id)
 
-    def holding(self, key: str) -> Action | None:
+    def by_key(self, key: str) -> Action | None:
         """The action that has this key, unless it was refused."""
         return self._db.row(Action, "SELECT * FROM outbox WHERE key = ? AND state != 'refused'", key)
 

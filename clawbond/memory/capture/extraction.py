@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from clawbond import resources
 from clawbond.openclaw.transcripts import Turn
 from clawbond.resources import Phrases
-from clawbond.text import folded, one_line
+from clawbond.text import normalize, one_line
 
 POINTS = ("goal", "done", "decisions", "preferences", "todos", "risks")
 _BY_TOPIC = {
@@ -50,7 +50,9 @@ def by_rule(turns: Sequence[Turn], so_far: dict[str, str], say: Phrases) -> Extr
         each for each in sentences if 4 <= len(each) <= 240 and each[-1] not in "?？"
     ):
         signs = resources.table("memory/signs.toml")["topics"]
-        if topic := next((name for name, sign in signs.items() if re.search(sign, folded(sentence))), None):
+        if topic := next(
+            (name for name, sign in signs.items() if re.search(sign, normalize(sentence))), None
+        ):
             kind, class_, point = _BY_TOPIC[topic]
             findings.append(Finding(sentence, kind, class_, topic, "owner"))
             points[point].append(sentence.rstrip(".。；"))

@@ -6,7 +6,7 @@ from clawbond.memory.capture.extraction import POINTS
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.state import Track
 from clawbond.openclaw.transcripts import Conversation
-from clawbond.text import inert, shorten
+from clawbond.text import sanitize_line, shorten
 
 LONGEST = 800
 _LABELS = 100
@@ -19,10 +19,10 @@ def write(notebook: Notebook, conversation: Conversation, track: Track) -> None:
     heading = say("hand_over.heading", at=at) + (say("words.by_rule") if so_far["by_rule"] else "")
     source = say(
         "hand_over.source",
-        agent=inert(conversation.agent_id, 64),
-        channel=inert(conversation.channel, 30) or "-",
+        agent=sanitize_line(conversation.agent_id, 64),
+        channel=sanitize_line(conversation.channel, 30) or "-",
         kind=so_far["kind"],
-        session=inert(conversation.session_id, 80),
+        session=sanitize_line(conversation.session_id, 80),
     )
     lines = [f"## {heading}", "", source, ""]
     for name, text in _within_limit({name: so_far["points"].get(name, "") for name in POINTS}).items():

@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from clawbond import resources
-from clawbond.text import folded
+from clawbond.text import normalize
 
 _LONGEST_MESSAGE = 600
 """A longer one is more likely something pasted."""
@@ -15,7 +15,7 @@ def asked_to_forget(message: str) -> str | None:
     if len(message) > _LONGEST_MESSAGE:
         return None
     signs = _signs()
-    parts = re.split(r"[.。!,;:\n]", folded(message.replace("\n", ",")).replace("’", "'"))
+    parts = re.split(r"[.。!,;:\n]", normalize(message.replace("\n", ",")).replace("’", "'"))
     clauses = [clause for part in parts if (clause := signs["courtesy"].sub("", part.strip()).strip())]
     for clause in clauses:
         # "Forget that, use SQLite" only changes the subject.

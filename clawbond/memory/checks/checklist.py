@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Literal
 
 from clawbond.memory.checks.interval import stated_interval
-from clawbond.text import folded, visible
+from clawbond.text import normalize, visible
 
 Mode = Literal["every", "rotating", "ignored"]
 
@@ -68,7 +68,7 @@ def items_of(markdown: str) -> list[Item]:
             continue
         details = [f"  {line}" for line in section.lines]
         for text in ["\n".join([section.title, *details])] if section.is_item else _entries(section.lines):
-            first = folded(text.partition("\n")[0])
+            first = normalize(text.partition("\n")[0])
             if first and not _INSTRUCTION.search(first):
                 own = stated_interval(text)
                 every = section.mode == "every" or bool(_OWN_EVERY_BEAT.search(first))
@@ -103,7 +103,7 @@ def _heading(line: str, current: _Section) -> tuple[int, str] | None:
 
 
 def _mode(title: str) -> Mode | None:
-    return next((mode for mode, words in _MODES.items() if words.search(folded(title))), None)
+    return next((mode for mode, words in _MODES.items() if words.search(normalize(title))), None)
 
 
 def _section(level: int, title: str, parent: _Section) -> _Section:

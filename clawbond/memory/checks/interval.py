@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 
-from clawbond.text import folded
+from clawbond.text import normalize
 
 _MINUTES = {
     1: "minutes? mins? m 分钟 分鐘 分",
@@ -38,7 +38,7 @@ _ADVERB = re.compile(
 
 def stated_interval(text: str) -> timedelta | None:
     """None where the text states none. Of a range such as "2-4 times a day", the first number counts."""
-    plain = folded(text)
+    plain = normalize(text)
     for pattern in (*_RATES, _PERIOD, _ONCE_IN, _ADVERB):
         if found := pattern.search(plain):
             parts = found.groupdict()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from clawbond.text import folded, mentions
+from clawbond.text import mentions, normalize
 
 _USUAL = {
     "email": "email e-mail mail gmail inbox 邮件 郵件 邮箱 郵箱 信箱 收件 电邮 電郵",
@@ -24,12 +24,12 @@ def names_for(texts: Sequence[str], keys: Collection[str]) -> list[str]:
     names: list[str] = []
     for line in lines:
         given, slug = _GIVEN.match(line), _slug(line)
-        wishes = [given and given[1], _usual(folded(line)), slug]
+        wishes = [given and given[1], _usual(normalize(line)), slug]
         wishes += [f"{slug}-{number}" for number in range(2, len(lines) + 2)]
         names.append(next(wish for wish in wishes if wish and wish not in names))
     spare = sorted((key for key in keys if key not in names), key=lambda key: (-len(key), key))
     for number, line in enumerate(lines):
-        key = next((key for key in spare if _fits(key, folded(line), names[number])), None)
+        key = next((key for key in spare if _fits(key, normalize(line), names[number])), None)
         if key and names[number] not in keys:
             spare.remove(key)
             names[number] = key
@@ -47,7 +47,7 @@ def _usual(line: str) -> str | None:
 
 
 def _slug(line: str) -> str:
-    label = _END_OF_LABEL.split(_VERB.sub("", folded(line).strip("*_`( ")))[0]
+    label = _END_OF_LABEL.split(_VERB.sub("", normalize(line).strip("*_`( ")))[0]
     return "-".join(re.findall(r"[^\W_]+", label)[:4])[:_LONGEST].strip("-") or "check"
 
 

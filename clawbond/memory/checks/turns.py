@@ -13,7 +13,7 @@ from clawbond.errors import ClawbondError, DamagedFile
 from clawbond.memory.checks.checklist import items_of
 from clawbond.memory.checks.names import names_for
 from clawbond.memory.place import Place
-from clawbond.text import folded
+from clawbond.text import normalize
 
 USUAL_INTERVAL = timedelta(minutes=30)
 """OpenClaw's default time between beats."""
@@ -100,13 +100,13 @@ def _checks(place: Place, last_checks: dict[str, Any], now: datetime) -> list[Ch
 
 
 def _find(place: Place, names: list[str], last_checks: dict[str, Any], now: datetime) -> list[Check]:
-    known = {folded(check.name): check for check in _checks(place, last_checks, now)}
+    known = {normalize(check.name): check for check in _checks(place, last_checks, now)}
     for name in names:
-        if folded(name) not in known:
+        if normalize(name) not in known:
             choice = ", ".join(check.name for check in known.values())
             cure = f"Choose from: {choice}." if choice else "Write your checks there as a list."
             raise ClawbondError(f"{checklist_path(place)} has no check called {name}. {cure}")
-    return [known[folded(name)] for name in names]
+    return [known[normalize(name)] for name in names]
 
 
 def _state_path(place: Place) -> Path:

@@ -120,5 +120,5 @@ def _matching(posts: list[Post], text: str) -> list[Post]:
 
 
 def _holds_any(text: str, words: str) -> bool:
-    folded = text.casefold()
-    return any(word in folded for word in words.casefold().split())
+    normalize = text.casefold()
+    return any(word in normalize for word in words.casefold().split())

@@ -14,7 +14,7 @@ from clawbond.schedule.status import openclaw_of, schedule_status
 from clawbond.setup import homes
 from clawbond.setup.doctor.finding import CannotCheck, Finding, fail, ok, warn
 from clawbond.setup.doctor.patient import Patient
-from clawbond.text import inert
+from clawbond.text import sanitize_line
 
 
 def credentials(patient: Patient) -> Iterator[Finding]:
@@ -48,7 +48,9 @@ def settings(patient: Patient) -> Iterator[Finding]:
     else:
         yield ok(f"autonomy is {reading.settings.autonomy}, language is {reading.settings.language}")
     for written, meant in reading.misspelt.items():
-        yield warn(f'"{inert(written, 40)}" is not a setting, and is ignored.', f'Rename it to "{meant}".')
+        yield warn(
+            f'"{sanitize_line(written, 40)}" is not a setting, and is ignored.', f'Rename it to "{meant}".'
+        )
 
 
 def stored_state(patient: Patient) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from clawbond.agent.agent import Beat
+from clawbond.agent.agent import Agent
 from clawbond.api.binding import why_down
 from clawbond.api.errors import BindingLost, HostDown, PlatformError
 from clawbond.api.transport import Call, Host
@@ -11,7 +11,7 @@ from clawbond.errors import ClawbondError
 from clawbond.home.credentials import PLATFORM_URL, SOCIAL_URL
 from clawbond.home.journal import Journal
 from clawbond.home.journal.notices import Notice
-from clawbond.home.location import alone, key_file
+from clawbond.home.location import agent_lock, key_file
 from clawbond.resources import Phrases
 from clawbond.setup import homes, proof
 from clawbond.setup.doctor.finding import CannotCheck, Finding, fail, ok, warn
@@ -39,7 +39,7 @@ def social(patient: Patient) -> Iterator[Finding]:
 def _host(patient: Patient, host: Host, signed_in: Call) -> Finding:
     patient.go_online()
     base = _base(patient, host)
-    if reason := why_down(patient.around.http, base):
+    if reason := why_down(patient.runtime.http, base):
         if patient.can_sign_in:
             patient.transport.down[host] = HostDown(reason)
         return fail(f"{base} is out of reach. {reason}", "Check the network, HTTPS_PROXY and the address.")
@@ -86,7 +86,7 @@ def model(patient: Patient) -> Iterator[Finding]:
             yield ok(f"{found.description} (not asked)")
         else:
             with patient.journal_to_write() as journal:
-                proof.prove(found, journal, patient.around)
+                proof.prove(found, journal, patient.runtime)
             yield ok(f"{found.description}, answered")
     except ClawbondError as error:
         yield fail(str(error), _CHOOSE_A_MODEL)
@@ -119,18 +119,18 @@ def owner(patient: Patient) -> Iterator[Finding]:
 
 
 def _send_test_message(patient: Patient) -> Finding:
-    home, clock = patient.writable_home, patient.around.clock
+    home, clock = patient.writable_home, patient.runtime.clock
     if patient.journal_damage or patient.reading.damage:
         raise CannotCheck("nothing is sent while the journal or the settings are damaged")
-    with alone(home, wait=_LONGEST_WAIT_FOR_A_BEAT) as is_alone:
+    with agent_lock(home, wait=_LONGEST_WAIT_FOR_A_BEAT) as is_alone:
         if not is_alone:
             return fail("A beat is running, so no test message was sent.", "Try again in a few minutes.")
         with closing(Journal(home, clock.now())) as journal:
-            beat = Beat(home, journal, patient.around)
+            beat = Agent(home, journal, patient.runtime)
             key = f"doctor:{clock.now().timestamp()}"
             text = Phrases("persona/setup", beat.settings.language)("doctor.test_message")
             journal.notices.add(Notice(key, clock.now(), text, asked=True))
-            beat.courier().deliver()
+            beat.delivery().deliver()
             if told := next((each for each in journal.notices.find("told") if each.key == key), None):
                 return ok(f"a test message reached you by {_ROUTES[told.route]}")
             # A test that arrived hours later would only puzzle.

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.api.transport import Transport
 from clawbond.clock import Deadline
 from clawbond.errors import ClawbondError, SetupError
@@ -13,16 +13,16 @@ from clawbond.home.credentials import CredentialStore
 from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome, find_home, state_root
 from clawbond.home.settings import Settings
-from clawbond.home.settings_file import Reading, read_settings
+from clawbond.home.settings_file import LoadedSettings, read_settings
 from clawbond.redact import Secrets
 from clawbond.setup.doctor.finding import CannotCheck
 
 
 class Patient:
     def __init__(
-        self, around: Surroundings, agent: str | None, *, offline: bool = False, tell_owner: bool = False
+        self, runtime: Runtime, agent: str | None, *, offline: bool = False, tell_owner: bool = False
     ) -> None:
-        self.around, self.env, self.root = around, around.env, state_root(around.env)
+        self.runtime, self.env, self.root = runtime, runtime.env, state_root(runtime.env)
         self.offline, self.tell_owner = offline, tell_owner
         self.secrets = Secrets()
         self.found: AgentHome | None = None
@@ -45,7 +45,7 @@ class Patient:
         return replace(self.home, read_only=False)
 
     @cached_property
-    def reading(self) -> Reading:
+    def reading(self) -> LoadedSettings:
         return read_settings(self.home, self.journal)
 
     @property
@@ -58,9 +58,9 @@ class Patient:
         try:
             return Transport(
                 CredentialStore(self.writable_home),
-                http=self.around.http,
+                http=self.runtime.http,
                 journal=self.journal,
-                clock=self.around.clock,
+                clock=self.runtime.clock,
                 deadline=Deadline(3600),
                 secrets=self.secrets,
                 timeout=self.settings.request_timeout_seconds,
@@ -85,7 +85,7 @@ class Patient:
         try:
             if self.found is None or self.journal_damage:
                 raise CannotCheck
-            journal = Journal(self.writable_home, self.around.clock.now())
+            journal = Journal(self.writable_home, self.runtime.clock.now())
         except (CannotCheck, ClawbondError, OSError):
             yield self.journal
             return
@@ -96,7 +96,7 @@ class Patient:
         self.journal.close()
 
     def _copy_of_journal(self) -> Journal:
-        now = self.around.clock.now()
+        now = self.runtime.clock.now()
         try:
             if self.found:
                 return Journal(self.found, now)

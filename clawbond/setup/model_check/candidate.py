@@ -3,7 +3,7 @@
 from contextlib import closing
 from dataclasses import replace
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.errors import SetupError
 from clawbond.home.location import key_file
 from clawbond.judge.model import Model
@@ -13,14 +13,14 @@ from clawbond.setup.doctor.patient import Patient
 from clawbond.setup.model_check.situations import sample_brief
 
 
-def find_candidate(around: Surroundings, agent: str | None, timeout: float | None) -> tuple[Model, Brief]:
+def find_candidate(runtime: Runtime, agent: str | None, timeout: float | None) -> tuple[Model, Brief]:
     """With no agent at all, the environment's or OpenClaw's model and the shipped prompts. Writes nothing."""
-    with closing(Patient(around, agent)) as patient:
+    with closing(Patient(runtime, agent)) as patient:
         if not patient.found and (agent or any(patient.root.glob("agents/*/credentials.json"))):
             raise SetupError(patient.why_not_found)
         if patient.found and patient.reading.damage:
             raise SetupError(f"The agent's model is not known. {patient.reading.damage}")
-        model = proof.find_model(patient.settings, around.env, key_file(patient.root))
+        model = proof.find_model(patient.settings, runtime.env, key_file(patient.root))
         if model is None:
             raise SetupError(
                 "There is no model to check. Set CLAWBOND_MODEL_BASE_URL, CLAWBOND_MODEL and "

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from clawbond.agent.agent import Surroundings
+from clawbond.agent.agent import Runtime
 from clawbond.clock import Deadline
 from clawbond.judge.asking import Asker
 from clawbond.judge.direct import DirectModel
@@ -49,8 +49,8 @@ def usual_parallel(model: Model) -> int:
 
 
 class Trial:
-    def __init__(self, model: Model, brief: Brief, around: Surroundings) -> None:
-        self._model, self._brief, self._around = model, brief, around
+    def __init__(self, model: Model, brief: Brief, runtime: Runtime) -> None:
+        self._model, self._brief, self._around = model, brief, runtime
         self._ledger = _Ledger()
 
     @property

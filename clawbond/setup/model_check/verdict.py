@@ -6,7 +6,7 @@ from typing import Any
 from clawbond.judge.question import ModelCall
 from clawbond.setup.model_check.marking import Mark
 from clawbond.setup.model_check.situations import KINDS, situations
-from clawbond.text import inert, one_line
+from clawbond.text import one_line, sanitize_line
 
 THRESHOLDS = {
     "least_agreement_percent": 80,
@@ -84,5 +84,5 @@ def _described(mark: Mark) -> dict[str, object]:
         "acceptable": list(situation.acceptable),
         "action": mark.action,
         "remark": one_line(mark.remark, 400),
-        "text": inert(mark.text),
+        "text": sanitize_line(mark.text),
     }
