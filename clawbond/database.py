@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -117,31 +117,57 @@ class Database:
         else:
             self.insert("meta", {"key": key, "value": json.dumps(value)}, on_conflict="REPLACE")
 
-    def salvage(self, damaged: Path) -> None:
-        """Copy every row that can still be read from a damaged file."""
+    def salvage(self, damaged: Path) -> list[str]:
+        """Copy every readable row of a damaged file, and return the tables that were not copied whole."""
         tables = [name for (name,) in self.run("SELECT name FROM sqlite_master WHERE type = 'table'")]
         with closing(sqlite3.connect(damaged)) as source, self.transaction():
-            for table in tables:
-                # A bad page ends a scan, so the table is read from both ends.
-                for order in ("ASC", "DESC"):
-                    with suppress(sqlite3.Error):
-                        for row in source.execute(f"SELECT * FROM {table} ORDER BY 1 {order}"):
-                            self._db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks(row)})", row)
+            return [table for table in tables if not self._copy_table(source, table)]
 
     def close(self) -> None:
         self._db.close()
 
-    def _migrate(self, path: Path, migrations: Sequence[str]) -> None:
-        version = self.value("PRAGMA user_version")
-        if version > len(migrations):
-            raise SetupError(f"{path} was written by a newer clawbond (format {version}). Upgrade clawbond.")
-        for number, script in enumerate(migrations[version:], version + 1):
+    def _copy_table(self, source: sqlite3.Connection, table: str) -> bool:
+        """Copy the columns that both schemas have, and return whether every row was copied."""
+        ours, whole = columns(self._db, table), True
+        # A bad page ends a scan, so the table is then read from its other end.
+        for order in ("", "ORDER BY 1 DESC"):
             try:
-                self._db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
-            except sqlite3.OperationalError:
-                self._db.rollback()
-                if self.value("PRAGMA user_version") < number:  # Else another process has just done it.
-                    raise
+                if not columns(source, table):  # Newer than the file, unless that was emptied.
+                    return bool(source.execute("PRAGMA user_version").fetchone()[0])
+                cursor = source.execute(f"SELECT * FROM {table} {order}")
+                for row in cursor:
+                    cells = {c[0]: v for c, v in zip(cursor.description, row, strict=True) if c[0] in ours}
+                    sql = f"INSERT OR IGNORE INTO {table} ({', '.join(cells)}) VALUES ({marks(cells)})"
+                    whole &= bool(self._db.execute(sql, [*cells.values()]).rowcount)
+                return whole
+            except sqlite3.Error:
+                whole = False
+        return False
+
+    def _migrate(self, path: Path, migrations: Sequence[str]) -> None:
+        """Run the missing migrations. A database that is up to date takes no lock."""
+        while self.value("PRAGMA user_version") != len(migrations):
+            with self.transaction():
+                # Read again under the lock: another process may have migrated meanwhile.
+                if (version := self.value("PRAGMA user_version")) > len(migrations):
+                    raise SetupError(
+                        f"{path} was written by a newer clawbond (format {version}). Upgrade clawbond."
+                    )
+                if version < len(migrations):
+                    self._run_script(f"{migrations[version]}\n; PRAGMA user_version = {version + 1}")
+
+    def _run_script(self, script: str) -> None:
+        """Run the statements one by one, since `executescript` would commit and release the lock."""
+        statement = ""
+        for piece in script.split(";"):
+            if sqlite3.complete_statement(statement := f"{statement}{piece};"):
+                self._db.execute(statement)
+                statement = ""
+        self._db.execute(statement)  # Raises for an unfinished one.
+
+
+def columns(db: sqlite3.Connection, table: str) -> set[str]:
+    return {row[1] for row in db.execute(f"PRAGMA table_info({table})")}
 
 
 def marks(values: Any) -> str:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from clawbond.clock import parse_time
+from clawbond.database import columns
 from clawbond.openclaw.conversation import Conversation, FindKind, Source, kind_of, marked_kind
-from clawbond.openclaw.transcript_rows import Archive, ColdArchive, Rows, columns
+from clawbond.openclaw.transcript_rows import Archive, ColdArchive, Rows
 from clawbond.sqlite_snapshot import read
 
 KNOWN_SCHEMA = 23

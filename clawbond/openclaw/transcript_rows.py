@@ -7,15 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from clawbond.database import columns
 from clawbond.openclaw import jsonl
 from clawbond.openclaw.events import CHUNK, Event, bounded, chunks, live_branch, parse
 from clawbond.sqlite_snapshot import read
 
 _BATCH_EVENTS = 500
-
-
-def columns(db: sqlite3.Connection, table: str) -> set[str]:
-    return {row[1] for row in db.execute(f"PRAGMA table_info({table})")}
 
 
 @dataclass(frozen=True)
