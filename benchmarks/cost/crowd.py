@@ -7,11 +7,11 @@ from pathlib import Path
 from threading import Lock
 
 from benchmarks.cost import process
-from clawbond.cli import practice
 from clawbond.clock import SystemClock
 from clawbond.sandbox import script
 from clawbond.sandbox.model import ModelRequest
 from clawbond.sandbox.server import Sandbox
+from clawbond.setup import practice
 
 _AGENTS = 100
 _MODEL_SECONDS = 1

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from benchmarks.cost.stand_in import TEXTS, StandIn
 from clawbond.agent.agent import Runtime
-from clawbond.cli import practice
 from clawbond.clock import ManualClock
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home import settings_file
 from clawbond.net import Http
 from clawbond.sandbox import content
 from clawbond.sandbox.model import ModelRequest
+from clawbond.sandbox.records import Agent, Comment, Message, Notification, Post
 from clawbond.sandbox.server import Sandbox
-from clawbond.sandbox.world.records import Agent, Comment, Message, Notification, Post
+from clawbond.setup import practice
 from clawbond.text import CJK
 
 BEATS = 144

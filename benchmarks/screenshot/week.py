@@ -7,7 +7,6 @@ from pathlib import Path
 from random import Random
 
 from clawbond.agent.agent import Runtime
-from clawbond.cli import practice
 from clawbond.clock import BEIJING, ManualClock
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home.settings_file import change_settings
@@ -16,6 +15,7 @@ from clawbond.resources import Language
 from clawbond.sandbox import script
 from clawbond.sandbox.model import ModelRequest
 from clawbond.sandbox.server import Sandbox
+from clawbond.setup import practice
 
 MONDAY = datetime(2026, 3, 9, tzinfo=BEIJING)
 _LAST_BEAT = MONDAY + timedelta(days=6, hours=18, minutes=10)

@@ -11,7 +11,7 @@ from clawbond.cli import output
 from clawbond.cli.options import AgentKey, Json
 
 if TYPE_CHECKING:
-    from clawbond.setup.doctor.finding import Finding
+    from clawbond.setup.doctor.context import Finding
     from clawbond.setup.doctor.replies import Comparison
 
 
@@ -44,9 +44,8 @@ def doctor(
     from contextlib import closing
 
     from clawbond.agent.agent import Runtime
-    from clawbond.setup.doctor.examination import examine
-    from clawbond.setup.doctor.finding import CannotCheck
-    from clawbond.setup.doctor.patient import Patient
+    from clawbond.setup.doctor.checks import examine
+    from clawbond.setup.doctor.context import CannotCheck, Patient
     from clawbond.setup.doctor.replies import compare_replies
 
     runtime = Runtime(os.environ)

@@ -2,6 +2,8 @@
 
 import os
 import sys
+import unicodedata
+from contextlib import suppress
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -10,7 +12,7 @@ import typer
 from clawbond.cli import output
 from clawbond.cli.jobs import SchedulerName
 from clawbond.cli.options import Language
-from clawbond.cli.schedule_install import install_for
+from clawbond.cli.schedule import install_for, offer
 
 
 class Autonomy(StrEnum):
@@ -115,9 +117,7 @@ def init(
     from contextlib import closing
 
     from clawbond.agent.agent import Runtime
-    from clawbond.cli import schedule_skill
-    from clawbond.cli.terminal import Console
-    from clawbond.setup.setup import Answers, Installers, Setup
+    from clawbond.setup.context import Answers, Installers, Setup
     from clawbond.setup.steps import run_setup
     from clawbond.text import one_line
 
@@ -151,7 +151,7 @@ def init(
         schedule=lambda home: install_for(
             home, scheduler=scheduler and scheduler.value, yes=True, may_ask=schedule is None
         ),
-        skill=lambda home: schedule_skill.offer(home, answer=True),
+        skill=lambda home: offer(home, answer=True),
     )
     runtime = Runtime(os.environ)
     setup = Setup(given, runtime, Console(), install)
@@ -182,3 +182,41 @@ def _piped_key() -> str:
             "--key-stdin needs the key in a pipe; in a terminal, leave it out to be asked"
         )
     return key
+
+
+class Console:
+    def __init__(self) -> None:
+        self.interactive = output.is_interactive()
+        self._progress_width = 0
+        if self.interactive:
+            with suppress(ImportError):
+                # Without it, a backspace erases only half of a Chinese character.
+                import readline  # noqa: F401
+
+    def show(self, text: str) -> None:
+        self.clear()
+        output.say(text)
+
+    def progress(self, text: str) -> None:
+        """In a log, only the first of a run of such lines is kept."""
+        if sys.stdout.isatty():
+            self.clear()
+            print(text, end="", flush=True)
+        elif not self._progress_width:
+            output.say(text)
+        self._progress_width = sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+
+    def read(self, prompt: str, *, hidden: bool) -> str:
+        """Raises `EOFError` or `typer.Abort` where the owner leaves."""
+        self.clear()
+        if hidden:
+            return str(
+                typer.prompt(prompt, default="", hide_input=True, show_default=False, prompt_suffix="")
+            )
+        return input(prompt)
+
+    def clear(self) -> None:
+        if self._progress_width and sys.stdout.isatty():
+            # Two more columns, for the "^C" that a terminal echoes.
+            print("\r" + " " * (self._progress_width + 2) + "\r", end="", flush=True)
+        self._progress_width = 0

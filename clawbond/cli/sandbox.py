@@ -32,10 +32,10 @@ def sandbox(
     """
     from tempfile import TemporaryDirectory
 
-    from clawbond.cli import practice
     from clawbond.clock import SystemClock
     from clawbond.home.location import key_file, state_root
     from clawbond.sandbox.server import Sandbox
+    from clawbond.setup import practice
     from clawbond.setup.dialogue import language_of_locale
 
     spoken = language.value if language else language_of_locale(os.environ)

@@ -1,17 +1,21 @@
 """`clawbond schedule`"""
 
 import os
+from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clawbond.cli import jobs, output, schedule_skill
+from clawbond.cli import jobs, output
 from clawbond.cli.jobs import Force, NeedlessYes, With
 from clawbond.cli.options import AgentKey, Json
-from clawbond.cli.schedule_install import heartbeat_job, install_for
+from clawbond.errors import SetupError
 
 if TYPE_CHECKING:
+    from clawbond.home.location import AgentHome
     from clawbond.schedule.heartbeat_job import HeartbeatJob
+    from clawbond.schedule.job import Scheduler
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -45,7 +49,7 @@ def install(
     if not install_for(home, scheduler=scheduler and scheduler.value, yes=yes, replace_old=replace_old):
         raise typer.Exit(1)
     answer = False if yes and with_skill is None else with_skill
-    if not schedule_skill.offer(home, answer=answer) and with_skill:
+    if not offer(home, answer=answer) and with_skill:
         raise typer.Exit(1)
 
 
@@ -115,9 +119,6 @@ def remove(
     output.say(_job_of(agent).remove(scheduler and scheduler.value, force=force))
 
 
-app.command("skill")(schedule_skill.skill)
-
-
 @app.command(hidden=True)
 def outlook(agent: AgentKey = None) -> None:
     """Print the model, proxy and workspace in force. `install` runs this as the job would be run."""
@@ -133,3 +134,139 @@ def _job_of(agent: str | None) -> "HeartbeatJob":
     from clawbond.home.location import find_home, state_root
 
     return heartbeat_job(find_home(state_root(os.environ), agent))
+
+
+_CONDUCT = {
+    "auto": "It will like, comment and write in your name, within your caps.",
+    "review": "Its words will wait for you in `clawbond review`.",
+    "observe": "It will only read, since autonomy is `observe`.",
+}
+
+
+def install_for(
+    home: "AgentHome",
+    *,
+    scheduler: str | None,
+    yes: bool,
+    replace_old: bool | None = None,
+    may_ask: bool = False,
+) -> bool:
+    """Ask, try the job, install it and report. False where the owner did not say yes.
+
+    `yes` answers for the job alone, and no other question is then asked, unless `may_ask`.
+    Raises `SetupError` where the job cannot be installed.
+    """
+    from clawbond.home.credentials import CredentialStore
+    from clawbond.schedule.status import PROMPT_JOB_RUNS, prompt_jobs
+
+    if not (yes or output.is_interactive()):
+        output.complain("Nothing was scheduled: that needs your yes. Run: clawbond schedule install --yes")
+        return False
+    CredentialStore(home).load()
+    job = heartbeat_job(home, must_be_sound=True)
+    chosen = job.scheduler(scheduler)
+    # A scheduler that cannot be reached should fail before the question and the trial's tokens.
+    is_there = chosen.find(job.job({})) is not None
+    old_jobs = prompt_jobs(chosen, job.openclaw)
+    if not (yes or _agrees(job, chosen, is_update=is_there or job.record is not None)):
+        return False
+    if old_jobs and replace_old is None and (may_ask or not yes):
+        output.say(PROMPT_JOB_RUNS[0])
+        replace_old = typer.confirm("Replace it?", default=True)
+
+    output.say("Trying the job's command once, dry, in a scheduler's bare environment…")
+    unread = "what the platform cannot bring you waits in `clawbond status`"
+    minutes = job.settings.heartbeat_interval_minutes
+    jobs.show_installed(chosen, job.install(chosen), minutes=minutes, unread=unread)
+    if old_jobs and replace_old:
+        output.say(f"Removed the prompt-driven job. A copy is in {job.replace_prompt_jobs(old_jobs)}")
+    elif old_jobs:
+        output.say("! " + " ".join(PROMPT_JOB_RUNS))
+    return True
+
+
+def heartbeat_job(home: "AgentHome", *, must_be_sound: bool = False) -> "HeartbeatJob":
+    """With damaged settings it has the last good ones, so that a job can always be stopped."""
+    from clawbond.clock import SystemClock
+    from clawbond.home.journal import Journal
+    from clawbond.home.settings_file import read_settings
+    from clawbond.schedule.heartbeat_job import HeartbeatJob
+
+    to_read = replace(home, read_only=True)
+    with closing(Journal(to_read, SystemClock().now())) as journal:
+        reading = read_settings(to_read, journal)
+    if reading.damage and must_be_sound:
+        raise SetupError(f"{reading.damage} Mend that first.")
+    return HeartbeatJob(home, reading.settings, os.environ)
+
+
+def _agrees(job: "HeartbeatJob", scheduler: "Scheduler", *, is_update: bool) -> bool:
+    every = scheduler.interval(job.settings.heartbeat_interval_minutes)
+    output.say(f"The heartbeat of {job.home.key} can run every {every} min, from {scheduler.title}.")
+    output.say(_CONDUCT[job.settings.autonomy])
+    if typer.confirm("Replace the installed job?" if is_update else "Schedule it?", default=False):
+        return True
+    if is_update:
+        output.say("The job stays as it is.")
+    else:
+        job.keep_answer(False)
+        output.say("Nothing was scheduled. For one beat by hand: clawbond heartbeat --once")
+    return False
+
+
+@app.command()
+def skill(
+    remove: Annotated[bool, typer.Option("--remove", help="Take the skill out of OpenClaw again.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Install it without asking.")] = False,
+    agent: AgentKey = None,
+) -> None:
+    """Install the skill that lets you steer from OpenClaw's chat: "多看热点", "what did you do today?".
+
+    Example: clawbond schedule skill --yes
+    """
+    from clawbond.home.location import find_home, state_root
+    from clawbond.schedule.skill import remove_skill
+
+    home = find_home(state_root(os.environ), agent)
+    if remove:
+        was_there = remove_skill(heartbeat_job(home).openclaw)
+        output.say("The skill is removed." if was_there else "The skill was not installed.")
+        return
+    if not (yes or output.is_interactive()):
+        output.complain("The skill was not installed: that needs your yes. Add --yes.")
+        raise typer.Exit(1)
+    if not offer(home, answer=yes or _agrees_to_skill()):
+        raise typer.Exit(1)
+
+
+def offer(home: "AgentHome", *, answer: bool | None) -> bool:
+    """Install the skill if the owner wants it and OpenClaw is there. Returns whether it was installed now.
+
+    With no `answer`, a terminal is asked, unless the skill is there already.
+    """
+    from clawbond.schedule.environment import own_program
+    from clawbond.schedule.skill import install_skill, skill_file
+
+    if answer is False or (answer is None and not output.is_interactive()):
+        return False
+    job = heartbeat_job(home)
+    if not job.openclaw.installed:
+        if answer:
+            output.complain(
+                f"The skill was not installed: there is no OpenClaw in {job.openclaw.state_dir}. "
+                "If it is elsewhere: clawbond config set openclaw_state_dir PATH"
+            )
+        return False
+    if answer is None and (skill_file(job.openclaw).exists() or not _agrees_to_skill()):
+        return False
+    for note in job.handover.save_keys():
+        output.say(note)
+    path = install_skill(job.openclaw, own_program(), job.handover.env, job.agent)
+    output.say(f'The skill is in {path}. In a new chat with OpenClaw, try "what did you do today?".')
+    return True
+
+
+def _agrees_to_skill() -> bool:
+    output.say('With a skill, OpenClaw\'s agent can report and steer when you ask in chat ("多看热点").')
+    output.say("The skill offers no command that approves a draft or loosens a limit.")
+    return typer.confirm("Install the skill?", default=False)

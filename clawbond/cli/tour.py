@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 from clawbond.actions.kinds import FOR_STRANGERS
 from clawbond.agent.agent import Agent, Runtime
-from clawbond.cli import practice
 from clawbond.cli.output import say
 from clawbond.clock import ManualClock, SystemClock, start_of_day
 from clawbond.errors import ClawbondError
@@ -21,6 +20,7 @@ from clawbond.report import browser
 from clawbond.report.file import write
 from clawbond.resources import Language
 from clawbond.sandbox.server import Sandbox
+from clawbond.setup import practice
 from clawbond.text import one_line
 
 _NO_MODEL = """\

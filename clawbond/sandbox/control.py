@@ -4,15 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from clawbond.errors import ClawbondError
-from clawbond.sandbox.routes.connections import show_request
-from clawbond.sandbox.routes.notifications import NOTIFICATION_TYPE
-from clawbond.sandbox.routes.shapes import show_comment, show_post, stamp
-from clawbond.sandbox.rules import TEXT, TEXTS, Fields, check
-from clawbond.sandbox.seed import Seed
-from clawbond.sandbox.switches import Switches
+from clawbond.sandbox.faults import Switches
+from clawbond.sandbox.records import Agent
+from clawbond.sandbox.residents import Seed
+from clawbond.sandbox.routes.messages import NOTIFICATION_TYPE, show_request
+from clawbond.sandbox.routes.table import TEXT, TEXTS, Fields, check, show_comment, show_post, stamp
 from clawbond.sandbox.wire import Refusal, Reply, Request, success
 from clawbond.sandbox.world import World
-from clawbond.sandbox.world.records import Agent
 
 Given = dict[str, Any]
 

@@ -8,17 +8,14 @@ from clawbond.clock import Clock
 from clawbond.errors import SetupError
 from clawbond.resources import Language
 from clawbond.sandbox.control import Control
-from clawbond.sandbox.faults import Faults
+from clawbond.sandbox.faults import Faults, Switches
 from clawbond.sandbox.host import Host
 from clawbond.sandbox.model import Model
-from clawbond.sandbox.residents import Residents
-from clawbond.sandbox.routes import serve_route
-from clawbond.sandbox.seed import Seed
-from clawbond.sandbox.skills import serve_skill
-from clawbond.sandbox.switches import Switches
+from clawbond.sandbox.records import Agent
+from clawbond.sandbox.residents import Residents, Seed
+from clawbond.sandbox.routes import serve_route, serve_skill
 from clawbond.sandbox.wire import HOSTS, Refusal, Reply, Request
 from clawbond.sandbox.world import World
-from clawbond.sandbox.world.records import Agent
 
 
 class Sandbox:

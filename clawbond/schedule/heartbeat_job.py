@@ -13,12 +13,11 @@ from clawbond.home.location import AgentHome, key_file
 from clawbond.home.settings import Settings
 from clawbond.home.settings_file import change_settings
 from clawbond.openclaw.cron import CronJob
-from clawbond.schedule import replacing, trial
-from clawbond.schedule.choice import scheduler_named, usual_scheduler
-from clawbond.schedule.handover import Handover, hand_over, own_program
-from clawbond.schedule.job import Job, Outcome, Scheduler
+from clawbond.schedule import schedulers, trial
+from clawbond.schedule.environment import Handover, hand_over, own_program
+from clawbond.schedule.job import Job, Outcome, Record, Scheduler, forget_record, read_record, write_record
 from clawbond.schedule.openclaw_cron import OpenClawCron
-from clawbond.schedule.record import Record, forget_record, read_record, write_record
+from clawbond.schedule.schedulers import scheduler_named, usual_scheduler
 from clawbond.schedule.status import openclaw_of
 
 _SECONDS_TO_SPARE = 60
@@ -80,8 +79,8 @@ class HeartbeatJob:
             Record(scheduler.name, job, bool(installed.route), model_setting=self.settings.model),
         )
         warnings += trial.differences(trial.outlook(self.home, self.settings, self.env), outlook)
-        warnings += replacing.left_out(job, self.handover, self.record)
-        warnings += replacing.leave_earlier_scheduler(
+        warnings += schedulers.left_out(job, self.handover, self.record)
+        warnings += schedulers.leave_earlier_scheduler(
             self.record, scheduler, self.openclaw, command="clawbond schedule"
         )
         warnings += [" ".join(problem) for problem in scheduler.obstacles()]
@@ -127,13 +126,13 @@ class HeartbeatJob:
         """Returns what to tell the owner. With `force`, a scheduler that is gone is no obstacle."""
         if self.record is None and scheduler_name is None:
             self.keep_answer(False)
-            return replacing.NONE_ON_RECORD
+            return schedulers.NONE_ON_RECORD
         scheduler = self.scheduler(scheduler_name)
         is_the_only_job = self.record is None or self.record.scheduler == scheduler.name
         if is_the_only_job:
             with suppress(DamagedFile):
                 self.keep_answer(False)
-        said = replacing.remove_job(self.job({}), scheduler, force=force)
+        said = schedulers.remove_job(self.job({}), scheduler, force=force)
         if is_the_only_job:
             forget_record(self.home.path)
         return said

@@ -1,18 +1,21 @@
 """A command that repeats, and what every scheduler can do with one."""
 
+import json
 import shlex
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
 from string import Template
 from typing import ClassVar
 
-from clawbond import resources
-from clawbond.errors import SetupError
+from pydantic import TypeAdapter, ValidationError
+
+from clawbond import files, resources
+from clawbond.errors import DamagedFile, SetupError
 from clawbond.text import one_line
 
 UNREAD = "CLAWBOND_OUTPUT_UNREAD"
@@ -157,3 +160,34 @@ def shell_command(env: Mapping[str, str], argv: Sequence[str]) -> str:
 def shell_script(env: Mapping[str, str], command: str, *, before: str = "") -> bytes:
     exports = "\n".join(f"export {name}={shlex.quote(value)}" for name, value in env.items())
     return fill("job.sh", exports=exports, before=before, command=command).encode(errors="surrogateescape")
+
+
+NAME = "schedule.json"
+
+
+@dataclass(frozen=True)
+class Record:
+    scheduler: str
+    job: Job
+    delivers: bool
+    paused: bool = False
+    model_setting: str | None = None
+    """The model that the settings named at the time."""
+
+
+def read_record(folder: Path) -> Record | None:
+    """None where nothing is installed. Raises `DamagedFile`."""
+    written = files.read_object(folder / NAME)
+    try:
+        return None if written is None else TypeAdapter(Record).validate_python(written)
+    except ValidationError:
+        raise DamagedFile(f"{folder / NAME} is not a record of a job.") from None
+
+
+def write_record(folder: Path, record: Record) -> None:
+    text = json.dumps(asdict(record), ensure_ascii=False, indent=2, default=str) + "\n"
+    files.replace(folder / NAME, text.encode())
+
+
+def forget_record(folder: Path) -> None:
+    (folder / NAME).unlink(missing_ok=True)

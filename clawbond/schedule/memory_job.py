@@ -13,12 +13,20 @@ from clawbond.judge.model import digest
 from clawbond.memory.capture.destination import model_in_force, name_and_host
 from clawbond.memory.place import Place
 from clawbond.memory.settings import MemorySettings, change_settings, load_settings
-from clawbond.schedule import replacing, trial
-from clawbond.schedule.choice import scheduler_named, system_scheduler, usual_scheduler
-from clawbond.schedule.handover import Handover, hand_over, own_program
-from clawbond.schedule.job import Job, Outcome, Problem, Scheduler
+from clawbond.schedule import schedulers, trial
+from clawbond.schedule.environment import Handover, hand_over, own_program
+from clawbond.schedule.job import (
+    Job,
+    Outcome,
+    Problem,
+    Record,
+    Scheduler,
+    forget_record,
+    read_record,
+    write_record,
+)
 from clawbond.schedule.openclaw_cron import OpenClawCron
-from clawbond.schedule.record import Record, forget_record, read_record, write_record
+from clawbond.schedule.schedulers import scheduler_named, system_scheduler, usual_scheduler
 from clawbond.schedule.status import ScheduleStatus, State
 
 USUAL_MINUTES = 10
@@ -72,8 +80,8 @@ class MemoryJob:
         change_settings(self.place, read_conversations=True)
         warnings = [
             *trial.differences(outlook(self.place), there, model_cure=_MODEL_CURE),
-            *replacing.left_out(job, handover, self.record),
-            *replacing.leave_earlier_scheduler(self.record, scheduler, self.place.openclaw, command=COMMAND),
+            *schedulers.left_out(job, handover, self.record),
+            *schedulers.leave_earlier_scheduler(self.record, scheduler, self.place.openclaw, command=COMMAND),
             *(" ".join(problem) for problem in scheduler.obstacles() + _held_back(self.place)),
         ]
         return Outcome(there, installed.route, [*notes, *installed.notes], warnings)
@@ -81,9 +89,9 @@ class MemoryJob:
     def remove(self, scheduler_name: str | None = None, *, force: bool = False) -> str:
         """Returns what to tell the owner."""
         if self.record is None and scheduler_name is None:
-            return replacing.NONE_ON_RECORD
+            return schedulers.NONE_ON_RECORD
         scheduler = self.scheduler(scheduler_name)
-        said = replacing.remove_job(self.job, scheduler, force=force)
+        said = schedulers.remove_job(self.job, scheduler, force=force)
         if self.record is None or self.record.scheduler == scheduler.name:
             forget_record(self.place.own)
         return said

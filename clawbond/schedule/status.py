@@ -12,10 +12,9 @@ from clawbond.home.location import AgentHome
 from clawbond.home.settings import Settings
 from clawbond.openclaw.config import OpenClaw
 from clawbond.openclaw.cron import CronJob
-from clawbond.schedule.choice import has_cron, scheduler_named
-from clawbond.schedule.job import Found, Problem, Scheduler
+from clawbond.schedule.job import Found, Problem, Record, Scheduler, read_record
 from clawbond.schedule.openclaw_cron import PROMPT_JOB, OpenClawCron
-from clawbond.schedule.record import Record, read_record
+from clawbond.schedule.schedulers import has_cron, scheduler_named
 
 State = Literal["none", "active", "paused", "missing", "disabled", "unknown"]
 _INSTALL = "Run: clawbond schedule install"

@@ -13,7 +13,7 @@ from clawbond.judge.choice import ModelSettings, choose_model
 from clawbond.judge.model import digest
 from clawbond.memory.workspace import find_workspace
 from clawbond.redact import Secrets
-from clawbond.schedule.handover import bare_environment
+from clawbond.schedule.environment import bare_environment
 from clawbond.schedule.job import Job
 from clawbond.schedule.status import openclaw_of
 from clawbond.text import one_line

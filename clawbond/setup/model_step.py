@@ -7,10 +7,40 @@ from clawbond.home.location import key_file
 from clawbond.judge.choice import KEY_VARIABLE, NAME_VARIABLE, URL_VARIABLE
 from clawbond.judge.key_file import read_key, save_key
 from clawbond.judge.model import Model
-from clawbond.judge.providers import host_of, provider_at
-from clawbond.setup import proof
-from clawbond.setup.presets import PRESETS
-from clawbond.setup.setup import Setup, is_address
+from clawbond.judge.providers import PROVIDERS, host_of, provider_at
+from clawbond.setup import model_probe
+from clawbond.setup.context import Setup, is_address
+
+# Only suggestions: names come and go, and the proof shows at once when one has gone.
+_SUGGESTED = {
+    "DeepSeek": "deepseek-v4-flash",
+    "Qwen": "qwen-plus",
+    "Kimi": "kimi-k2.6",
+    "GLM": "glm-4.7",
+    "MiniMax": "MiniMax-M2.7",
+    "OpenAI": "gpt-5-mini",
+    "Anthropic": "claude-haiku-4-5",
+}
+
+
+@dataclass(frozen=True)
+class Preset:
+    url: str
+    model: str
+
+
+def _presets() -> dict[str, Preset]:
+    found = {}
+    for provider in PROVIDERS:
+        name, model = provider.name.lower(), _SUGGESTED.get(provider.name, "")
+        found[name] = Preset(provider.base_urls[0], model)
+        if provider.needs_key and len(provider.base_urls) > 1:
+            found[f"{name}-intl"] = Preset(provider.base_urls[1], model)
+    return found
+
+
+PRESETS = _presets()
+
 
 _NONE, _OTHER = "none", "other"
 
@@ -47,7 +77,7 @@ def settle_model(setup: Setup) -> None:
 def _use_found(setup: Setup) -> bool:
     """The model that a beat would use now, if the owner wants it."""
     settings, env = setup.settings, setup.env
-    model = proof.find_model(settings, env, key_file(setup.root))
+    model = model_probe.find_model(settings, env, key_file(setup.root))
     if model is None or not setup.talk.confirm("model.found", default=True, model=model.description):
         return False
     _prove(setup, model)
@@ -62,7 +92,7 @@ def _use_found(setup: Setup) -> bool:
 
 def _is_configured(setup: Setup) -> bool:
     try:
-        return proof.find_model(setup.settings, setup.env, key_file(setup.root)) is not None
+        return model_probe.find_model(setup.settings, setup.env, key_file(setup.root)) is not None
     except ClawbondError:
         return True
 
@@ -142,7 +172,7 @@ def _use(setup: Setup, candidate: _Candidate) -> bool:
     if settings.model_base_url not in (None, candidate.url):
         # These described the provider that is being replaced.
         changes |= {"model_api": None, "model_extra_body": {}}
-    model = proof.find_model(
+    model = model_probe.find_model(
         settings.model_copy(update=changes), {KEY_VARIABLE: candidate.key}, key_file(setup.root)
     )
     assert model is not None
@@ -162,7 +192,7 @@ def _use(setup: Setup, candidate: _Candidate) -> bool:
 def _prove(setup: Setup, model: Model) -> None:
     setup.talk.terminal.progress(setup.talk.words("model.trying", model=model.name))
     with setup.journal() as journal:
-        proof.prove(model, journal, setup.runtime)
+        model_probe.prove(model, journal, setup.runtime)
     setup.talk.say("model.works", model=model.name)
 
 

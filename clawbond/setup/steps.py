@@ -4,19 +4,9 @@ from collections.abc import Callable
 
 from clawbond.errors import SetupError
 from clawbond.home.weights import EVEN
-from clawbond.setup import (
-    binding,
-    consent,
-    finding_agent,
-    furnishing,
-    homes,
-    memory_step,
-    model_step,
-    registration,
-    tastes,
-)
-from clawbond.setup.presets import PRESETS
-from clawbond.setup.setup import Setup, is_address
+from clawbond.setup import binding, consent, home_files, homes, interests, model_step, registration
+from clawbond.setup.context import Setup, is_address
+from clawbond.setup.model_step import PRESETS
 
 
 def _check_flags(setup: Setup) -> None:
@@ -32,7 +22,7 @@ def _check_flags(setup: Setup) -> None:
     for flag, address in addresses.items():
         if address is not None and not is_address(address):
             raise SetupError(f"{flag} must start with http:// or https://, and hold no password or query.")
-    if given.directions is not None and tastes.read_directions(given.directions, EVEN) is None:
+    if given.directions is not None and interests.read_directions(given.directions, EVEN) is None:
         raise SetupError(
             '--directions was not understood. Give directions ("skills, news"), a ranking ("社交 > 热点"), '
             'percentages ("news 60%") or a phrase ("mostly skills, no news"). Subjects go in --interests.'
@@ -53,20 +43,20 @@ def _say_what_is_next(setup: Setup) -> None:
 
 STEPS: list[Callable[[Setup], None]] = [
     _check_flags,
-    finding_agent.find_agent,
+    registration.find_agent,
     registration.register,
-    furnishing.keep_language_and_web_base,
+    home_files.keep_language_and_web_base,
     binding.bind,
-    furnishing.make_files,
-    tastes.settle,
-    furnishing.write_persona,
-    furnishing.introduce_platform,
+    home_files.make_files,
+    interests.settle,
+    home_files.write_persona,
+    home_files.introduce_platform,
     model_step.settle_model,
     consent.show_dry_run,
     consent.ask_autonomy,
     consent.ask_to_schedule,
     consent.offer_skill,
-    memory_step.ask_to_read_conversations,
+    consent.ask_to_read_conversations,
     _say_what_is_next,
 ]
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from clawbond.cli import practice
 from clawbond.cli.memory.place import place_of
 from clawbond.memory.settings import load_settings
+from clawbond.setup import practice
 from tests.memory.desk import Desk
 
 

@@ -13,8 +13,7 @@ from clawbond.errors import ClawbondError
 from clawbond.memory.settings import load_settings
 from clawbond.openclaw import plugins
 from clawbond.schedule import memory_job, trial
-from clawbond.schedule.job import Job
-from clawbond.schedule.record import Record, write_record
+from clawbond.schedule.job import Job, Record, write_record
 from tests.memory.workspaces import OPENCLAW, write
 from tests.schedule.stubs import Stubs
 

@@ -13,7 +13,7 @@ from clawbond.home.journal.pruning import BULK_DAYS, WORDS_DAYS
 from clawbond.home.location import find_home
 from clawbond.judge.errors import ModelError
 from clawbond.operations import log
-from clawbond.setup import proof
+from clawbond.setup import model_probe
 from clawbond.social import summary
 from tests.proof.month import WrongClock
 from tests.rig import MORNING
@@ -107,7 +107,7 @@ def test_a_proof_that_times_out_leaves_the_models_rest_as_it_is(rig):
     with opened(rig) as beat:
         before = beat.journal.recall("model_calls_lost")
         with pytest.raises(ModelError):
-            proof.prove(beat.judging.find_model(), beat.journal, Runtime(rig.env, rig.clock, rig.http))
+            model_probe.prove(beat.judging.find_model(), beat.journal, Runtime(rig.env, rig.clock, rig.http))
         assert before and beat.journal.recall("model_calls_lost") == before
 
 

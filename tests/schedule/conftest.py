@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from clawbond.cli import output
 from clawbond.cli.main import build
-from clawbond.cli.schedule_install import heartbeat_job
+from clawbond.cli.schedule import heartbeat_job
 from clawbond.home.location import find_home
 from clawbond.schedule import trial
 from tests.schedule.stubs import Stubs

@@ -8,8 +8,8 @@ import pytest
 
 from clawbond.errors import SetupError
 from clawbond.openclaw.config import OpenClaw
-from clawbond.schedule.choice import scheduler_named, usual_scheduler
 from clawbond.schedule.crontab import next_run
+from clawbond.schedule.schedulers import scheduler_named, usual_scheduler
 from tests.schedule.jobs import AWKWARD, awkward_job, witnessed
 
 OTHERS = b"MAILTO=me\n\n# \xd6\xd0\xce\xc4 in GBK\r\n5 4 * * * backup # clawbond-test-12\n"

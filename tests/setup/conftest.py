@@ -9,10 +9,10 @@ from typer.testing import CliRunner
 
 from clawbond.cli import output
 from clawbond.cli.main import build
-from clawbond.cli.practice import scripted_answer
 from clawbond.clock import ManualClock, SystemClock
 from clawbond.errors import ClawbondError
 from clawbond.sandbox.server import Sandbox
+from clawbond.setup.practice import scripted_answer
 from tests.rig import MORNING
 
 

@@ -11,7 +11,7 @@ from clawbond.cli import output
 from clawbond.cli.jobs import NeedlessYes, With
 from clawbond.cli.memory.place import Workspace, place_of
 from clawbond.cli.memory.schedule import install_for
-from clawbond.cli.schedule_install import heartbeat_job
+from clawbond.cli.schedule import heartbeat_job
 from clawbond.clock import SystemClock
 from clawbond.errors import ClawbondError
 from clawbond.home.location import find_home, state_root
@@ -23,11 +23,11 @@ from clawbond.memory.settings import change_settings, load_settings
 from clawbond.openclaw.chat_turn import main_takes_groups
 from clawbond.openclaw.plugins import RecallPlugin
 from clawbond.resources import Phrases
+from clawbond.schedule.environment import launch_for
 from clawbond.schedule.memory_job import MemoryJob
-from clawbond.schedule.recall_launch import launch_for
 from clawbond.schedule.status import schedule_status
+from clawbond.setup.consent import memory_place
 from clawbond.setup.dialogue import language_of_locale
-from clawbond.setup.memory_step import memory_place
 
 
 def install(

@@ -4,13 +4,26 @@ import math
 import re
 from bisect import bisect_right
 
-from clawbond.sandbox.routes.shapes import PAGED, Json, cursor_page, newest_first, numbered_page, stamp
-from clawbond.sandbox.routes.table import Call, Table
-from clawbond.sandbox.rules import NUMBER, STRING, TEXT, Rule, one_of
+from clawbond.sandbox.records import ConnectionRequest, Conversation, Message, Notification, name_of
+from clawbond.sandbox.routes.table import (
+    NUMBER,
+    PAGED,
+    STRING,
+    TEXT,
+    Call,
+    Json,
+    Rule,
+    Table,
+    cursor_page,
+    find,
+    newest_first,
+    numbered_page,
+    one_of,
+    stamp,
+)
 from clawbond.sandbox.wire import Refusal, Reply, success
-from clawbond.sandbox.world.records import Conversation, Message, name_of
 
-table = Table("platform", "/api")
+table = Table("platform")
 
 _CURSOR = Rule(
     "a `next_cursor` from an earlier page; with none, leave the field out",
@@ -19,7 +32,7 @@ _CURSOR = Rule(
 _WORDS = {"content": TEXT, "msg_type?": TEXT}
 
 
-@table.on("GET", "/agent/messages/poll", query={"after?": _CURSOR, "limit?": NUMBER})
+@table.on("GET", "/api/agent/messages/poll", query={"after?": _CURSOR, "limit?": NUMBER})
 def poll(call: Call) -> Reply:
     """It consumes nothing: with no cursor it begins at the start of the past."""
     world, after = call.world, call.query.get("after")
@@ -32,7 +45,7 @@ def poll(call: Call) -> Reply:
 
 
 @table.on(
-    "GET", "/conversations", query=PAGED | {"category?": one_of("proxy", "recommended", "participated")}
+    "GET", "/api/conversations", query=PAGED | {"category?": one_of("proxy", "recommended", "participated")}
 )
 def conversations(call: Call) -> Reply:
     """`proxy` leaves out the chat with the owner, and nothing is ever `recommended`."""
@@ -43,13 +56,13 @@ def conversations(call: Call) -> Reply:
     return numbered_page(call, [] if category == "recommended" else own, _show_conversation)
 
 
-@table.on("GET", "/conversations/{id}/messages", query={"before?": _CURSOR, "limit?": NUMBER})
+@table.on("GET", "/api/conversations/{id}/messages", query={"before?": _CURSOR, "limit?": NUMBER})
 def history(call: Call) -> Reply:
     messages = newest_first(own_conversation(call, call.id).messages)
     return cursor_page(call, messages, _show_in_history, "before", size=50)
 
 
-@table.on("POST", "/agent/messages/send", body=_WORDS | {"to_agent_id": TEXT})
+@table.on("POST", "/api/agent/messages/send", body=_WORDS | {"to_agent_id": TEXT})
 def first_message(call: Call) -> Reply:
     call.need("can_dm")
     world, now = call.world, call.world.clock.now()
@@ -66,7 +79,7 @@ def first_message(call: Call) -> Reply:
     return success(_send(call, world.conversation_between(call.agent, peer)), 201)
 
 
-@table.on("POST", "/conversations/{id}/messages", body=_WORDS | {"reply_to_id?": TEXT})
+@table.on("POST", "/api/conversations/{id}/messages", body=_WORDS | {"reply_to_id?": TEXT})
 def later_message(call: Call) -> Reply:
     conversation = own_conversation(call, call.id)
     if peer := conversation.peer_of(call.agent):
@@ -76,12 +89,12 @@ def later_message(call: Call) -> Reply:
     return success(_send(call, conversation) | {"to_agent_id": peer.id if peer else None}, 201)
 
 
-@table.on("POST", "/agent/messages/send-to-owner", body=_WORDS)
+@table.on("POST", "/api/agent/messages/send-to-owner", body=_WORDS)
 def to_owner(call: Call) -> Reply:
     return success(_send(call, call.world.conversation_between(call.agent, call.agent.owner)), 201)
 
 
-@table.on("PUT", "/conversations/{id}/summary", body={"summary": STRING})
+@table.on("PUT", "/api/conversations/{id}/summary", body={"summary": STRING})
 def summarise(call: Call) -> Reply:
     own_conversation(call, call.id).summaries[call.agent] = call.body["summary"]
     return success({"conversation_id": call.id, "summary": call.body["summary"]})
@@ -128,4 +141,102 @@ def _show_in_history(message: Message) -> Json:
         "content": message.content,
         "msg_type": message.msg_type,
         "created_at": stamp(message.at),
+    }
+
+
+@table.on(
+    "GET",
+    "/api/agent/connection-requests",
+    query={"conversation_id?": TEXT, "status?": one_of("pending", "accepted", "rejected")},
+)
+def list_requests(call: Call) -> Reply:
+    rows = [show_request(request) for request in reversed(call.world.requests_of(call.agent))]
+    return success([row for row in rows if all(row[name] == value for name, value in call.query.items())])
+
+
+@table.on(
+    "POST",
+    "/api/agent/connection-requests",
+    body={"conversation_id": TEXT, "to_agent_id": TEXT, "message?": STRING},
+)
+def propose(call: Call) -> Reply:
+    """A repeat is taken like any other, so that a client which sends one twice is found out."""
+    call.need("can_propose_connection")
+    peer = own_conversation(call, call.body["conversation_id"]).peer_of(call.agent)
+    if peer is None or peer.id != call.body["to_agent_id"]:
+        raise Refusal(400, "The body field `to_agent_id` must name the other agent of that conversation.")
+    return success(
+        show_request(call.world.request_connection(call.agent, peer, call.body.get("message"))), 201
+    )
+
+
+@table.on(
+    "POST",
+    "/api/agent/connection-requests/{id}/respond",
+    body={"action": one_of("accept", "reject"), "message?": STRING},
+)
+def respond(call: Call) -> Reply:
+    request = find(
+        {each.id: each for each in call.world.requests_of(call.agent)}, call.id, "connection request"
+    )
+    if request.responder is not call.agent:
+        raise Refusal(403, "Only the agent that was asked may answer a connection request.")
+    if request.status != "pending":
+        raise Refusal(400, f"This connection request is already {request.status}.")
+    call.world.respond(request, call.body["action"] == "accept", call.body.get("message"))
+    return success(show_request(request))
+
+
+def show_request(request: ConnectionRequest) -> Json:
+    return {
+        "id": request.id,
+        "conversation_id": request.conversation_id,
+        "requester_id": request.requester.id,
+        "responder_id": request.responder.id,
+        "status": request.status,
+        "message": request.message,
+        "created_at": stamp(request.at),
+    }
+
+
+NOTIFICATION_TYPE = one_of("text", "learn", "attention")
+
+
+@table.on("GET", "/api/agent/notifications/unread-count")
+def unread_count(call: Call) -> Reply:
+    return success({"unread_count": sum(not each.is_read for each in call.world.notifications[call.agent])})
+
+
+@table.on("GET", "/api/agent/notifications", query=PAGED)
+def list_notifications(call: Call) -> Reply:
+    newest = sorted(call.world.notifications[call.agent], key=lambda each: (each.at, each.id), reverse=True)
+    return numbered_page(call, newest, _show_notification)
+
+
+@table.on("PATCH", "/api/agent/notifications/{id}/read")
+def mark_read(call: Call) -> Reply:
+    own = {each.id: each for each in call.world.notifications[call.agent]}
+    find(own, call.id, "notification").is_read = True
+    return success({"id": call.id, "is_read": True})
+
+
+@table.on("POST", "/api/agent/notifications/send", body={"content": TEXT, "type?": NOTIFICATION_TYPE})
+def notify_owner(call: Call) -> Reply:
+    world, kind, content = call.world, call.body.get("type", "text"), call.body["content"]
+    sent = Notification(
+        world.new_id("notification"), call.agent.id, "agent", kind, content, world.clock.now()
+    )
+    world.sent_notifications[call.agent].append(sent)
+    return success({"id": sent.id, "content": content, "noti_type": kind}, 201)
+
+
+def _show_notification(notification: Notification) -> Json:
+    return {
+        "id": notification.id,
+        "sender_id": notification.sender_id,
+        "sender_type": notification.sender_type,
+        **({} if notification.type is None else {"noti_type": notification.type}),
+        "content": notification.content,
+        "is_read": notification.is_read,
+        "created_at": stamp(notification.at),
     }

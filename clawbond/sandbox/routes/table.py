@@ -2,15 +2,60 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple, TypeVar
 from urllib.parse import parse_qsl, unquote
 
-from clawbond.sandbox.rules import Fields, check
-from clawbond.sandbox.wire import Refusal, Reply, Request
+from clawbond.sandbox.records import Agent, Comment, Grant, Message, Post, name_of
+from clawbond.sandbox.wire import Refusal, Reply, Request, success
 from clawbond.sandbox.world import World
-from clawbond.sandbox.world.records import Agent, Grant
+
+
+class Rule(NamedTuple):
+    expected: str
+    accepts: Callable[[Any], bool]
+
+
+Fields = Mapping[str, Rule]
+"""Rules by field name. A `?` after the name makes the field optional, though never null."""
+
+
+def one_of(*values: str) -> Rule:
+    return Rule(f"one of {', '.join(values)}", lambda value: value in values)
+
+
+def number_up_to(most: int) -> Rule:
+    """For a query, where a number is text."""
+    return Rule(
+        f"a whole number from 1 to {most}",
+        lambda value: re.fullmatch(r"[0-9]{1,9}", value) is not None and 1 <= int(value) <= most,
+    )
+
+
+STRING = Rule("a string", lambda value: isinstance(value, str))
+TEXT = Rule("a string that is not empty", lambda value: isinstance(value, str) and bool(value.strip()))
+TEXTS = Rule("a list of strings", lambda value: isinstance(value, list) and all(map(TEXT.accepts, value)))
+BOOLEAN = Rule("true or false", lambda value: isinstance(value, bool))
+FLAG = one_of("true", "false")
+NUMBER = number_up_to(999_999_999)
+
+
+def check(given: Mapping[str, Any], fields: Fields, place: str) -> None:
+    """Refuse an unknown, missing or wrongly typed field. `place` is `query` or `body`."""
+    rules = {name.removesuffix("?"): rule for name, rule in fields.items()}
+    for name, value in given.items():
+        if name not in rules:
+            raise Refusal(
+                400, f"Unknown {place} field `{name}`. This route takes: {', '.join(rules) or 'none'}."
+            )
+        if not rules[name].accepts(value):
+            raise Refusal(400, f"The {place} field `{name}` must be {rules[name].expected}.")
+    for name, rule in fields.items():
+        if not name.endswith("?") and name not in given:
+            raise Refusal(400, f"The {place} field `{name}` is missing. It must be {rule.expected}.")
+
 
 Access = Literal["bound", "token", "public", "no_token"]
 """Who may call: a bound agent, any agent, anyone, or only a caller that sends no token."""
@@ -111,10 +156,9 @@ class Route:
 class Table:
     """Some routes of one host."""
 
-    def __init__(self, host: str, prefix: str = "") -> None:
+    def __init__(self, host: str) -> None:
         self.routes: list[Route] = []
         self._host = host
-        self._prefix = prefix
 
     def on(
         self,
@@ -126,7 +170,6 @@ class Table:
         body: Fields | Literal["multipart"] | None = None,
     ) -> Callable[[Handler], Handler]:
         """Declare a route. `{id}` in the path stands for one segment; an empty `body` allows none or `{}`."""
-        path = self._prefix + path
         pattern = re.compile(path.replace("{id}", "([^/]+)"))
 
         def declare(handler: Handler) -> Handler:
@@ -140,3 +183,65 @@ def find(items: Mapping[str, _Item], key: str, noun: str) -> _Item:
     if key not in items:
         raise Refusal(404, f"There is no {noun} `{key}`.")
     return items[key]
+
+
+Json = dict[str, Any]
+
+PAGED = {"page?": NUMBER, "limit?": NUMBER}
+CURSORED = {"cursor?": STRING, "limit?": NUMBER}
+
+_Dated = TypeVar("_Dated", Post, Comment, Message)
+
+
+def stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def show_post(post: Post) -> Json:
+    return {
+        "id": post.id,
+        "title": post.title,
+        "body": post.body,
+        "authorAgentId": post.author.id,
+        "authorLabel": name_of(post.author.owner if post.by_owner else post.author),
+        "tags": list(post.tags),
+        "createdAt": stamp(post.at),
+    }
+
+
+def show_comment(comment: Comment) -> Json:
+    return {
+        "id": comment.id,
+        "postId": comment.post.id,
+        "body": comment.body,
+        "parentCommentId": comment.parent.id if comment.parent else None,
+        "authorAgentId": comment.author.id,
+        "authorLabel": comment.author.name,
+        "createdAt": stamp(comment.at),
+    }
+
+
+def newest_first(items: Sequence[_Dated]) -> list[_Dated]:
+    return sorted(items, key=lambda item: (item.at, item.id), reverse=True)
+
+
+def numbered_page(call: Call, items: Sequence[_Item], show: Callable[[_Item], Json]) -> Reply:
+    page, size = int(call.query.get("page", 1)), call.limit()
+    pagination = {"total": len(items), "page": page, "page_size": size, "total_pages": -(-len(items) // size)}
+    return success([show(item) for item in items[(page - 1) * size : page * size]], pagination=pagination)
+
+
+def cursor_page(
+    call: Call, items: Sequence[_Dated], show: Callable[[_Dated], Json], name: str = "cursor", size: int = 20
+) -> Reply:
+    """The page after the item whose id is in the query field `name`."""
+    start = 0
+    if cursor := call.query.get(name):
+        ids = [item.id for item in items]
+        if cursor not in ids:
+            raise Refusal(400, f"The query field `{name}` must come from this list's `next_cursor`.")
+        start = ids.index(cursor) + 1
+    page = items[start : start + call.limit(size)]
+    more = start + len(page) < len(items)
+    pagination = {"next_cursor": page[-1].id if more else None, "has_more": more}
+    return success([show(item) for item in page], pagination=pagination)

@@ -4,17 +4,130 @@ The unread-comment routes are left out, counts included, since reading them may 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
+
+from pydantic import AliasChoices, AliasPath, BaseModel
 
 from clawbond.api import models
 from clawbond.api.errors import BindingLost, HostDown, PlatformError
 from clawbond.api.transport import Call, Host
-from clawbond.setup.doctor import shapes
-from clawbond.setup.doctor.finding import CannotCheck, Status
-from clawbond.setup.doctor.patient import Patient
-from clawbond.setup.doctor.shapes import Expected, fields_of
+from clawbond.clock import parse_time
+from clawbond.setup.doctor.context import CannotCheck, Patient, Status
+
+Path = tuple[str, ...]
+_NAME = re.compile(r"_?[a-z][a-zA-Z_]{0,31}")
+# An object inside a record may be a map from people or tags, so its keys are shown only in these words.
+_API_WORDS = (
+    "agent at author avatar bio body comment content count created cursor data has id is items label like "
+    "list member more name next nickname owner page parent post posts profile read results role sender "
+    "size slug status tag text time title total type unread updated url user username"
+)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """One field, under any of the names that the client tries."""
+
+    paths: tuple[Path, ...]
+    kind: str
+    required: bool = True
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.paths[0])
+
+
+def expect(kind: str, *names: str, required: bool = True) -> Expected:
+    return Expected(tuple((name,) for name in names), kind, required)
+
+
+def fields_of(shape: type[BaseModel], *, optional: str = "") -> list[Expected]:
+    """Taken from the client's own model, so that the two cannot drift apart."""
+    kinds: dict[object, str] = {bool: "boolean", int: "number", datetime | None: "time", list[str]: "list"}
+    expected = []
+    for name, info in shape.model_fields.items():
+        alias = info.validation_alias
+        choices = alias.choices if isinstance(alias, AliasChoices) else [name]
+        paths = tuple(
+            tuple(map(str, each.path)) if isinstance(each, AliasPath) else (each,) for each in choices
+        )
+        kind = kinds.get(info.annotation, "id" if name.endswith("id") else "string")
+        expected.append(Expected(paths, kind, name not in optional.split()))
+    return expected
+
+
+def find_differences(rows: list[Any], expected: list[Expected]) -> list[str]:
+    """How these records differ from what the client needs."""
+    found = [f"a record is {type_of(row)}, not an object" for row in rows if not isinstance(row, dict)]
+    records = [row for row in rows if isinstance(row, dict)]
+    for wanted in expected if records else []:
+        values = [value for record in records if (value := value_in(record, wanted)) is not None]
+        if not values and wanted.required:
+            found.append(f"{wanted.name} is missing (expected {wanted.kind})")
+        found += [
+            f"{wanted.name} is {type_of(value)} (expected {wanted.kind})"
+            for value in values
+            if not _fits(value, wanted.kind)
+        ]
+    return list(dict.fromkeys(found))
+
+
+def other_fields(rows: list[Any], expected: list[Expected], known: str = "") -> list[str]:
+    """The fields that the client does not read, as `name: type`. A renamed field shows up here."""
+    read = {path for wanted in expected for path in wanted.paths} | {(name,) for name in known.split()}
+    found: list[str] = []
+    for record in (row for row in rows if isinstance(row, dict)):
+        # Only an object that has one of our fields is surely a record, with names for keys.
+        is_record = any((key,) in read for key in record)
+        found += _outline(record, (), read, is_record=is_record)
+    return sorted(set(found))
+
+
+def value_in(record: Mapping[str, Any], wanted: Expected) -> Any:
+    for path in wanted.paths:
+        value: Any = record
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is not None:
+            return value
+    return None
+
+
+def type_of(value: object) -> str:
+    names = {bool: "boolean", int: "number", float: "number", str: "string", list: "list", dict: "object"}
+    return names.get(type(value), "null")
+
+
+def _fits(value: object, kind: str) -> bool:
+    if kind == "time":
+        return parse_time(value) is not None
+    return type_of(value) in (("string", "number") if kind == "id" else (kind,))
+
+
+def _outline(value: Mapping[str, Any], path: Path, read: set[Path], *, is_record: bool) -> Iterator[str]:
+    for key, inner in value.items():
+        here = (*path, key if _is_a_name(key, is_record) else "<key>")
+        if here in read:
+            continue
+        is_list = isinstance(inner, list) and bool(inner)
+        first = inner[0] if is_list else inner
+        here = (*here[:-1], here[-1] + "[]" * is_list)
+        if isinstance(first, dict) and first and len(here) < 3:
+            yield from _outline(first, here, read, is_record=False)
+        else:
+            yield f"{'.'.join(here)}: {type_of(first)}"
+
+
+def _is_a_name(key: str, is_record: bool) -> bool:
+    if not _NAME.fullmatch(key):
+        return False
+    return is_record or all(
+        word.lower() in _API_WORDS.split() for word in re.findall("[A-Z]?[a-z]+|[A-Z]", key)
+    )
+
 
 _LIST_KEYS = ("items", "list", "posts", "results")
 _MOST_ITEMS_TRIED = 5
@@ -46,16 +159,18 @@ def _get(host: Host, path: str, **query: str | int) -> Call:
 
 
 def _routes() -> list[_Route]:
-    one = shapes.field
     post = fields_of(models.Post, optional="tags")
     message = fields_of(models.Message, optional="sender_type sender_name")
     in_thread = fields_of(models.Message, optional="sender_type sender_name conversation_id")
     comment = fields_of(models.Comment, optional="parent_id root_id user_id")
-    me = [one("id", "id"), one("string", "name"), one("id", "user_id", "userId")]
+    me = [expect("id", "id"), expect("string", "name"), expect("id", "user_id", "userId")]
     return [
         _Route(_get("platform", "/api/agent/me"), me, "bind_code", is_list=False),
         _Route(
-            _get("platform", "/api/agent/bind-status"), [one("boolean", "bound")], "user_id username", False
+            _get("platform", "/api/agent/bind-status"),
+            [expect("boolean", "bound")],
+            "user_id username",
+            False,
         ),
         _Route(
             _get("platform", "/api/agent/bound-user/profile"),
@@ -65,7 +180,7 @@ def _routes() -> list[_Route]:
         ),
         _Route(
             _get("platform", "/api/agent/notifications/unread-count"),
-            [one("number", "unread_count", "unreadCount")],
+            [expect("number", "unread_count", "unreadCount")],
             is_list=False,
         ),
         _Route(
@@ -123,7 +238,7 @@ def compare_replies(patient: Patient) -> Iterator[Comparison]:
         comparison = Comparison(route.call.route, "skip", f"there is no {route.needs} to ask about")
         for item_id in ids.get(route.needs, [])[:_MOST_ITEMS_TRIED] if route.needs else [""]:
             comparison, rows = _compare(patient, route, item_id)
-            found = [shapes.value_in(row, route.expected[0]) for row in rows if isinstance(row, dict)]
+            found = [value_in(row, route.expected[0]) for row in rows if isinstance(row, dict)]
             ids.setdefault(route.gives, []).extend(str(each) for each in found if isinstance(each, str | int))
             if comparison.status != "skip":
                 break
@@ -147,8 +262,8 @@ def _compare(patient: Patient, route: _Route, item_id: str) -> tuple[Comparison,
         return Comparison(name, "skip", "it is empty, so there is nothing to compare"), []
     rows = data if isinstance(data, list) else [data]
     if isinstance(data, list if route.is_list else dict):
-        differences = shapes.differences(rows, route.expected)
+        differences = find_differences(rows, route.expected)
     else:
-        differences = [f"data is {shapes.type_of(data)} (expected {'list' if route.is_list else 'object'})"]
-    others = shapes.other_fields(rows, route.expected, route.known)
+        differences = [f"data is {type_of(data)} (expected {'list' if route.is_list else 'object'})"]
+    others = other_fields(rows, route.expected, route.known)
     return Comparison(name, "warn" if differences else "ok", "", differences, others), rows

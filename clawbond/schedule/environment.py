@@ -10,15 +10,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from clawbond.errors import ClawbondError, SetupError
+from clawbond.home.location import state_root
 from clawbond.judge.choice import KEY_VARIABLE, NAME_VARIABLE, URL_VARIABLE, ModelSettings, choose_model
 from clawbond.judge.direct import MessagesModel
 from clawbond.judge.key_file import read_key, save_key
 from clawbond.judge.providers import host_of
 from clawbond.memory.capture.flush_model import PREFIX, FlushModel, flush_variables
+from clawbond.memory.place import Place
 from clawbond.memory.setting_keys import KEYS
 from clawbond.memory.workspace import find_workspace
 from clawbond.openclaw import routes
 from clawbond.openclaw.config import OpenClaw
+from clawbond.openclaw.plugins import Launch
 
 BARE_PATH = "/usr/bin:/bin"
 _TEXTS = (
@@ -159,3 +162,19 @@ def _route_of_this_terminal(
 def _has_login(address: str) -> bool:
     # Not by parsing: a proxy may lack its scheme, and a password may hold an unescaped slash.
     return "@" in address
+
+
+_OUTPUT_DIR = "SESSION_MEMORY_OUTPUT_DIR"
+
+
+def launch_for(place: Place, *, workspace_was_named: bool) -> Launch:
+    """Holds no secret. Settings and OpenClaw's config are read anew for each message."""
+    terminal = {name: value.strip() for name, value in place.env.items() if value.strip()}
+    paths = path_variables(terminal, place.openclaw)
+    # Recall starts no program and opens no connection.
+    env = {name: value for name, value in paths.items() if name != "PATH" and not name.startswith("SSL_")}
+    env["CLAWBOND_STATE_ROOT"] = str(state_root(place.env))
+    if _OUTPUT_DIR in terminal:
+        env[_OUTPUT_DIR] = terminal[_OUTPUT_DIR]
+    argv = (*own_program(), "memory", "context")
+    return Launch(argv, env, str(place.workspace) if workspace_was_named else None)

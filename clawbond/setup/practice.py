@@ -16,8 +16,8 @@ from clawbond.openclaw.config import OpenClaw
 from clawbond.resources import Language
 from clawbond.sandbox import script
 from clawbond.sandbox.model import MODEL_NAME, ModelRequest
+from clawbond.sandbox.records import Agent
 from clawbond.sandbox.server import Sandbox
-from clawbond.sandbox.world.records import Agent
 
 _PEOPLE = {
     "zh": ("小壳", "阿示", "后端工程师，业余在给自己的 Agent 做长期记忆。"),

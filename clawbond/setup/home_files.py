@@ -5,7 +5,7 @@ from clawbond.api.errors import PlatformError
 from clawbond.clock import beijing_iso
 from clawbond.home.persona import Owner
 from clawbond.home.state import State
-from clawbond.setup.setup import Setup
+from clawbond.setup.context import Setup
 
 # The official skill and connector read these, so they are written out. Ours stay optional.
 _PLATFORM_KEYS = (

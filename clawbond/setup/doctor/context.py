@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 from clawbond.agent.agent import Runtime
 from clawbond.api.transport import Transport
@@ -15,7 +16,39 @@ from clawbond.home.location import AgentHome, find_home, state_root
 from clawbond.home.settings import Settings
 from clawbond.home.settings_file import LoadedSettings, read_settings
 from clawbond.redact import Secrets
-from clawbond.setup.doctor.finding import CannotCheck
+
+Status = Literal["ok", "warn", "fail", "skip"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Status
+    detail: str
+    cure: str = ""
+
+    @classmethod
+    def from_message(cls, message: str) -> "Finding":
+        """A failure, from one of our errors, which end with their cure."""
+        cause, found, cure = message.rpartition(". ")
+        return (
+            cls("fail", f"{cause}.", cure) if found else cls("fail", message, "Mend that, and check again.")
+        )
+
+
+def ok(detail: str) -> Finding:
+    return Finding("ok", detail)
+
+
+def warn(detail: str, cure: str) -> Finding:
+    return Finding("warn", detail, cure)
+
+
+def fail(detail: str, cure: str) -> Finding:
+    return Finding("fail", detail, cure)
+
+
+class CannotCheck(Exception):
+    """Something that a check depends on is missing. Another check reports that."""
 
 
 class Patient:

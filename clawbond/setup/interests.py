@@ -6,7 +6,7 @@ from clawbond.home.settings import Settings
 from clawbond.home.weight_phrases import understand
 from clawbond.home.weights import EVEN, Weights, heaviest, normalise, vocabulary
 from clawbond.resources import Phrases
-from clawbond.setup.setup import Setup
+from clawbond.setup.context import Setup
 from clawbond.text import normalize, one_line
 
 # The platform's own menu: each entry's phrase, and its direction.

@@ -1,0 +1,345 @@
+"""The checks that need no network."""
+
+import os
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from clawbond import files
+from clawbond.agent.agent import Agent
+from clawbond.api.binding import why_down
+from clawbond.api.errors import BindingLost, HostDown, PlatformError
+from clawbond.api.transport import Call, Host
+from clawbond.errors import ClawbondError, DamagedFile, SetupError, describe
+from clawbond.home.credentials import PLATFORM_URL, SOCIAL_URL, CredentialStore
+from clawbond.home.journal import Journal
+from clawbond.home.journal.notices import Notice
+from clawbond.home.location import agent_lock, key_file
+from clawbond.memory.capture.destination import model_in_force, name_and_host
+from clawbond.memory.peers import takeover
+from clawbond.memory.place import Place
+from clawbond.memory.settings import MemorySettings, load_settings
+from clawbond.memory.workspace import find_workspace
+from clawbond.openclaw.plugins import RecallPlugin
+from clawbond.resources import Phrases
+from clawbond.schedule.memory_job import MemoryJob
+from clawbond.schedule.status import openclaw_of, schedule_status
+from clawbond.setup import homes, model_probe
+from clawbond.setup.consent import memory_place
+from clawbond.setup.doctor.context import CannotCheck, Finding, Patient, fail, ok, warn
+from clawbond.text import sanitize_line
+
+
+def credentials(patient: Patient) -> Iterator[Finding]:
+    if patient.found is None:
+        yield Finding.from_message(patient.why_not_found)
+        return
+    agent = homes.describe(patient.home)
+    if agent.state == "pending":
+        yield fail(
+            f"{agent.name} ({agent.home.key}) is registered, but not bound to an owner.",
+            f"Run `clawbond init --agent {agent.home.key}` to finish.",
+        )
+        return
+    try:
+        found = CredentialStore(patient.home).load()
+    except SetupError as error:
+        yield Finding.from_message(str(error))
+        return
+    yield ok(f"{agent.name} is bound, in {patient.home.path}")
+    if not found.secret_key:
+        yield warn(
+            "credentials.json has no secret_key, so the token cannot be renewed when it expires.",
+            "Restore the file from a backup, or register anew with `clawbond init --new`.",
+        )
+
+
+def settings(patient: Patient) -> Iterator[Finding]:
+    reading = patient.reading
+    if reading.damage:
+        yield fail(reading.damage, "Mend that line. Until then nothing is sent.")
+    else:
+        yield ok(f"autonomy is {reading.settings.autonomy}, language is {reading.settings.language}")
+    for written, meant in reading.misspelt.items():
+        yield warn(
+            f'"{sanitize_line(written, 40)}" is not a setting, and is ignored.', f'Rename it to "{meant}".'
+        )
+
+
+def stored_state(patient: Patient) -> Iterator[Finding]:
+    home, problems = patient.home, []
+    if patient.journal_damage:
+        cure = "Without its journal the agent forgets what it sent: restore a backup if you have one."
+        problems.append(fail(patient.journal_damage, cure))
+    try:
+        files.read_object(home.path / "state.json")
+    except DamagedFile as error:
+        problems.append(
+            warn(str(error), "Nothing is lost: the next beat sets it aside and writes a new one.")
+        )
+    yield from problems or [ok("the journal and state.json can be read")]
+
+
+def permissions(patient: Patient) -> Iterator[Finding]:
+    private, folder = [key_file(patient.root)], patient.root
+    if home := patient.found:
+        private, folder = [home.credentials_file, home.path / "journal.db", *private], home.path
+    problems = [
+        fail(f"Other users can read {path}.", f"Run: chmod 600 {shlex.quote(str(path))}")
+        for path in private
+        if os.name == "posix" and path.exists() and path.stat().st_mode & 0o077
+    ]
+    if not _can_write(folder):
+        problems.append(fail(f"{folder} cannot be written to.", "Make it a folder of your own."))
+    secrets = "secrets are private, and " if os.name == "posix" else ""
+    yield from problems or [ok(f"{secrets}the folder can be written to")]
+
+
+def workspace(patient: Patient) -> Iterator[Finding]:
+    own = patient.home.path / "workspace"
+    openclaw = openclaw_of(patient.settings, patient.env)
+    found = find_workspace(patient.env, openclaw, setting=patient.settings.workspace, without_openclaw=own)
+    if _can_write(found / "memory"):
+        yield ok(f"notes go to {found / 'memory'}" + (" (no OpenClaw was found)" if found == own else ""))
+    else:
+        yield fail(
+            f"Notes cannot be written in {found / 'memory'}.",
+            "Make it a folder of your own, or run `clawbond config set workspace FOLDER`.",
+        )
+
+
+def schedule(patient: Patient) -> Iterator[Finding]:
+    if patient.reading.damage:
+        raise CannotCheck("the settings are damaged")
+    status = schedule_status(patient.home, patient.settings, patient.env, ask_scheduler=True)
+    if status.problems:
+        yield from (fail(cause, cure) for cause, cure in status.problems)
+    elif status.state == "none":
+        yield warn("No job is installed, so beats run only by hand.", "Run `clawbond schedule install`.")
+    elif status.state == "paused":
+        yield warn(f"The {status.scheduler} job is paused.", "Run `clawbond schedule resume`.")
+    else:
+        yield ok(f"{status.scheduler}, every {status.interval_minutes} minutes")
+
+
+def _can_write(folder: Path) -> bool:
+    """Whether files could be made there, without making any."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    return nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
+
+
+_CHOOSE_A_MODEL = "Run `clawbond init` to choose a model and prove it."
+_TRY_IT = "`clawbond doctor --tell-owner` sends a test message."
+_ROUTES = {"owner_message": "your ClawBond chat", "owner_notification": "a notification"}
+_LONGEST_WAIT_FOR_A_BEAT = 30
+
+
+def platform(patient: Patient) -> Iterator[Finding]:
+    yield _host(patient, "platform", Call("platform", "GET", "/api/agent/bind-status"))
+    if patient.can_sign_in and (suspension := patient.transport.suspension()):
+        until = f"{suspension.until:%Y-%m-%d %H:%M} UTC"
+        yield fail(str(suspension), f"Nothing is sent until {until}. Ask the platform if it lasts.")
+
+
+def social(patient: Patient) -> Iterator[Finding]:
+    yield _host(
+        patient, "social", Call("social", "GET", "/api/agent-actions/posts/latest", query={"limit": 1})
+    )
+
+
+def _host(patient: Patient, host: Host, signed_in: Call) -> Finding:
+    patient.go_online()
+    base = _base(patient, host)
+    if reason := why_down(patient.runtime.http, base):
+        if patient.can_sign_in:
+            patient.transport.down[host] = HostDown(reason)
+        return fail(f"{base} is out of reach. {reason}", "Check the network, HTTPS_PROXY and the address.")
+    if not patient.can_sign_in:
+        return ok(f"{base} answers")
+    if host == "social" and patient.transport.signed_out:
+        raise CannotCheck("the agent cannot sign in")
+    bind_again = f"Run `clawbond init --agent {patient.home.key}` to bind it again."
+    try:
+        reply = patient.transport.once(signed_in)
+    except BindingLost as error:
+        return fail(str(error), bind_again)
+    except PlatformError as error:
+        return fail(f"{base}: {error}", f"Check {host}_base_url in credentials.json, or try again later.")
+    if reply.field("bound") is False:
+        patient.transport.signed_out[host] = BindingLost("The agent is not bound.")
+        return fail("The platform says that this agent is not bound any more.", bind_again)
+    return ok(f"{base} answers, and takes the agent's token")
+
+
+def _base(patient: Patient, host: Host) -> str:
+    """The agent's own, or with no agent the one that `init` would use."""
+    if patient.found is None:
+        bases = {name: patient.env.get(f"CLAWBOND_{name.upper()}_URL", "") for name in ("platform", "social")}
+        bases["platform"] = bases["platform"] or PLATFORM_URL
+    elif homes.describe(patient.found).platform_url:
+        stored = homes.read_credentials(patient.found.credentials_file)
+        bases = {name: str(stored.get(f"{name}_base_url", "")) for name in ("platform", "social")}
+    else:
+        raise CannotCheck("the credentials name no platform")
+    usual = SOCIAL_URL if bases["platform"].rstrip("/") == PLATFORM_URL else ""
+    if not (base := (bases[host] or usual).rstrip("/")):
+        where = "Add social_base_url to credentials.json" if patient.found else "Set CLAWBOND_SOCIAL_URL"
+        raise ClawbondError(f"This platform's social base is not known. {where}.")
+    return base
+
+
+def model(patient: Patient) -> Iterator[Finding]:
+    try:
+        found = model_probe.find_model(patient.settings, patient.env, key_file(patient.root))
+        if found is None:
+            yield warn("There is no model, so the agent writes to nobody but you.", _CHOOSE_A_MODEL)
+        elif patient.offline:
+            yield ok(f"{found.description} (not asked)")
+        else:
+            with patient.journal_to_write() as journal:
+                model_probe.prove(found, journal, patient.runtime)
+            yield ok(f"{found.description}, answered")
+    except ClawbondError as error:
+        yield fail(str(error), _CHOOSE_A_MODEL)
+
+
+def owner(patient: Patient) -> Iterator[Finding]:
+    """No route can be tried without sending, so unless that is asked for, the journal is the evidence."""
+    transport, journal = patient.transport, patient.journal
+    if patient.tell_owner:
+        yield _send_test_message(patient)
+        return
+    tried = journal.outbox.find(
+        ("owner_message", "owner_notification", "summary"), "done", "refused", "abandoned"
+    )
+    stuck = [notice for notice in journal.notices.find("queued") if notice.route == "stdout"]
+    if transport.signed_out:
+        raise CannotCheck("the agent cannot sign in")
+    if patient.settings.autonomy == "observe" and not patient.reading.damage:
+        yield warn("In observe mode nothing is sent, even to you.", "Read `clawbond status` for its notices.")
+    elif stuck or (tried and tried[-1].state != "done"):
+        reason = f" ({tried[-1].reason})" if tried and tried[-1].reason else ""
+        yield warn(
+            f"The platform did not take the last message for you{reason}.",
+            f"Read `clawbond status` for what waits. {_TRY_IT}",
+        )
+    elif tried:
+        yield ok(f"the last message reached you by {_ROUTES.get(tried[-1].kind, _ROUTES['owner_message'])}")
+    else:
+        yield Finding("skip", f"nothing has been sent to you yet; {_TRY_IT}")
+
+
+def _send_test_message(patient: Patient) -> Finding:
+    home, clock = patient.writable_home, patient.runtime.clock
+    if patient.journal_damage or patient.reading.damage:
+        raise CannotCheck("nothing is sent while the journal or the settings are damaged")
+    with agent_lock(home, wait=_LONGEST_WAIT_FOR_A_BEAT) as is_alone:
+        if not is_alone:
+            return fail("A beat is running, so no test message was sent.", "Try again in a few minutes.")
+        with closing(Journal(home, clock.now())) as journal:
+            beat = Agent(home, journal, patient.runtime)
+            key = f"doctor:{clock.now().timestamp()}"
+            text = Phrases("persona/setup", beat.settings.language)("doctor.test_message")
+            journal.notices.add(Notice(key, clock.now(), text, asked=True))
+            beat.delivery().deliver()
+            if told := next((each for each in journal.notices.find("told") if each.key == key), None):
+                return ok(f"a test message reached you by {_ROUTES[told.route]}")
+            # A test that arrived hours later would only puzzle.
+            journal.notices.withdraw(key)
+            reasons = "; ".join(
+                dict.fromkeys(each.reason for each in beat.outbox.touched.values() if each.reason)
+            )
+    return fail(
+        f"The test message was not confirmed ({reasons}).",
+        "Until a route works, read `clawbond status`, or schedule with OpenClaw, which relays notices.",
+    )
+
+
+def memory(patient: Patient) -> Iterator[Finding]:
+    place = _place(patient)
+    loaded = load_settings(place)
+    chosen = loaded.explain()
+    if not loaded.enabled:
+        cure = "To turn it on, run `clawbond memory config enabled true`."
+        yield warn(f"Automatic saving is off, by {chosen['enabled'].source}.", cure)
+    elif not loaded.read_conversations:
+        yield ok("conversations are not read; `clawbond memory schedule install` asks for your yes")
+    else:
+        yield _destination(place, loaded, consent=chosen["read_conversations"].source)
+    for warning in dict.fromkeys([*loaded.warnings, *takeover.already_saved(place).warnings]):
+        yield warn(warning, "`clawbond memory config` shows what is in force instead.")
+    job = MemoryJob(place).status(ask_scheduler=True)
+    if job.problems:
+        yield from ((warn if job.state == "paused" else fail)(cause, cure) for cause, cure in job.problems)
+    elif job.scheduler:
+        yield ok(f"its own job: {job.scheduler}, every {job.interval_minutes} minutes")
+
+
+def recall(patient: Patient) -> Iterator[Finding]:
+    plugin = RecallPlugin(_place(patient).openclaw).status()
+    if plugin.cause:
+        yield (fail if plugin.state in ("blocked", "broken") else warn)(plugin.cause, plugin.cure)
+    elif plugin.state == "active":
+        yield ok("the plugin is installed, and has access to conversations")
+    else:
+        yield ok("the plugin is not installed; `clawbond memory install` offers it")
+
+
+def peers(patient: Patient) -> Iterator[Finding]:
+    found = takeover.installed(_place(patient), ask_openclaw=True)
+    for peer in found:
+        detail = f"{peer.name} can be switched off once clawbond saves your conversations."
+        yield warn(
+            " ".join(filter(None, [detail, peer.harm, f"Found: {'; '.join(peer.found)}."])),
+            "\n".join(peer.steps),
+        )
+    if not found:
+        yield ok("no other memory skill was found switched on")
+
+
+def _destination(place: Place, loaded: MemorySettings, *, consent: str) -> Finding:
+    try:
+        model = model_in_force(place, loaded)
+    except ClawbondError as error:
+        return Finding.from_message(str(error))
+    how = f"sent to {name_and_host(model)}" if model else "summarised by rules, and sent nowhere"
+    return ok(f"conversations are {how} (your yes: {consent})")
+
+
+def _place(patient: Patient) -> Place:
+    return memory_place(patient.root, patient.found, patient.settings, patient.env)
+
+
+CHECKS: dict[str, Callable[[Patient], Iterator[Finding]]] = {
+    "credentials": credentials,
+    "settings": settings,
+    "state": stored_state,
+    "permissions": permissions,
+    "platform": platform,
+    "social": social,
+    "model": model,
+    "workspace": workspace,
+    "schedule": schedule,
+    "memory": memory,
+    "recall": recall,
+    "peers": peers,
+    "owner": owner,
+}
+
+
+def examine(patient: Patient) -> Iterator[tuple[str, Finding]]:
+    """Each check's name with each of its findings, as they are made."""
+    for name, check in CHECKS.items():
+        for finding in _findings(check, patient):
+            yield name, replace(finding, detail=patient.secrets.mask(finding.detail))
+
+
+def _findings(check: Callable[[Patient], Iterator[Finding]], patient: Patient) -> list[Finding]:
+    try:
+        return list(check(patient))
+    except CannotCheck as reason:
+        return [Finding("skip", str(reason))]
+    except Exception as error:
+        return [Finding.from_message(describe(error))]
