@@ -30,8 +30,7 @@ from clawbond.home.persona import Persona
 from clawbond.home.settings_file import plan_change, read_settings
 from clawbond.home.state import State
 from clawbond.home.today import Today
-from clawbond.memory.place import Place
-from clawbond.memory.workspace import find_workspace
+from clawbond.memory.place import Place, find_workspace
 from clawbond.net import Http
 from clawbond.openclaw.config import OpenClaw
 from clawbond.redact import Secrets

@@ -10,8 +10,8 @@ from clawbond.cli import output
 from clawbond.cli.memory.place import Workspace, place_of
 from clawbond.cli.options import Json
 from clawbond.clock import SystemClock
-from clawbond.memory.checks import turns
-from clawbond.memory.checks.turns import Check
+from clawbond.memory.checks import rotation
+from clawbond.memory.checks.rotation import Check
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -30,7 +30,7 @@ def next_checks(
     Example: clawbond checks next
     """
     now, place = SystemClock().now(), place_of(workspace)
-    agenda = turns.next_checks(place, now)
+    agenda = rotation.next_checks(place, now)
     for problem in agenda.problems:
         output.complain(problem)
     check = agenda.rotating
@@ -63,7 +63,7 @@ def done(
     Example: clawbond checks done email
     """
     now = SystemClock().now()
-    recorded = turns.mark_done(place_of(workspace), names, now)
+    recorded = rotation.mark_done(place_of(workspace), names, now)
     if as_json:
         output.say_json([_as_json(check, now) for check in recorded])
     else:
@@ -77,7 +77,7 @@ def list_checks(as_json: Json = False, workspace: Workspace = None) -> None:
     Example: clawbond checks list --json
     """
     now, place = SystemClock().now(), place_of(workspace)
-    found, problems = turns.read_checks(place, now)
+    found, problems = rotation.read_checks(place, now)
     for problem in problems:
         output.complain(problem)
     if as_json:
@@ -85,7 +85,7 @@ def list_checks(as_json: Json = False, workspace: Workspace = None) -> None:
     elif found:
         output.table(["Name", "Every", "Last done", "Due", "Check"], [_row(check, now) for check in found])
     else:
-        output.say(f"There are no checks. Write them as a list in {turns.checklist_path(place)}.")
+        output.say(f"There are no checks. Write them as a list in {rotation.checklist_path(place)}.")
 
 
 def _row(check: Check, now: datetime) -> list[str]:

@@ -63,14 +63,14 @@ MEMORY_COMMANDS: dict[str, str] = {
     "search": "memory.search:search",
     "related": "memory.search:related",
     "sync": "memory.sync:sync",
-    "add": "memory.edit:add",
-    "forget": "memory.edit:forget",
-    "undo": "memory.edit:undo",
-    "status": "memory.look:status",
-    "show": "memory.look:show",
-    "export": "memory.look:export",
+    "add": "memory.notes:add",
+    "forget": "memory.notes:forget",
+    "undo": "memory.notes:undo",
+    "status": "memory.notes:status",
+    "show": "memory.notes:show",
+    "export": "memory.notes:export",
     "config": "memory.config:config",
-    "schedule": "memory.schedule:app",
+    "schedule": "memory.install:app",
     "install": "memory.install:install",
     "uninstall": "memory.install:uninstall",
 }
@@ -144,7 +144,7 @@ def main() -> None:
             context()
             return
         if sys.argv[1:3] == ["memory", "search"]:
-            from clawbond.cli.memory.search_shortcut import try_search
+            from clawbond.cli.memory.search import try_search
 
             if try_search(sys.argv[3:]):
                 return

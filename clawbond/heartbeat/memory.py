@@ -5,7 +5,7 @@ from threading import Lock
 
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
-from clawbond.memory.capture.planning import Manner
+from clawbond.memory.capture.planning import SyncOptions
 from clawbond.memory.daily_note import Entry, append_entry
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.settings import load_settings
@@ -50,7 +50,7 @@ def _sync(agent: Agent, result: StepResult) -> None:
     if seconds < 1 or not (settings.enabled and in_use):
         return
     with closing(
-        Sync(agent.place, agent.clock, Manner(), seconds=seconds, read_only=agent.home.read_only)
+        Sync(agent.place, agent.clock, SyncOptions(), seconds=seconds, read_only=agent.home.read_only)
     ) as sync:
         plan = sync.plan()
         if agent.home.read_only:

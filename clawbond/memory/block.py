@@ -1,12 +1,13 @@
 """Our one marked block in `MEMORY.md`, and the copies from which a change to it can be undone."""
 
+import codecs
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from clawbond import files
 from clawbond.errors import ClawbondError
-from clawbond.memory import editing
 from clawbond.memory.place import Place
 
 BEGIN, END = "<!-- clawbond:begin -->", "<!-- clawbond:end -->"
@@ -37,7 +38,7 @@ def write(place: Place, compose: Callable[[list[str] | None], list[str] | None])
         lines = compose(split(text)[0])
         return text if lines is None else _with_block(text, lines)
 
-    return editing.edit(path_of(place), change, before=lambda old: _keep_copy(place, old))
+    return edit(path_of(place), change, before=lambda old: _keep_copy(place, old))
 
 
 def undo(place: Place) -> list[str]:
@@ -55,7 +56,7 @@ def undo(place: Place) -> list[str]:
         # The block's own opening line end, where the file had none at its end.
         return bare.rstrip("\r\n") if bare.replace("\r\n", "\n") == earlier + "\n" else bare
 
-    editing.edit(path_of(place), change)
+    edit(path_of(place), change)
     kept[-1].unlink()
     return lines or []
 
@@ -81,3 +82,37 @@ def _keep_copy(place: Place, data: bytes) -> None:
     files.replace(place.own / "undo" / f"{number:08}.md", data, mode=files.PRIVATE)
     for old in kept[: 1 - _COPIES_KEPT]:
         old.unlink()
+
+
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+def edit(path: Path, change: Callable[[str], str], *, before: Callable[[bytes], None] | None = None) -> bool:
+    """Apply `change` to the text, with its line ends as they are. Returns whether the file changed.
+
+    If another program writes meanwhile, the change is made again on what it wrote.
+    """
+    for _ in range(10):
+        old = _bytes(path)
+        mark = next((mark for mark in _MARKS if old.startswith(mark)), b"")
+        encoding = files.decode(old)[1]
+        errors = "surrogatepass" if encoding.startswith("utf-16") else "surrogateescape"
+        new = mark + change(old[len(mark) :].decode(encoding, errors)).encode(encoding, errors)
+        if new == old:
+            return False
+        if before:
+            before(old)
+        if files.replace(path, new, unless=partial(_differs, path, old)):
+            return True
+    raise ClawbondError(f"{path} keeps changing, so it was left alone. Try again in a moment.")
+
+
+def _differs(path: Path, seen: bytes) -> bool:
+    return _bytes(path) != seen
+
+
+def _bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""

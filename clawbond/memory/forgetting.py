@@ -8,8 +8,8 @@ from datetime import date, datetime
 from pathlib import Path
 
 from clawbond import files
-from clawbond.memory import block, daily_note, digests, editing
-from clawbond.memory.capture.survey import Wish
+from clawbond.memory import block, daily_note, digests
+from clawbond.memory.capture.planning import ForgetRequest
 from clawbond.memory.notebook import Notebook, without_mark
 from clawbond.memory.search.index import drop_index
 from clawbond.memory.state import Part, Track, Write
@@ -65,7 +65,7 @@ def is_logged(notebook: Notebook, holds: Holds) -> bool:
     return any(holds(text) for (text,) in texts.fetchall())
 
 
-def grant(notebook: Notebook, track: Track, wish: Wish) -> None:
+def grant(notebook: Notebook, track: Track, wish: ForgetRequest) -> None:
     """The owner asked in a conversation: undo what was saved of that sitting, and of a subject they name.
 
     Only lines that we wrote are touched, since nobody has seen and confirmed the list.
@@ -103,9 +103,9 @@ def _erase(notebook: Notebook, holds: Holds, notes: Iterable[Path], writes: list
     for write in writes:
         _cut_text(place.workspace / write.file, write.text)
     for path in [*notes, *block.copies(place)]:
-        editing.edit(path, lambda text: _without(text, holds))
+        block.edit(path, lambda text: _without(text, holds))
     if block.path_of(place).exists():
-        editing.edit(block.path_of(place), lambda text: _block_without(text, holds))
+        block.edit(block.path_of(place), lambda text: _block_without(text, holds))
     with state.transaction():
         gone = {write.id for write in writes}
         for write in state.rows(Write, "SELECT * FROM writes"):
@@ -147,7 +147,7 @@ def _erase_from_state(notebook: Notebook, holds: Holds) -> None:
 def _cut_text(path: Path, text: str) -> None:
     lines = "\r?\n".join(map(re.escape, text.split("\n")))
     if path.exists():
-        editing.edit(path, lambda note: re.sub(rf"^{lines}(?:\r?\n|\Z)", "", note, flags=re.M))
+        block.edit(path, lambda note: re.sub(rf"^{lines}(?:\r?\n|\Z)", "", note, flags=re.M))
 
 
 def _without(text: str, holds: Holds) -> str:

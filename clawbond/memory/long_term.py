@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from clawbond import files, resources
-from clawbond.memory import block, daily_note, sameness
+from clawbond.memory import block, daily_note, dedupe
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.state import Fact
 from clawbond.openclaw.config_file import dig
@@ -22,7 +22,7 @@ def supersede(notebook: Notebook, fact: Fact, named: Fact | None) -> None:
         return
     words = notebook.words(fact.text)
     for other in notebook.state.facts("noted", "kept"):
-        opposed = (named and other.id == named.id) or sameness.contradicts(words, notebook.words(other.text))
+        opposed = (named and other.id == named.id) or dedupe.contradicts(words, notebook.words(other.text))
         if opposed and other.id != fact.id and fact.state == "noted":
             if other.at > fact.at:
                 _archive(notebook, fact, replaced_by=other)
@@ -113,7 +113,7 @@ def _follow_notes(notebook: Notebook) -> None:
         edited = [e for e in entries if e.group("kind", "source", "class_") == tags and e[0][7:] not in ours]
         nearest = max(
             edited,
-            key=lambda e: sameness.overlap(notebook.words(fact.text), notebook.words(e["text"])),
+            key=lambda e: dedupe.overlap(notebook.words(fact.text), notebook.words(e["text"])),
             default=None,
         )
         if nearest:
@@ -129,7 +129,7 @@ def _merge_and_age(notebook: Notebook) -> None:
         words = notebook.words(fact.text)
         others = (other for other in kept if other is not fact and other.state == "kept")
         aged = fact.kind == "episodic" and not fact.is_standing and now - fact.at > EPISODES_LAST
-        if aged or any(sameness.repeats(words, notebook.words(other.text)) for other in others):
+        if aged or any(dedupe.repeats(words, notebook.words(other.text)) for other in others):
             _archive(notebook, fact)
     for class_ in daily_note.CLASSES:
         for fact in _by_worth([fact for fact in kept if fact.state == "kept" and fact.class_ == class_])[

@@ -11,13 +11,13 @@ from filelock import FileLock, Timeout
 
 from clawbond.clock import Clock
 from clawbond.errors import ClawbondError, DamagedFile
-from clawbond.memory import daily_note, sameness
+from clawbond.memory import daily_note, dedupe
 from clawbond.memory.daily_note import Entry
-from clawbond.memory.peers import takeover
+from clawbond.memory.dedupe import Tombstones
+from clawbond.memory.legacy_skills import takeover
 from clawbond.memory.place import Place
 from clawbond.memory.settings import load_settings
 from clawbond.memory.state import Fact, State, Write
-from clawbond.memory.tombstones import Tombstones
 from clawbond.resources import Phrases
 
 _DAY_DIGEST_AT, _WEEK_DIGEST_AT = time(23), time(22)
@@ -69,7 +69,7 @@ class Notebook:
 
         That includes what a search reaches through linked folders, and never `MEMORY.md`.
         """
-        from clawbond.memory.search.shelf import list_files
+        from clawbond.memory.search.sources import list_files
 
         place = self.place
         folders = [place.notes, *filter(None, [self.settings.output_dir])]
@@ -87,7 +87,7 @@ class Notebook:
 
     def words(self, text: str) -> list[str]:
         if text not in self._words:
-            self._words[text] = sameness.tokens(without_mark(text))
+            self._words[text] = dedupe.tokens(without_mark(text))
         return self._words[text]
 
     def keep(self, fact: Fact, *, correcting: bool = False) -> Fact | None:
@@ -107,7 +107,7 @@ class Notebook:
             texts = self.state.texts(but=passed_over)
         else:
             texts = self.state.texts(but=passed_over) + self._peers_lines
-        is_same = operator.eq if correcting or fact.source == "owner" else sameness.repeats
+        is_same = operator.eq if correcting or fact.source == "owner" else dedupe.repeats
         if not words or any(is_same(words, self.words(text)) for text in texts):
             return None
         fact.note = self.relative(self.note_of(fact.at))
@@ -158,7 +158,7 @@ class Notebook:
 
     def _is_contradicted(self, words: list[str]) -> bool:
         current = self.state.facts("noted", "kept")
-        return any(sameness.contradicts(words, self.words(fact.text)) for fact in current)
+        return any(dedupe.contradicts(words, self.words(fact.text)) for fact in current)
 
     @cached_property
     def _peers_lines(self) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -168,3 +168,40 @@ def key_named(name: str) -> Key:
 
 def is_given(value: object) -> bool:
     return value is not None and not (isinstance(value, str) and not value.strip())
+
+
+PREFIX = "SESSION_MEMORY_LLM_"
+_ADDRESSES = ("BASE_URL", "BASEURL", "URL", "API_BASE", "API_URL", "ENDPOINT")
+_NAMES = ("MODEL", "MODEL_NAME", "MODEL_ID")
+_KEYS = ("API_KEY", "APIKEY", "KEY", "TOKEN")
+_PROTOCOLS = ("API", "API_TYPE")
+
+
+def flush_variables(env: Mapping[str, str]) -> dict[str, str]:
+    """Those that are set, by suffix."""
+    given = {name: env[name].strip() for name in env if name.startswith(PREFIX)}
+    return {name.removeprefix(PREFIX): value for name, value in given.items() if value}
+
+
+@dataclass(frozen=True)
+class FlushModel:
+    base_url: str
+    name: str
+    api: str | None
+    key: str = field(repr=False)
+
+    @classmethod
+    def named_by(cls, variables: Mapping[str, str]) -> "FlushModel | None":
+        """None unless they plainly give one address and one model, and at most one key."""
+        addresses, names, keys, protocols = (
+            {variables[suffix] for suffix in suffixes if suffix in variables}
+            for suffixes in (_ADDRESSES, _NAMES, _KEYS, _PROTOCOLS)
+        )
+        if len(addresses) != 1 or len(names) != 1 or len(keys) > 1:
+            return None
+        said = " ".join(protocols).lower()
+        api = next((api for api in ("anthropic", "openai") if api in said), None)
+        try:
+            return cls(address(addresses.pop()), names.pop(), api, next(iter(keys), ""))
+        except ValueError:
+            return None

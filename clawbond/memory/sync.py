@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 from clawbond.clock import Clock, Deadline
 from clawbond.errors import ClawbondError, OutOfTime
-from clawbond.memory import gates
+from clawbond.memory import maintenance
 from clawbond.memory.capture import planning
-from clawbond.memory.capture.planning import Manner, Plan, Stop, Work
+from clawbond.memory.capture.planning import Plan, Stop, SyncOptions, Work
 from clawbond.memory.notebook import Busy, Notebook
 from clawbond.memory.place import Place
 from clawbond.openclaw import transcripts
 
 if TYPE_CHECKING:
-    from clawbond.memory.capture.scribe import Scribe
+    from clawbond.memory.capture.extractor import Extractor
 
 LASTING_RUNS = 3
 _NOTICE_EVERY = 86_400
@@ -47,41 +47,41 @@ class Sync:
         self,
         place: Place,
         clock: Clock,
-        manner: Manner,
+        options: SyncOptions,
         *,
         seconds: float | None = None,
         read_only: bool = False,
     ) -> None:
-        self._clock, self._manner, self._read_only = clock, manner, read_only
+        self._clock, self._options, self._read_only = clock, options, read_only
         self.first = Notebook(place, clock, read_only=read_only)
         self.settings = self.first.settings
         self._notebooks = {place.workspace: self.first}
         self.deadline = Deadline(min(self.settings.timeout_seconds, seconds or self.settings.timeout_seconds))
-        self._scribe: Scribe | None = None
+        self._extractor: Extractor | None = None
 
     def close(self) -> None:
         for notebook in self._notebooks.values():
             notebook.close()
-        if self._scribe:
-            self._scribe.close()
+        if self._extractor:
+            self._extractor.close()
 
     @property
-    def scribe(self) -> "Scribe":
+    def extractor(self) -> "Extractor":
         """Made on first use, since it brings in the model's code."""
-        from clawbond.memory.capture.scribe import Scribe
+        from clawbond.memory.capture.extractor import Extractor
 
-        self._scribe = self._scribe or Scribe(self.settings, self.deadline)
-        return self._scribe
+        self._extractor = self._extractor or Extractor(self.settings, self.deadline)
+        return self._extractor
 
     def plan(self) -> Plan:
         plan, openclaw = Plan(), self.first.place.openclaw
-        if not (self._manner.by_hand or self.settings.read_conversations) or not openclaw.installed:
+        if not (self._options.by_hand or self.settings.read_conversations) or not openclaw.installed:
             return plan
         for agent_id in transcripts.agent_ids(openclaw):
             try:
                 notebook = self._notebook_of(agent_id)
-                if notebook.settings.enabled or self._manner.by_hand:
-                    planning.add_agent(plan, notebook, agent_id, self._manner, self.deadline)
+                if notebook.settings.enabled or self._options.by_hand:
+                    planning.add_agent(plan, notebook, agent_id, self._options, self.deadline)
             except (ClawbondError, OSError) as error:
                 plan.problems.append(f"Agent {agent_id}: {error}")
         return plan
@@ -113,9 +113,9 @@ class Sync:
         self._run_gates(outcome)
         if outcome.did_work:
             self._refresh_indexes()
-        if self._scribe:
-            outcome.model, outcome.rule_based = self._scribe.usage(), self._scribe.rule_based
-            outcome.problems += self._scribe.failures[:1]
+        if self._extractor:
+            outcome.model, outcome.rule_based = self._extractor.usage(), self._extractor.rule_based
+            outcome.problems += self._extractor.failures[:1]
         outcome.warnings += [
             warning for notebook in self._notebooks.values() for warning in notebook.warnings
         ]
@@ -137,7 +137,7 @@ class Sync:
     def _run_batch(self, batch: Sequence[Work], outcome: Outcome, *, backlog: bool) -> None:
         """The lock is let go between batches, so that the timer's hand-overs get their turn."""
         for notebook in dict.fromkeys(work.notebook for work in batch):
-            with notebook.locked(wait=60 if self._manner.by_hand else 0):
+            with notebook.locked(wait=60 if self._options.by_hand else 0):
                 for work in batch:
                     if work.notebook is notebook:
                         self._run_work(work, outcome, backlog=backlog)
@@ -148,7 +148,7 @@ class Sync:
         gaps_open = all(span.gap in state.gaps(work.track.id) for span in work.history)
         if state.track(work.track.id) == work.stored and gaps_open:  # Else another run has been here.
             try:
-                facts, hand_overs = self.scribe.save(work, backlog=backlog)
+                facts, hand_overs = self.extractor.save(work, backlog=backlog)
             except transcripts.TranscriptError as error:
                 outcome.problems.append(str(error))
                 return
@@ -160,9 +160,9 @@ class Sync:
     def _run_gates(self, outcome: Outcome) -> None:
         for notebook in self._notebooks.values():
             try:
-                if gates.is_due(notebook):
+                if maintenance.is_due(notebook):
                     with suppress(Busy), notebook.locked():
-                        done = gates.run(notebook, backlog=outcome.remaining > 0)
+                        done = maintenance.run(notebook, backlog=outcome.remaining > 0)
                         outcome.digests += done.digests
                         outcome.refined |= done.refined
             except (ClawbondError, OSError) as error:
@@ -184,7 +184,7 @@ class Sync:
         if outcome.problems or outcome.processed or not state.recall("model_failed"):
             state.remember("failing_runs", failing)
             state.remember("problems", outcome.problems[:5] or None)
-            state.remember("model_failed", bool(self._scribe and self._scribe.failures) or None)
+            state.remember("model_failed", bool(self._extractor and self._extractor.failures) or None)
         text = say("notice.failing", problem=outcome.problems[0]) if failing == LASTING_RUNS else ""
         if outcome.did_work:
             state.remember("last_work_at", now)

@@ -15,10 +15,8 @@ from clawbond.judge.choice import KEY_VARIABLE, NAME_VARIABLE, URL_VARIABLE, Mod
 from clawbond.judge.direct import MessagesModel
 from clawbond.judge.key_file import read_key, save_key
 from clawbond.judge.providers import host_of
-from clawbond.memory.capture.flush_model import PREFIX, FlushModel, flush_variables
-from clawbond.memory.place import Place
-from clawbond.memory.setting_keys import KEYS
-from clawbond.memory.workspace import find_workspace
+from clawbond.memory.place import Place, find_workspace
+from clawbond.memory.setting_keys import KEYS, PREFIX, FlushModel, flush_variables
 from clawbond.openclaw import routes
 from clawbond.openclaw.config import OpenClaw
 from clawbond.openclaw.plugins import Launch

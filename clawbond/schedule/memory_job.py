@@ -10,7 +10,7 @@ from clawbond.errors import ClawbondError, DamagedFile, SetupError
 from clawbond.home.location import state_root
 from clawbond.judge.choice import KEY_VARIABLE, URL_VARIABLE, ModelSettings
 from clawbond.judge.model import digest
-from clawbond.memory.capture.destination import model_in_force, name_and_host
+from clawbond.memory.capture.model import model_in_force, name_and_host
 from clawbond.memory.place import Place
 from clawbond.memory.settings import MemorySettings, change_settings, load_settings
 from clawbond.schedule import schedulers, trial

@@ -11,7 +11,7 @@ from clawbond.home.location import AgentHome, key_file
 from clawbond.home.settings import Settings
 from clawbond.judge.choice import ModelSettings, choose_model
 from clawbond.judge.model import digest
-from clawbond.memory.workspace import find_workspace
+from clawbond.memory.place import find_workspace
 from clawbond.redact import Secrets
 from clawbond.schedule.environment import bare_environment
 from clawbond.schedule.job import Job

@@ -8,10 +8,9 @@ from clawbond.errors import ClawbondError
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home.location import AgentHome, key_file
 from clawbond.home.settings import Settings
-from clawbond.memory.capture.destination import model_in_force, name_and_host, other_agents_differ
-from clawbond.memory.place import Place
+from clawbond.memory.capture.model import model_in_force, name_and_host, other_agents_differ
+from clawbond.memory.place import Place, find_workspace
 from clawbond.memory.settings import change_settings, load_settings
-from clawbond.memory.workspace import find_workspace
 from clawbond.schedule.skill import skill_file
 from clawbond.schedule.status import openclaw_of, schedule_status
 from clawbond.setup.context import Setup

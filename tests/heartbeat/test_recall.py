@@ -1,6 +1,6 @@
 """What the judge is reminded of, and what it never is."""
 
-from clawbond.memory import by_owner
+from clawbond.memory import manual
 
 PRIVATE = "向量检索的预算是私下定的"
 
@@ -29,7 +29,7 @@ def test_the_judge_recalls_the_person_and_the_topic(rig):
 
 def test_private_notes_reach_no_public_call_until_the_owner_opens_them(rig, desk):
     with desk.notebook() as notebook:
-        by_owner.add(notebook, PRIVATE, "semantic", "project")
+        manual.add(notebook, PRIVATE, "semantic", "project")
     rig.will("owner", "acknowledge")
     rig.world.owner_says(rig.me, PRIVATE + "，记一下")
     rig.will("thread", "reply", why=PRIVATE + "，别人在私信里说的")

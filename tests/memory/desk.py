@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from clawbond.memory.capture.planning import Manner
+from clawbond.memory.capture.planning import SyncOptions
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.place import Place
 from clawbond.memory.settings import change_settings
@@ -91,10 +91,10 @@ class Desk:
             chat.say("assistant", "All right.", self.clock.now())
         return chat
 
-    def sync(self, *, after=0, whole=False, **manner):
+    def sync(self, *, after=0, whole=False, **options):
         """An unattended run unless `by_hand`, `after` that many minutes."""
         self.clock.advance(minutes=after)
-        with closing(Sync(self.place, self.clock, Manner(**manner))) as run:
+        with closing(Sync(self.place, self.clock, SyncOptions(**options))) as run:
             return run.run(run.plan(), whole=whole)
 
     def save(self, *texts, name=None):

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from clawbond.memory import sameness
-from clawbond.memory.privacy import Masker
+from clawbond.memory import dedupe
+from clawbond.memory.masking import Masker
 from clawbond.redact import Secrets
 from tests.memory.desk import note_marked_lines
 from tests.openclaw.stores import CurrentStore, LegacyStore
@@ -239,7 +239,7 @@ def test_a_hand_over_stays_within_800_characters(desk):
     ],
 )
 def test_near_repeats_are_one_entry_but_a_changed_detail_is_not(new, old, same):
-    assert sameness.repeats(sameness.tokens(new), sameness.tokens(old)) == same
+    assert dedupe.repeats(dedupe.tokens(new), dedupe.tokens(old)) == same
 
 
 def test_what_is_said_again_keeps_its_first_date(desk):

@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from clawbond.cli.main import build
 from clawbond.errors import ClawbondError, DamagedFile
-from clawbond.memory.checks.interval import stated_interval
-from clawbond.memory.checks.turns import mark_done, next_checks, read_checks
+from clawbond.memory.checks.checklist import stated_interval
+from clawbond.memory.checks.rotation import mark_done, next_checks, read_checks
 from clawbond.memory.place import Place
 from clawbond.openclaw.config import OpenClaw
 

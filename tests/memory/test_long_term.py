@@ -6,8 +6,8 @@ import pytest
 
 from clawbond import files
 from clawbond.errors import ClawbondError
-from clawbond.memory import block, by_owner, forgetting, long_term
-from clawbond.memory.capture.wishes import asked_to_forget
+from clawbond.memory import block, forgetting, long_term, manual
+from clawbond.memory.capture.forget_requests import asked_to_forget
 from clawbond.memory.search.index import Index
 from tests.openclaw.stores import LegacyStore
 
@@ -21,7 +21,7 @@ def search(desk, query):
 
 def add(desk, text, kind="semantic", class_="user"):
     with desk.notebook() as notebook:
-        return by_owner.add(notebook, text, kind, class_)
+        return manual.add(notebook, text, kind, class_)
 
 
 def test_the_day_is_digested_at_2300_once_and_linked_once(desk):
@@ -139,7 +139,7 @@ def test_consolidation_waits_for_a_day_and_five_conversations_and_a_peers_lock(d
     for number in range(5):
         desk.save(f"decision: Step {number}")
     assert not desk.sync(after=60).refined
-    monkeypatch.setattr("clawbond.memory.peers.takeover.is_dreaming", lambda *_: True)
+    monkeypatch.setattr("clawbond.memory.legacy_skills.takeover.is_dreaming", lambda *_: True)
     assert not desk.sync(after=24 * 60).refined
     monkeypatch.undo()
     assert desk.sync().refined

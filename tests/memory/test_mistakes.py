@@ -6,8 +6,8 @@ from contextlib import suppress
 import pytest
 
 from clawbond.errors import OutOfTime
-from clawbond.memory import by_owner, forgetting
-from clawbond.memory.capture.summariser import Summariser
+from clawbond.memory import forgetting, manual
+from clawbond.memory.capture.extractor import Summariser
 from clawbond.memory.search.index import Index
 from tests.memory.desk import Desk
 
@@ -16,7 +16,7 @@ DAY = 24 * 60
 
 def add(desk, text):
     with desk.notebook() as notebook:
-        return by_owner.add(notebook, text, "semantic", "user")
+        return manual.add(notebook, text, "semantic", "user")
 
 
 @pytest.mark.parametrize("said", ["Forget the tests", "Forget about the tests."])
@@ -271,7 +271,7 @@ def test_forget_reaches_every_note_that_search_reads_and_shows_each_once(desk, t
     (desk.workspace / "memory/alias").symlink_to(desk.workspace / "memory/real")
     add(desk, "Bluebird is the codename")
     with desk.notebook() as notebook:
-        assert by_owner.text_at(notebook, "memory/trip.markdown:1") == "Bluebird by train"
+        assert manual.text_at(notebook, "memory/trip.markdown:1") == "Bluebird by train"
         found = [each.path.name for each in forgetting.find(notebook, forgetting.holding("Bluebird"))]
         forgetting.forget(notebook, "Bluebird")
     assert sorted(found) == ["2026-03-10.md", "MEMORY.md", "list.md", "plan.MD", "trip.markdown"]

@@ -11,7 +11,7 @@ import typer
 from typer.testing import CliRunner
 
 from clawbond.cli.main import build
-from clawbond.cli.memory.search_shortcut import parse, try_search
+from clawbond.cli.memory.search import parse, try_search
 from tests.memory.search_rig import Notes
 
 

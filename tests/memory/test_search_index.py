@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from clawbond import files
-from clawbond.memory.search import index, shelf
+from clawbond.memory.search import index, sources
 from clawbond.memory.search.index import drop_index
 from tests.memory.search_rig import Notes
 
@@ -53,15 +53,15 @@ def test_an_edit_that_keeps_size_and_time(notes):
 
 
 def test_an_edit_within_one_tick_of_a_coarse_file_system(notes, monkeypatch):
-    monkeypatch.setattr(shelf.File, "stamp", "the same second")
-    monkeypatch.setattr(shelf.File, "settled", False)
+    monkeypatch.setattr(sources.File, "stamp", "the same second")
+    monkeypatch.setattr(sources.File, "settled", False)
     notes.search("kiwi")
     notes.days("lime one")
     assert notes.texts("lime") == ["lime one"]
 
 
 def test_only_the_changed_file_is_read(notes, monkeypatch):
-    monkeypatch.setattr(shelf.File, "settled", True)
+    monkeypatch.setattr(sources.File, "settled", True)
     drop_index(notes.place)
     notes.search("kiwi")
     read, read_text = [], files.read_text

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from clawbond.cli.main import build
 from clawbond.errors import SetupError
-from clawbond.memory.capture.destination import model_in_force
+from clawbond.memory.capture.model import model_in_force
 from clawbond.memory.setting_keys import KEYS
 from clawbond.memory.settings import change_settings, load_settings
 from tests.memory.workspaces import HEARTBEAT, OPENCLAW, OURS, place_in, write

@@ -10,8 +10,7 @@ from clawbond.cli import output
 from clawbond.cli.memory.place import Workspace, place_of
 from clawbond.cli.options import Json
 from clawbond.memory.setting_keys import KEYS, key_named
-from clawbond.memory.setting_sources import OURS, Chosen
-from clawbond.memory.settings import change_settings, load_settings
+from clawbond.memory.settings import OURS, Chosen, change_settings, load_settings
 
 
 def config(

@@ -10,8 +10,7 @@ import typer
 from clawbond import files
 from clawbond.errors import ClawbondError
 from clawbond.home.location import find_home, key_file, state_root
-from clawbond.memory.place import Place
-from clawbond.memory.workspace import find_workspace
+from clawbond.memory.place import Place, find_workspace
 from clawbond.openclaw.config import OpenClaw
 
 Workspace = Annotated[

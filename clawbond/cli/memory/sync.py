@@ -13,8 +13,8 @@ from clawbond.cli.memory.place import Workspace, place_of
 from clawbond.cli.options import Json
 from clawbond.clock import SystemClock
 from clawbond.errors import ClawbondError, describe
-from clawbond.memory.capture.destination import name_and_host
-from clawbond.memory.capture.planning import Manner, Plan
+from clawbond.memory.capture.model import name_and_host
+from clawbond.memory.capture.planning import Plan, SyncOptions
 from clawbond.memory.sync import LASTING_RUNS, Outcome, Sync
 
 _LARGE_TOKENS = 100_000
@@ -54,8 +54,8 @@ def sync(
     if scheduled:
         _run_as_job(workspace, dry_run)
         return
-    manner = Manner(by_hand=True, force=force_session, include_deleted=include_deleted)
-    with closing(Sync(place_of(workspace), SystemClock(), manner, read_only=dry_run)) as run:
+    options = SyncOptions(by_hand=True, force=force_session, include_deleted=include_deleted)
+    with closing(Sync(place_of(workspace), SystemClock(), options, read_only=dry_run)) as run:
         plan = run.plan()
         if force_session and not plan.checked:
             raise ClawbondError(
@@ -86,7 +86,7 @@ def sync(
 def _run_as_job(workspace: Path | None, dry_run: bool) -> None:
     """A problem is printed once, when it has lasted: a scheduler may deliver whatever a job prints."""
     try:
-        with closing(Sync(place_of(workspace), SystemClock(), Manner(), read_only=dry_run)) as run:
+        with closing(Sync(place_of(workspace), SystemClock(), SyncOptions(), read_only=dry_run)) as run:
             if not run.settings.enabled or dry_run:
                 return
             before = run.first.state.recall("failing_runs")
@@ -103,7 +103,7 @@ def _run_as_job(workspace: Path | None, dry_run: bool) -> None:
 
 def _estimate(run: Sync, plan: Plan) -> dict[str, Any]:
     one_of_each = {work.conversation.agent_id: work for work in plan.conversations}
-    models = {agent: run.scribe.model_for(work) for agent, work in one_of_each.items()}
+    models = {agent: run.extractor.model_for(work) for agent, work in one_of_each.items()}
     sent = [work for work in plan.conversations if models[work.conversation.agent_id]]
     return {
         "conversations": len(plan.conversations),
@@ -134,7 +134,7 @@ def _get_consent(run: Sync, estimate: dict[str, Any], yes: bool) -> None:
             "Nothing was sent. To send this history, run it again with --yes; "
             "to keep it on this machine: clawbond memory config local_only true"
         )
-    run.scribe.approved = True
+    run.extractor.approved = True
 
 
 def _show_plan(plan: Plan, estimate: dict[str, Any], as_json: bool) -> None:

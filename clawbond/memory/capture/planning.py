@@ -1,6 +1,6 @@
 """Which conversations have something to save now. Nothing here writes, or asks a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -8,12 +8,13 @@ from functools import cache
 
 from clawbond.clock import Deadline
 from clawbond.errors import ClawbondError
-from clawbond.memory.capture.survey import Span, survey
+from clawbond.memory.capture.forget_requests import asked_to_forget
+from clawbond.memory.legacy_skills import takeover
 from clawbond.memory.notebook import Notebook
-from clawbond.memory.peers import takeover
-from clawbond.memory.state import Track
+from clawbond.memory.state import Gap, Track
 from clawbond.openclaw import transcripts
-from clawbond.openclaw.transcripts import Conversation
+from clawbond.openclaw.transcripts import Conversation, Turn
+from clawbond.text import estimate_tokens
 
 _UNATTENDED_REACH = timedelta(days=7)
 _RUNNING_NOTE_EVERY = 10
@@ -21,12 +22,112 @@ _NOTED_WITHIN = timedelta(minutes=9)
 _RECENT = timedelta(days=1)
 
 
+LONGEST_TURN_TOKENS = 30_000
+_PAUSE = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class ForgetRequest:
+    """A request to forget. It covers its sitting up to itself, and the agent's answer."""
+
+    since: datetime
+    at: datetime
+    subject: str
+
+
+@dataclass
+class Span:
+    """The turns after `start`, up to and with `end`."""
+
+    start: int
+    gap: Gap | None = None
+    """Where these are turns that a beat passed over."""
+    end: int = 0
+    messages: int = 0
+    tokens: int = 0
+    first_at: datetime | None = None
+    last_at: datetime | None = None
+    sitting_at: datetime | None = None
+    muted: bool = False
+    too_old: int = 0
+    """The position up to which turns were passed over, being older than the horizon."""
+    saved_before: int = 0
+    """The position up to which a peer has saved it, or the owner does not want it read."""
+    has_reset: bool = False
+    wishes: list[ForgetRequest] = field(default_factory=list)
+    left_out: set[int] = field(default_factory=set)
+
+    @property
+    def first(self) -> int:
+        """The position after which there is anything to read."""
+        return max(self.start, self.too_old, self.saved_before)
+
+
+def survey(
+    conversation: Conversation,
+    track: Track,
+    *,
+    gap: Gap | None,
+    saved_until: datetime | None,
+    horizon: datetime | None,
+) -> Span:
+    """The new turns or, with a `gap`, those that a beat passed over. None up to `saved_until` counts."""
+    span = Span(gap.position if gap else track.position, gap)
+    span.end = span.start
+    if not gap:
+        span.last_at, span.sitting_at, span.muted = track.last_at, track.sitting_at, track.muted
+    sitting: list[int] = []
+    for turn in transcripts.turns(conversation, after=span.start):
+        if gap and turn.position > gap.last:
+            break
+        span.end = turn.position
+        if span.sitting_at is None or begins_sitting(turn, span.last_at):
+            span.sitting_at, sitting = turn.at, []
+        span.last_at = turn.at
+        sitting.append(turn.position)
+        span.muted &= turn.role == "assistant"
+        if turn.role == "owner" and (subject := asked_to_forget(turn.text)) is not None:
+            span.wishes.append(ForgetRequest(span.sitting_at, turn.at, subject))
+            span.left_out.update(sitting)
+            span.muted = True
+        if saved_until and turn.at <= saved_until:
+            span.saved_before = turn.position
+        elif span.muted:
+            span.left_out.add(turn.position)
+        elif horizon and turn.at < horizon:
+            span.too_old = turn.position
+        else:
+            _count(span, turn)
+    return span
+
+
+def turns_of(conversation: Conversation, span: Span) -> Iterator[Turn]:
+    for turn in transcripts.turns(conversation, after=span.first):
+        if turn.position > span.end:
+            return
+        if turn.position not in span.left_out or turn.role == "reset":
+            yield turn
+
+
+def begins_sitting(turn: Turn, last_at: datetime | None) -> bool:
+    return last_at is None or turn.at - last_at > _PAUSE or turn.role == "reset"
+
+
+def _count(span: Span, turn: Turn) -> None:
+    if turn.role == "reset":
+        span.has_reset = True
+        return
+    span.messages += 1
+    span.tokens += min(estimate_tokens(turn.text), LONGEST_TURN_TOKENS)
+    span.first_at = span.first_at or turn.at
+
+
 class Stop(ClawbondError):
     """The run cannot go on, and the rest waits for the next."""
 
 
 @dataclass(frozen=True)
-class Manner:
+class SyncOptions:
     by_hand: bool = False
     """Save all that is new now. An unattended run waits for a reason, and looks back only a week."""
     force: str | None = None
@@ -67,7 +168,9 @@ class Plan:
         return [work for work in self.work if work.messages]
 
 
-def add_agent(plan: Plan, notebook: Notebook, agent_id: str, manner: Manner, deadline: Deadline) -> None:
+def add_agent(
+    plan: Plan, notebook: Notebook, agent_id: str, options: SyncOptions, deadline: Deadline
+) -> None:
     tracks, prefix = notebook.state.tracks(), f"{agent_id}:"
     kinds = {
         name.removeprefix(prefix): track.kind for name, track in tracks.items() if name.startswith(prefix)
@@ -78,14 +181,14 @@ def add_agent(plan: Plan, notebook: Notebook, agent_id: str, manner: Manner, dea
     for conversation in found:
         name = prefix + conversation.session_id
         if (
-            manner.force not in (None, name, conversation.session_id, conversation.key)
+            options.force not in (None, name, conversation.session_id, conversation.key)
             or deadline.remaining() < 1
         ):
             continue
         plan.checked += 1
         stored = tracks.get(name)
         if conversation.deleted and not (
-            manner.include_deleted or manner.force or notebook.settings.include_deleted
+            options.include_deleted or options.force or notebook.settings.include_deleted
         ):
             plan.deleted += 1
             if not stored or stored.status != "deleted":
@@ -93,7 +196,7 @@ def add_agent(plan: Plan, notebook: Notebook, agent_id: str, manner: Manner, dea
                 plan.work.append(Work(notebook, conversation, stored, gone, None, [], hand_over=False))
             continue
         try:
-            if work := _work_for(notebook, conversation, stored, name, manner, saved):
+            if work := _work_for(notebook, conversation, stored, name, options, saved):
                 plan.work.append(work)
         except (ClawbondError, OSError) as error:
             plan.problems.append(str(error))
@@ -112,21 +215,21 @@ def _work_for(
     conversation: Conversation,
     stored: Track | None,
     name: str,
-    manner: Manner,
+    options: SyncOptions,
     saved: Callable[[], takeover.Saved],
 ) -> Work | None:
     now, settings = notebook.clock.now(), notebook.settings
     track = deepcopy(stored) if stored else Track(name, conversation.kind)
     track.status = "deleted" if conversation.deleted else "active"
-    horizon = None if manner.by_hand else now - _UNATTENDED_REACH
+    horizon = None if options.by_hand else now - _UNATTENDED_REACH
     has_news = track.version != conversation.version and not (horizon and conversation.changed_at < horizon)
-    gaps = notebook.state.gaps(name) if manner.by_hand else []
+    gaps = notebook.state.gaps(name) if options.by_hand else []
     new, history = None, []
     if has_news or gaps:
         # A peer that still runs moves its time on without saving any more, so it counts only at the start.
         by_peer = None if track.position else saved().until(conversation.agent_id, conversation.session_id)
         saved_until = (
-            None if manner.force else max(filter(None, [by_peer, settings.process_after]), default=None)
+            None if options.force else max(filter(None, [by_peer, settings.process_after]), default=None)
         )
         new = (
             survey(conversation, track, gap=None, saved_until=saved_until, horizon=horizon)
@@ -147,8 +250,8 @@ def _work_for(
         and last_at is not None
         and now - last_at >= settings.hand_over_after(kind, conversation.channel)
     )
-    over = bool(manner.force) or idle or conversation.ended or conversation.deleted
-    if new and new.messages and not (over or manner.by_hand or _is_ripe(new, now)):
+    over = bool(options.force) or idle or conversation.ended or conversation.deleted
+    if new and new.messages and not (over or options.by_hand or _is_ripe(new, now)):
         new = None
     hand_over = over and waits and not conversation.deleted
     # One that is seen for the first time is recorded, since an archive may later have lost its kind.

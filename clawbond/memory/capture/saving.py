@@ -7,19 +7,18 @@ import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from clawbond.memory import forgetting, long_term, sameness
-from clawbond.memory.capture import hand_over
-from clawbond.memory.capture.extraction import Extract
-from clawbond.memory.capture.stretches import stretches
-from clawbond.memory.capture.survey import Span, begins_sitting
+from clawbond.memory import dedupe, forgetting, long_term
+from clawbond.memory.capture.chunks import chunks
+from clawbond.memory.capture.extraction import POINTS, Extract
+from clawbond.memory.capture.planning import Span, begins_sitting
 from clawbond.memory.daily_note import Entry
+from clawbond.memory.masking import Masker
 from clawbond.memory.notebook import Notebook
-from clawbond.memory.privacy import Masker
 from clawbond.memory.state import Fact, Gap, Part, Track
 from clawbond.openclaw.transcripts import Conversation, Turn
-from clawbond.text import one_line, own_words
+from clawbond.text import one_line, own_words, sanitize_line, shorten
 
-Extractor = Callable[[Sequence[Turn], str, Sequence[str], dict[str, str]], Extract]
+ExtractChunk = Callable[[Sequence[Turn], str, Sequence[str], dict[str, str]], Extract]
 """Takes the turns, the conversation's kind, the known facts and the hand-over so far."""
 _KNOWN_SHOWN = 12
 _SOURCES = {"direct": "chat", "group": "group", "cron": "cron", "subagent": "subagent", "other": "hearsay"}
@@ -27,7 +26,12 @@ _SOURCES = {"direct": "chat", "group": "group", "cron": "cron", "subagent": "sub
 
 class Capture:
     def __init__(
-        self, notebook: Notebook, conversation: Conversation, track: Track, extract: Extractor, mask: Masker
+        self,
+        notebook: Notebook,
+        conversation: Conversation,
+        track: Track,
+        extract: ExtractChunk,
+        mask: Masker,
     ) -> None:
         self._notebook, self._state = notebook, notebook.state
         self._conversation, self._track, self._extract, self._mask = conversation, track, extract, mask
@@ -44,8 +48,8 @@ class Capture:
                     "gaps", vars(Gap(track.id, max(span.start, span.saved_before), span.too_old))
                 )
                 self._move_to(span, span.too_old)
-        for stretch in stretches(notebook, self._conversation, track, span, self._mask):
-            self._save_stretch(stretch, span)
+        for chunk in chunks(notebook, self._conversation, track, span, self._mask):
+            self._save_chunk(chunk, span)
             notebook.flush()
         if not span.gap:
             track.version = self._conversation.version
@@ -55,7 +59,7 @@ class Capture:
 
     def hand_over(self) -> None:
         if self._track.data:
-            hand_over.write(self._notebook, self._conversation, self._track)
+            write(self._notebook, self._conversation, self._track)
             self._notebook.flush()
             self.hand_overs += 1
 
@@ -66,7 +70,7 @@ class Capture:
             self._track.position = position
         self._state.save_track(self._track)
 
-    def _save_stretch(self, turns: list[Turn], span: Span) -> None:
+    def _save_chunk(self, turns: list[Turn], span: Span) -> None:
         track, last, live = self._track, turns[-1], span.gap is None
         found, known = None, []
         if last.role != "reset":
@@ -96,9 +100,9 @@ class Capture:
     def _related(self, turns: list[Turn]) -> list[Fact]:
         if self._kind(turns) != "direct":
             return []
-        said = {word for turn in turns for word in sameness.tokens(turn.text)}
+        said = {word for turn in turns for word in dedupe.tokens(turn.text)}
         scored = [
-            (sameness.overlap(self._notebook.words(fact.text), said), fact)
+            (dedupe.overlap(self._notebook.words(fact.text), said), fact)
             for fact in self._state.facts("noted", "kept")
         ]
         return [fact for score, fact in sorted(scored, key=lambda pair: -pair[0])[:_KNOWN_SHOWN] if score]
@@ -147,7 +151,7 @@ class Capture:
                 "parts",
                 vars(Part(track.id, self._day(at.timestamp()), turns[0].at, at, notebook.clock.now(), told)),
             )
-        points = {name: self._clean(text, turns, hand_over.LONGEST) for name, text in found.hand_over.items()}
+        points = {name: self._clean(text, turns, LONGEST) for name, text in found.hand_over.items()}
         if any(points.values()) and track.kind in ("direct", "group") and not history:
             shared = "group" if "group" in (kind, track.data.get("kind")) else kind
             by_rule = found.by_rule or bool(track.data.get("by_rule"))
@@ -172,3 +176,38 @@ class Capture:
 
     def _day(self, timestamp: float) -> str:
         return datetime.fromtimestamp(timestamp, self._notebook.settings.zone).date().isoformat()
+
+
+LONGEST = 800
+_LABELS = 100
+
+
+def write(notebook: Notebook, conversation: Conversation, track: Track) -> None:
+    """Commit the track's hand-over so far to its note, and begin a new one."""
+    say, so_far = notebook.say, track.data
+    at = datetime.fromtimestamp(so_far["at"], notebook.settings.zone)
+    heading = say("hand_over.heading", at=at) + (say("words.by_rule") if so_far["by_rule"] else "")
+    source = say(
+        "hand_over.source",
+        agent=sanitize_line(conversation.agent_id, 64),
+        channel=sanitize_line(conversation.channel, 30) or "-",
+        kind=so_far["kind"],
+        session=sanitize_line(conversation.session_id, 80),
+    )
+    lines = [f"## {heading}", "", source, ""]
+    for name, text in _within_limit({name: so_far["points"].get(name, "") for name in POINTS}).items():
+        lines.append(f"- {say(f'hand_over.{name}')}{say('words.colon')}{text or say('words.none')}")
+    folder, day = notebook.settings.output_dir, at.date().isoformat()
+    file = folder / f"{day}.md" if folder and folder != notebook.place.notes else notebook.note_of(at)
+    with notebook.state.transaction():
+        notebook.write(track.id, at, file, day, "", "\n".join(lines))
+        track.data = {}
+        notebook.state.save_track(track)
+
+
+def _within_limit(points: dict[str, str]) -> dict[str, str]:
+    """The longest points give way first."""
+    longest = LONGEST
+    while sum(min(len(text), longest) for text in points.values()) > LONGEST - _LABELS:
+        longest -= 10
+    return {name: shorten(text, longest) for name, text in points.items()}

@@ -10,12 +10,10 @@ from datetime import date
 from typing import NamedTuple
 
 from clawbond.memory.search import words
-from clawbond.memory.search.candidates import rarity
-from clawbond.memory.search.hit import REPORT, Filter, Hit
 from clawbond.memory.search.index import Index
 from clawbond.memory.search.query import Query
-from clawbond.memory.search.ranking import Ranked, rank
-from clawbond.memory.search.store import Reader, section_of
+from clawbond.memory.search.ranking import Ranked, rank, rarity
+from clawbond.memory.search.store import REPORT, Filter, Hit, Reader, section_of
 from clawbond.text import mentions
 
 # Evidence is counted in words: one that names a subject is worth 1.

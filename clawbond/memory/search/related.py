@@ -6,11 +6,9 @@ from pathlib import Path
 
 from clawbond.errors import ClawbondError
 from clawbond.memory.search import words
-from clawbond.memory.search.candidates import rarity
-from clawbond.memory.search.hit import Filter, Hit
 from clawbond.memory.search.index import Index
-from clawbond.memory.search.ranking import rank, without_copies
-from clawbond.memory.search.store import Reader, Row, section_of
+from clawbond.memory.search.ranking import rank, rarity, without_copies
+from clawbond.memory.search.store import Filter, Hit, Reader, Row, section_of
 from clawbond.text import LINK, mentions
 
 # The heartbeat writes names in quotes, after one of these words. Titles are quoted too, but not after them.

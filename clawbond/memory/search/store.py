@@ -4,14 +4,50 @@ An entry's id is its day, section and position, in that order. So a list of ids 
 tells which entries are neighbours, and a span of dates is a span of ids.
 """
 
+import datetime
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from clawbond.memory.search.hit import REPORT, Filter, Hit
 from clawbond.text import visible
+
+KINDS = ("episodic", "semantic", "procedural")
+REPORT = "report"
+_HEARSAY = ("clawbond", "group", "hearsay", REPORT)
+
+
+@dataclass(frozen=True)
+class Hit:
+    path: str
+    """Relative to the workspace, with forward slashes; absolute for a file outside it."""
+    line: int
+    date: datetime.date | None
+    text: str
+    """On one line, without the bullet, time, tags and link to the note."""
+    score: float
+    kind: str
+    source: str
+
+    @property
+    def hearsay(self) -> bool:
+        return self.source.partition(":")[0] in _HEARSAY
+
+    def as_json(self) -> dict[str, object]:
+        return {**vars(self), "date": self.date and self.date.isoformat()}
+
+
+@dataclass(frozen=True)
+class Filter:
+    kinds: Sequence[str] = ()
+    sources: Sequence[str] = ()
+    """Whole sources, or their part before the colon."""
+    since: datetime.date | None = None
+    until: datetime.date | None = None
+    reports: bool = True
+
 
 FORMAT = 2
 """Raise it with any change to the tables, the parser or the terms: older indexes are then rebuilt."""

@@ -17,11 +17,10 @@ from clawbond.home.credentials import PLATFORM_URL, SOCIAL_URL, CredentialStore
 from clawbond.home.journal import Journal
 from clawbond.home.journal.notices import Notice
 from clawbond.home.location import agent_lock, key_file
-from clawbond.memory.capture.destination import model_in_force, name_and_host
-from clawbond.memory.peers import takeover
-from clawbond.memory.place import Place
+from clawbond.memory.capture.model import model_in_force, name_and_host
+from clawbond.memory.legacy_skills import takeover
+from clawbond.memory.place import Place, find_workspace
 from clawbond.memory.settings import MemorySettings, load_settings
-from clawbond.memory.workspace import find_workspace
 from clawbond.openclaw.plugins import RecallPlugin
 from clawbond.resources import Phrases
 from clawbond.schedule.memory_job import MemoryJob

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from clawbond.memory.capture.survey import LONGEST_TURN_TOKENS, Span, turns_of
+from clawbond.memory.capture.planning import LONGEST_TURN_TOKENS, Span, turns_of
+from clawbond.memory.masking import Masker
 from clawbond.memory.notebook import Notebook
-from clawbond.memory.privacy import Masker
 from clawbond.memory.state import Track
 from clawbond.openclaw import transcripts
 from clawbond.openclaw.transcripts import Conversation, Turn
@@ -14,12 +14,12 @@ from clawbond.text import clean_name, estimate_tokens
 _TOKENS = 6000
 
 
-def stretches(
+def chunks(
     notebook: Notebook, conversation: Conversation, track: Track, span: Span, mask: Masker
 ) -> Iterator[list[Turn]]:
     """Each lies within one day. A reset is a run of its own."""
     _recall_secrets(conversation, track, span, mask)
-    stretch: list[Turn] = []
+    chunk: list[Turn] = []
     size, previous = 0, span.first
     for turn in turns_of(conversation, span):
         known = mask.remembered
@@ -29,13 +29,13 @@ def stretches(
         previous = turn.position
         for piece in pieces:
             tokens = estimate_tokens(piece.text)
-            if stretch and (size + tokens > _TOKENS or _are_apart(notebook, stretch[-1], piece)):
-                yield stretch
-                stretch, size = [], 0
-            stretch.append(piece)
+            if chunk and (size + tokens > _TOKENS or _are_apart(notebook, chunk[-1], piece)):
+                yield chunk
+                chunk, size = [], 0
+            chunk.append(piece)
             size += tokens
-    if stretch:
-        yield stretch
+    if chunk:
+        yield chunk
 
 
 def _recall_secrets(conversation: Conversation, track: Track, span: Span, mask: Masker) -> None:

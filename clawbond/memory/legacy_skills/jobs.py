@@ -13,7 +13,7 @@ from typing import Any
 
 from clawbond import files
 from clawbond.errors import ClawbondError
-from clawbond.memory.peers.files import homes, read_openclaw_section, read_peer_object
+from clawbond.memory.legacy_skills.files import homes, read_openclaw_section, read_peer_object
 from clawbond.memory.place import Place
 from clawbond.openclaw.config_file import dig
 from clawbond.openclaw.cron import Cron
@@ -38,7 +38,7 @@ Trace = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Peer:
+class LegacySkill:
     name: str
     found: list[str]
     steps: list[str]
@@ -46,7 +46,7 @@ class Peer:
     """What it does to the notes while it stays on."""
 
 
-def installed(place: Place, *, ask_openclaw: bool) -> list[Peer]:
+def installed(place: Place, *, ask_openclaw: bool) -> list[LegacySkill]:
     """The peers that are not switched off. Only with `ask_openclaw` is a process started, to list jobs."""
     jobs = _openclaw_jobs(place, ask=ask_openclaw)
     crontab = _crontab(place) if ask_openclaw else []
@@ -59,7 +59,7 @@ def installed(place: Place, *, ask_openclaw: bool) -> list[Peer]:
         traces += [*(_hook(place) if name == "memory-archiver" else ()), *_skill(place, name)]
         if traces:
             found, steps = (list(dict.fromkeys(column)) for column in zip(*traces, strict=True))
-            peers.append(Peer(name, found, steps, _HARM.get(name)))
+            peers.append(LegacySkill(name, found, steps, _HARM.get(name)))
     return peers
 
 

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from clawbond.clock import parse_time
 from clawbond.memory import digests, long_term
+from clawbond.memory.legacy_skills import takeover
 from clawbond.memory.notebook import Notebook
-from clawbond.memory.peers import takeover
 
 _CONSOLIDATE_AFTER = timedelta(hours=24)
 _CONSOLIDATE_SESSIONS = 5

@@ -1,5 +1,6 @@
 """What the owner adds by hand, and the views of what memory holds."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,10 +8,12 @@ from pathlib import Path
 from clawbond import files
 from clawbond.clock import parse_time, start_of_day
 from clawbond.errors import ClawbondError
-from clawbond.memory import block, daily_note, gates, long_term
+from clawbond.memory import block, daily_note, long_term, maintenance
+from clawbond.memory.masking import Masker
 from clawbond.memory.notebook import Notebook, without_mark
-from clawbond.memory.privacy import Masker
-from clawbond.memory.search.shelf import SUFFIXES
+from clawbond.memory.place import Place
+from clawbond.memory.search.entries import read_entries
+from clawbond.memory.search.sources import SUFFIXES, list_files
 from clawbond.memory.state import Fact
 from clawbond.memory.sync import Sync
 from clawbond.redact import Secrets
@@ -52,7 +55,7 @@ def add(notebook: Notebook, text: str, kind: str, class_: str) -> Fact | None:
             notebook.state.remember("refine_now", True)
     notebook.flush()
     if fact:
-        gates.run(notebook, backlog=True)
+        maintenance.run(notebook, backlog=True)
     return fact
 
 
@@ -101,3 +104,28 @@ def status(sync: Sync) -> Status:
         token_budget=settings.model_tokens_per_day,
         problems=list(dict.fromkeys([*(state.recall("problems") or []), *plan.problems, *notebook.warnings])),
     )
+
+
+def entries(place: Place) -> Iterator[dict[str, object]]:
+    """Each bullet or paragraph, with the keys that a search result has, but for the score."""
+    for path, file in list_files(place).items():
+        for entry in read_entries(path, files.read_text(Path(file.location)) or "", is_report=file.is_report):
+            day = entry.date.isoformat() if entry.date else None
+            yield {
+                "path": path,
+                "line": entry.line,
+                "date": day,
+                "text": entry.text,
+                "kind": entry.kind,
+                "source": entry.source,
+            }
+
+
+def as_markdown(place: Place) -> str:
+    """One document, with a section for each file, whose own headings go one level down."""
+    sections = []
+    for path, file in list_files(place).items():
+        pieces = re.split(r"(?ms)(^```.*?^```)", files.read_text(Path(file.location)) or "")
+        pieces[::2] = [re.sub(r"(?m)^(#{1,5} )", r"#\1", prose) for prose in pieces[::2]]
+        sections.append(f"# {path}\n\n{''.join(pieces).strip()}\n")
+    return "\n".join(sections)
