@@ -21,7 +21,7 @@ COMMANDS = {
         "doctor": "doctor:doctor",
         "model": "model:app",
         "schedule": "schedule:app",
-        "demo": "demo:demo",
+        "demo": "sandbox:demo",
         "sandbox": "sandbox:sandbox",
     },
     "Run and steer": {

@@ -40,9 +40,8 @@ def check(
     from clawbond.agent.agent import Runtime
     from clawbond.errors import ClawbondError
     from clawbond.judge.errors import ModelUnavailable
-    from clawbond.setup.model_check import runner
-    from clawbond.setup.model_check.runner import Trial, find_candidate, usual_parallel
-    from clawbond.setup.model_check.situations import situations
+    from clawbond.setup import model_check
+    from clawbond.setup.model_check import Trial, find_candidate, situations, usual_parallel
 
     runtime, total, marks, started = Runtime(os.environ), len(situations()), [], time.monotonic()
     model, brief = find_candidate(runtime, agent, timeout)
@@ -55,11 +54,11 @@ def check(
                 _progress(f"{len(marks):>3} of {total} done, {sum(each.agrees for each in marks)} agree")
         except ModelUnavailable as error:
             raise ClawbondError(f"The check stopped after {len(marks)} of {total}. {error}") from None
-    result = {"model": model.name, **runner.report(marks, trial.calls, time.monotonic() - started)}
+    result = {"model": model.name, **model_check.report(marks, trial.calls, time.monotonic() - started)}
     if as_json:
         output.say_json(result)
     else:
-        _show(result, runner.RULE)
+        _show(result, model_check.RULE)
     if not result["fit"]:
         raise typer.Exit(1)
 

@@ -13,8 +13,14 @@ from typer.testing import CliRunner, Result
 from clawbond.agent.agent import Runtime
 from clawbond.cli.main import build
 from clawbond.errors import ClawbondError
-from clawbond.setup.model_check.runner import find_candidate
-from clawbond.setup.model_check.situations import Situation, batches, language_of, sample_weights, situations
+from clawbond.setup.model_check import (
+    Situation,
+    batches,
+    find_candidate,
+    language_of,
+    sample_weights,
+    situations,
+)
 from tests.judge.stub import Response, Seen, Stub, refuses, says, serving
 
 Policy = Callable[[Situation], dict[str, Any]]
