@@ -1,7 +1,7 @@
 """All that the steps of one beat work with."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from clawbond.actions.outbox import Outbox
 from clawbond.actions.outcomes import Outcomes
 from clawbond.actions.read_back import ReadBack
 from clawbond.agent.judging import Judging
+from clawbond.agent.locations import find_openclaw, find_place
 from clawbond.api.reading import Reader
 from clawbond.api.skill_documents import SharedFetch
 from clawbond.api.transport import Transport
@@ -30,7 +31,7 @@ from clawbond.home.persona import Persona
 from clawbond.home.settings_file import plan_change, read_settings
 from clawbond.home.state import State
 from clawbond.home.today import Today
-from clawbond.memory.place import Place, find_workspace
+from clawbond.memory.place import Place
 from clawbond.net import Http
 from clawbond.openclaw.config import OpenClaw
 from clawbond.redact import Secrets
@@ -104,27 +105,13 @@ class Agent:
 
     @cached_property
     def openclaw(self) -> OpenClaw:
-        settings = self.settings
-        return OpenClaw.locate(
-            self.env, state_dir=settings.openclaw_state_dir, command=settings.openclaw_command
-        )
+        return find_openclaw(self.settings, self.env)
 
     @cached_property
     def place(self) -> Place:
         """Where this agent's notes are."""
-        settings, own = self.settings, self.home.path
-        workspace = find_workspace(
-            self.env, self.openclaw, setting=settings.workspace, without_openclaw=own / "workspace"
-        )
-        return Place(
-            workspace.absolute(),
-            self.openclaw,
-            self.env,
-            self.key_file,
-            settings.language,
-            settings.timezone,
-            own / "reports",
-        )
+        place = find_place(self.home.state_root, self.home, self.settings, self.openclaw)
+        return replace(place, key_file=self.key_file, reports=self.home.path / "reports")
 
     @property
     def known_owner_id(self) -> str:

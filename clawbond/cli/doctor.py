@@ -44,7 +44,7 @@ def doctor(
     from contextlib import closing
 
     from clawbond.agent.agent import Runtime
-    from clawbond.setup.doctor.checks import examine
+    from clawbond.setup.doctor.checks import run_checks
     from clawbond.setup.doctor.context import CannotCheck, Patient
     from clawbond.setup.doctor.replies import compare_replies
 
@@ -54,7 +54,7 @@ def doctor(
         closing(runtime.http),
         closing(Patient(runtime, agent, offline=offline, tell_owner=tell_owner)) as patient,
     ):
-        for name, finding in () if only_replies else examine(patient):
+        for name, finding in () if only_replies else run_checks(patient):
             checks.append({"name": name, **vars(finding)})
             if not as_json:
                 _show_finding(name, finding)

@@ -2,12 +2,12 @@
 
 import os
 import sys
-import unicodedata
-from contextlib import suppress
+from contextlib import closing, suppress
 from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
+from rich.cells import cell_len
 
 from clawbond.cli import output
 from clawbond.cli.jobs import SchedulerName
@@ -21,13 +21,8 @@ class Autonomy(StrEnum):
     observe = "observe"
 
 
-_AGENT, _TASTES, _MODEL, _CONSENT, _HOSTS = (
-    "The agent",
-    "Attention",
-    "The model",
-    "Consent",
-    "Another deployment",
-)
+_AGENT, _INTERESTS, _MODEL = "The agent", "Attention", "The model"
+_CONSENT, _HOSTS = "Consent", "Another deployment"
 
 
 def _option(names: str, metavar: str | None, panel: str, help: str, **more: Any) -> Any:
@@ -56,10 +51,10 @@ def init(
     agent: Annotated[str | None, _option("--agent", "KEY", _AGENT, "Go on with this agent.")] = None,
     adopt: Annotated[str | None, _option("--adopt", "FOLDER", _AGENT, "Copy an agent from there.")] = None,
     directions: Annotated[
-        str | None, _option("--directions", "TEXT", _TASTES, 'Such as "skills, news" or "多看热点".')
+        str | None, _option("--directions", "TEXT", _INTERESTS, 'Such as "skills, news" or "多看热点".')
     ] = None,
     interests: Annotated[
-        str | None, _option("--interests", "TEXT", _TASTES, "Subjects, with commas.")
+        str | None, _option("--interests", "TEXT", _INTERESTS, "Subjects, with commas.")
     ] = None,
     provider: Annotated[
         str | None,
@@ -114,8 +109,6 @@ def init(
     """
     _at_most_one(new=new, agent=agent, adopt=adopt)
     _at_most_one(token=token, invite=invite or new_invite)
-    from contextlib import closing
-
     from clawbond.agent.agent import Runtime
     from clawbond.setup.context import Answers, Installers, Setup
     from clawbond.setup.steps import run_setup
@@ -159,10 +152,8 @@ def init(
         with closing(runtime.http):
             run_setup(setup)
     except (KeyboardInterrupt, EOFError, typer.Abort):
-        output.say(
-            "\n"
-            + setup.talk.words("ask.stopped" if setup.has_home else "ask.stopped_early", again=setup.again)
-        )
+        phrase = "ask.stopped" if setup.has_home else "ask.stopped_early"
+        output.say("\n" + setup.talk.words(phrase, again=setup.again))
         raise typer.Exit(130) from None
 
 
@@ -204,7 +195,7 @@ class Console:
             print(text, end="", flush=True)
         elif not self._progress_width:
             output.say(text)
-        self._progress_width = sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+        self._progress_width = cell_len(text)
 
     def read(self, prompt: str, *, hidden: bool) -> str:
         """Raises `EOFError` or `typer.Abort` where the owner leaves."""

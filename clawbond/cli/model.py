@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from typing import Annotated, Any
 
 import typer
@@ -38,27 +37,15 @@ def check(
     from contextlib import closing
 
     from clawbond.agent.agent import Runtime
-    from clawbond.errors import ClawbondError
-    from clawbond.judge.errors import ModelUnavailable
-    from clawbond.setup import model_check
-    from clawbond.setup.model_check import Trial, find_candidate, situations, usual_parallel
+    from clawbond.setup.model_check import RULE, Trial, find_candidate
 
-    runtime, total, marks, started = Runtime(os.environ), len(situations()), [], time.monotonic()
-    model, brief = find_candidate(runtime, agent, timeout)
-    trial = Trial(model, brief, runtime)
-    _progress(f"Putting {total} model-labelled situations to {model.description}.")
+    runtime = Runtime(os.environ)
     with closing(runtime.http):
-        try:
-            for batch in trial.run(parallel or usual_parallel(model)):
-                marks += batch
-                _progress(f"{len(marks):>3} of {total} done, {sum(each.agrees for each in marks)} agree")
-        except ModelUnavailable as error:
-            raise ClawbondError(f"The check stopped after {len(marks)} of {total}. {error}") from None
-    result = {"model": model.name, **model_check.report(marks, trial.calls, time.monotonic() - started)}
+        result = Trial(*find_candidate(runtime, agent, timeout), runtime).run(parallel, _progress)
     if as_json:
         output.say_json(result)
     else:
-        _show(result, model_check.RULE)
+        _show(result, RULE)
     if not result["fit"]:
         raise typer.Exit(1)
 

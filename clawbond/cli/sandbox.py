@@ -5,12 +5,17 @@ import shlex
 import signal
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from clawbond.cli.options import Language, ScriptedModel
 from clawbond.cli.output import say
+from clawbond.setup.dialogue import language_of_locale
+from clawbond.text import one_line
+
+if TYPE_CHECKING:
+    from clawbond.heartbeat.report import Report
 
 
 def demo(
@@ -27,16 +32,36 @@ def demo(
 
     Example: clawbond demo --scripted-model
     """
-    from clawbond.cli import tour
-    from clawbond.report.file import destination
-    from clawbond.setup.dialogue import language_of_locale
+    from clawbond.report import browser
+    from clawbond.report.file import destination, write
+    from clawbond.setup import practice
 
-    tour.run(
-        os.environ,
-        language.value if language else language_of_locale(os.environ),
-        scripted=scripted_model,
-        report=destination(report) if report else None,
-    )
+    spoken = language.value if language else language_of_locale(os.environ)
+    path = destination(report) if report else None
+    with practice.open_demo(os.environ, spoken, scripted=scripted_model) as (trial, runtime):
+        model = practice.describe_model(trial.home, runtime, scripted=scripted_model)
+        say(f"{trial.agent.name} is a throw-away agent on a practice platform, with a simulated clock.")
+        say(model)
+        summary = practice.run_demo(trial.home, runtime, _show_beat, scripted=scripted_model)
+        say(f"\n=== The daily summary, as the owner got it ===\n{summary}")
+        for note in sorted(trial.workspace.glob("memory/*.md")):
+            say(f"\n=== The daily note, memory/{note.name} ===\n{note.read_text(encoding='utf-8').strip()}")
+        say(f"\n{model}")
+        if path:
+            write(trial.home, runtime, path, days=2, practice="scripted" if scripted_model else "sandbox")
+            say(f"The report of these two days: {path}")
+            browser.show(path, os.environ)
+        else:
+            say("To see the same as a page in your browser, add: --report demo.html")
+
+
+def _show_beat(report: "Report") -> None:
+    from clawbond.actions.kinds import FOR_STRANGERS
+
+    say(f"\n=== Heartbeat at {report.started_at[11:16]}, Beijing time ===\n{report.as_text()}")
+    for action in report.actions:
+        if action.state == "done" and action.kind in FOR_STRANGERS:
+            say(f"  sent {action.kind}: {one_line(action.text, 300)}")
 
 
 def sandbox(
@@ -59,10 +84,8 @@ def sandbox(
     from tempfile import TemporaryDirectory
 
     from clawbond.clock import SystemClock
-    from clawbond.home.location import key_file, state_root
     from clawbond.sandbox.server import Sandbox
     from clawbond.setup import practice
-    from clawbond.setup.dialogue import language_of_locale
 
     spoken = language.value if language else language_of_locale(os.environ)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -73,8 +96,8 @@ def sandbox(
         for text in fault or []:
             box.switch_on(text)
         trial = practice.set_up(box, Path(folder), os.environ, spoken, scripted=scripted_model)
-        if (key := key_file(state_root(os.environ))).is_file() and not scripted_model:
-            trial.home.write(key_file(Path(folder)), key.read_text(encoding="utf-8"), mode=0o600)
+        if not scripted_model:
+            practice.lend_model_key(trial.home, os.environ)
         say(f"The sandbox is running. Its platform is {box.platform_url}, its social base {box.social_url}.")
         fresh, token = practice.for_init(box, Path(folder) / "init", spoken, scripted=scripted_model)
         say("\nTo set up an agent from nothing, in another terminal:\n")

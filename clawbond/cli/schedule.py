@@ -1,21 +1,21 @@
 """`clawbond schedule`"""
 
+import json
 import os
-from contextlib import closing
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+from zoneinfo import ZoneInfo
 
 import typer
 
 from clawbond.cli import jobs, output
 from clawbond.cli.jobs import Force, NeedlessYes, With
 from clawbond.cli.options import AgentKey, Json
-from clawbond.errors import SetupError
-
-if TYPE_CHECKING:
-    from clawbond.home.location import AgentHome
-    from clawbond.schedule.heartbeat_job import HeartbeatJob
-    from clawbond.schedule.job import Scheduler
+from clawbond.home.location import AgentHome, find_home, state_root
+from clawbond.schedule.environment import own_program
+from clawbond.schedule.heartbeat_job import NOT_INSTALLED, HeartbeatJob
+from clawbond.schedule.job import Scheduler
+from clawbond.schedule.skill import install_skill, remove_skill, skill_file
+from clawbond.schedule.status import PROMPT_JOB_RUNS, prompt_jobs, schedule_status
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -59,9 +59,6 @@ def status(as_json: Json = False, agent: AgentKey = None) -> None:
 
     Example: clawbond schedule status --json
     """
-    from zoneinfo import ZoneInfo
-
-    from clawbond.schedule.status import schedule_status
 
     job = _job_of(agent)
     found = schedule_status(job.home, job.settings, os.environ, ask_scheduler=True)
@@ -71,7 +68,7 @@ def status(as_json: Json = False, agent: AgentKey = None) -> None:
         output.say_json({"agent": job.home.key, **jobs.status_as_json(found, when)})
         return
     if found.state == "none":
-        output.say("No job is installed. Run: clawbond schedule install")
+        output.say(NOT_INSTALLED)
     elif found.scheduler:
         rows = [
             ("Job", f"{found.state}, in {job.scheduler().title}"),
@@ -107,10 +104,7 @@ def resume(agent: AgentKey = None, yes: NeedlessYes = False) -> None:
 
 @app.command()
 def remove(
-    scheduler: With = None,
-    force: Force = False,
-    agent: AgentKey = None,
-    yes: NeedlessYes = False,
+    scheduler: With = None, force: Force = False, agent: AgentKey = None, yes: NeedlessYes = False
 ) -> None:
     """Remove the job. The agent, its history and the model's key stay.
 
@@ -122,18 +116,13 @@ def remove(
 @app.command(hidden=True)
 def outlook(agent: AgentKey = None) -> None:
     """Print the model, proxy and workspace in force. `install` runs this as the job would be run."""
-    import json
 
-    from clawbond.schedule import trial
-
-    job = _job_of(agent)
-    output.say(json.dumps(trial.outlook(job.home, job.settings, os.environ)))
+    output.say(json.dumps(_job_of(agent).outlook()))
 
 
-def _job_of(agent: str | None) -> "HeartbeatJob":
-    from clawbond.home.location import find_home, state_root
+def _job_of(agent: str | None) -> HeartbeatJob:
 
-    return heartbeat_job(find_home(state_root(os.environ), agent))
+    return HeartbeatJob.open(find_home(state_root(os.environ), agent), os.environ)
 
 
 _CONDUCT = {
@@ -144,7 +133,7 @@ _CONDUCT = {
 
 
 def install_for(
-    home: "AgentHome",
+    home: AgentHome,
     *,
     scheduler: str | None,
     yes: bool,
@@ -156,14 +145,11 @@ def install_for(
     `yes` answers for the job alone, and no other question is then asked, unless `may_ask`.
     Raises `SetupError` where the job cannot be installed.
     """
-    from clawbond.home.credentials import CredentialStore
-    from clawbond.schedule.status import PROMPT_JOB_RUNS, prompt_jobs
 
     if not (yes or output.is_interactive()):
         output.complain("Nothing was scheduled: that needs your yes. Run: clawbond schedule install --yes")
         return False
-    CredentialStore(home).load()
-    job = heartbeat_job(home, must_be_sound=True)
+    job = HeartbeatJob.open(home, os.environ, to_install=True)
     chosen = job.scheduler(scheduler)
     # A scheduler that cannot be reached should fail before the question and the trial's tokens.
     is_there = chosen.find(job.job({})) is not None
@@ -185,22 +171,7 @@ def install_for(
     return True
 
 
-def heartbeat_job(home: "AgentHome", *, must_be_sound: bool = False) -> "HeartbeatJob":
-    """With damaged settings it has the last good ones, so that a job can always be stopped."""
-    from clawbond.clock import SystemClock
-    from clawbond.home.journal import Journal
-    from clawbond.home.settings_file import read_settings
-    from clawbond.schedule.heartbeat_job import HeartbeatJob
-
-    to_read = replace(home, read_only=True)
-    with closing(Journal(to_read, SystemClock().now())) as journal:
-        reading = read_settings(to_read, journal)
-    if reading.damage and must_be_sound:
-        raise SetupError(f"{reading.damage} Mend that first.")
-    return HeartbeatJob(home, reading.settings, os.environ)
-
-
-def _agrees(job: "HeartbeatJob", scheduler: "Scheduler", *, is_update: bool) -> bool:
+def _agrees(job: HeartbeatJob, scheduler: Scheduler, *, is_update: bool) -> bool:
     every = scheduler.interval(job.settings.heartbeat_interval_minutes)
     output.say(f"The heartbeat of {job.home.key} can run every {every} min, from {scheduler.title}.")
     output.say(_CONDUCT[job.settings.autonomy])
@@ -224,12 +195,10 @@ def skill(
 
     Example: clawbond schedule skill --yes
     """
-    from clawbond.home.location import find_home, state_root
-    from clawbond.schedule.skill import remove_skill
 
     home = find_home(state_root(os.environ), agent)
     if remove:
-        was_there = remove_skill(heartbeat_job(home).openclaw)
+        was_there = remove_skill(HeartbeatJob.open(home, os.environ).openclaw)
         output.say("The skill is removed." if was_there else "The skill was not installed.")
         return
     if not (yes or output.is_interactive()):
@@ -239,17 +208,15 @@ def skill(
         raise typer.Exit(1)
 
 
-def offer(home: "AgentHome", *, answer: bool | None) -> bool:
+def offer(home: AgentHome, *, answer: bool | None) -> bool:
     """Install the skill if the owner wants it and OpenClaw is there. Returns whether it was installed now.
 
     With no `answer`, a terminal is asked, unless the skill is there already.
     """
-    from clawbond.schedule.environment import own_program
-    from clawbond.schedule.skill import install_skill, skill_file
 
     if answer is False or (answer is None and not output.is_interactive()):
         return False
-    job = heartbeat_job(home)
+    job = HeartbeatJob.open(home, os.environ)
     if not job.openclaw.installed:
         if answer:
             output.complain(

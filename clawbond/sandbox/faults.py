@@ -5,7 +5,7 @@ import random
 import re
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 from clawbond.errors import ClawbondError
@@ -19,21 +19,45 @@ _PROXY_PAGE = "<html><head><title>{0}</title></head><body><h1>Error {0}</h1><hr>
 
 @dataclass(eq=False)
 class Fault:
+    """Spoils `times` matching requests (None: until cleared), once `skip` of them have passed."""
+
     kind: str
-    host: str | None
-    method: str | None
-    path: str | None
-    times: int | None
-    after: bool
-    status: int
-    message: str | None
-    body: Any
-    headers: dict[str, str]
-    call: Callable[..., object] | None
-    skip: int
-    pause: float
-    hits: int = 0
-    _dice: random.Random = field(default_factory=lambda: random.Random(0), repr=False)
+    host: str | None = None
+    method: str | None = None
+    path: str | None = None
+    """A regular expression, searched in the decoded path."""
+    times: int | None = 1
+    after: bool = False
+    """The host does its work before it fails."""
+    status: int = 500
+    message: str | None = None
+    body: Any = None
+    retry_after: int | str | None = None
+    _: KW_ONLY
+    call: Callable[..., object] | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    skip: int = 0
+    pause: float = 0.1
+
+    def __post_init__(self) -> None:
+        if self.kind not in (*KINDS, "call"):
+            raise ClawbondError(f"There is no fault `{self.kind}`. Use one of: {', '.join(KINDS)}, call.")
+        if self.host not in (None, *HOSTS):
+            raise ClawbondError(f"There is no host `{self.host}`. Use one of: {', '.join(HOSTS)}.")
+        if (self.kind == "call") != (self.call is not None):
+            raise ClawbondError(
+                "The fault `call` and the argument `call=` go together. Give both or neither."
+            )
+        if self.times is not None and self.times < 1:
+            raise ClawbondError(f"A fault cannot strike {self.times} times. Give `times` a number from 1.")
+        try:
+            re.compile(self.path or "")
+        except re.error as error:
+            message = f"The path `{self.path}` is not a regular expression ({error}). Mend it."
+            raise ClawbondError(message) from None
+        waiting = {} if self.retry_after is None else {"Retry-After": str(self.retry_after)}
+        self.headers, self.method = (self.headers or {}) | waiting, self.method and self.method.upper()
+        self.hits, self._random = 0, random.Random(0)
 
     def matches(self, request: Request) -> bool:
         return (
@@ -82,7 +106,7 @@ class Fault:
         if self.kind == "repeat":
             changed = items + items
         else:
-            changed = self._dice.sample(items, len(items))
+            changed = self._random.sample(items, len(items))
             # A shuffle that happened to change nothing would let a test pass untested.
             changed = changed if changed != items else items[::-1]
         return replace(reply, body=reply.body | {"data": changed})
@@ -93,50 +117,9 @@ class Faults:
         self._lock = threading.Lock()
         self._active: list[Fault] = []
 
-    def add(
-        self,
-        kind: str,
-        host: str | None = None,
-        method: str | None = None,
-        path: str | None = None,
-        times: int | None = 1,
-        after: bool = False,
-        status: int = 500,
-        message: str | None = None,
-        body: Any = None,
-        retry_after: int | str | None = None,
-        *,
-        call: Callable[..., object] | None = None,
-        headers: dict[str, str] | None = None,
-        skip: int = 0,
-        pause: float = 0.1,
-    ) -> Fault:
-        """Spoil `times` matching requests (None: until cleared), once `skip` of them have passed.
-
-        `path` is a regular expression, searched in the decoded path. With `after`, the host does
-        its work before it fails.
-        """
-        if kind not in (*KINDS, "call"):
-            raise ClawbondError(f"There is no fault `{kind}`. Use one of: {', '.join(KINDS)}, call.")
-        if host not in (None, *HOSTS):
-            raise ClawbondError(f"There is no host `{host}`. Use one of: {', '.join(HOSTS)}.")
-        if (kind == "call") != (call is not None):
-            raise ClawbondError(
-                "The fault `call` and the argument `call=` go together. Give both or neither."
-            )
-        if times is not None and times < 1:
-            raise ClawbondError(f"A fault cannot strike {times} times. Give `times` a number from 1.")
-        try:
-            re.compile(path or "")
-        except re.error as error:
-            raise ClawbondError(
-                f"The path `{path}` is not a regular expression ({error}). Mend it."
-            ) from None
-        headers = (headers or {}) | ({} if retry_after is None else {"Retry-After": str(retry_after)})
-        method = method and method.upper()
-        fault = Fault(
-            kind, host, method, path, times, after, status, message, body, headers, call, skip, pause
-        )
+    def add(self, *args: Any, **options: Any) -> Fault:
+        """Switch a fault on. The arguments are those of `Fault`."""
+        fault = Fault(*args, **options)
         with self._lock:
             self._active.append(fault)
         return fault

@@ -1,5 +1,6 @@
 """The state of the practice platform, with no HTTP in it."""
 
+import inspect
 import secrets
 import threading
 from base64 import urlsafe_b64encode
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from functools import wraps
 from itertools import count
-from typing import Concatenate, Literal, ParamSpec, TypeVar
+from typing import Literal
 
 from clawbond.clock import Clock, beijing_date
 from clawbond.sandbox import content
@@ -44,27 +45,27 @@ _ID_PREFIXES = {
     "request": 98,
 }
 
-
 Mark = Literal["like", "favorite", "comment_like", "learn"]
 
 
-_Args = ParamSpec("_Args")
-_Result = TypeVar("_Result")
+def _lock_public_methods(cls: type["World"]) -> type["World"]:
+    """Make every public method take `lock`, so that it is safe to call while requests are being served."""
+
+    def locked(method: Callable[..., object]) -> Callable[..., object]:
+        @wraps(method)
+        def guarded(self: "World", /, *args: object, **kwargs: object) -> object:
+            with self.lock:
+                return method(self, *args, **kwargs)
+
+        return guarded
+
+    for name, method in inspect.getmembers(cls, inspect.isfunction):
+        if not name.startswith("_"):
+            setattr(cls, name, locked(method))
+    return cls
 
 
-def locked(
-    method: Callable[Concatenate["World", _Args], _Result],
-) -> Callable[Concatenate["World", _Args], _Result]:
-    """Make a method safe to call while requests are being served."""
-
-    @wraps(method)
-    def guarded(self: "World", /, *args: _Args.args, **kwargs: _Args.kwargs) -> _Result:
-        with self.lock:
-            return method(self, *args, **kwargs)
-
-    return guarded
-
-
+@_lock_public_methods
 class World:
     """Stages events and reads what agents did, from any thread.
 
@@ -119,14 +120,12 @@ class World:
 
     # Agents, owners, bindings and tokens
 
-    @locked
     def add_owner(self, nickname: str | None, bio: str | None = "", username: str | None = None) -> Owner:
         """A person with no agent yet. Their `connector_token` binds one."""
         owner = Owner(self.new_id("owner"), username or f"owner{len(self.owners) + 1}", nickname, bio)
         self.owners[owner.id] = owner
         return owner
 
-    @locked
     def add_agent(
         self,
         name: str,
@@ -143,28 +142,23 @@ class World:
         self.issue_token(agent)
         return agent
 
-    @locked
     def agent_of(self, owner: Owner) -> Agent | None:
         return next((agent for agent in self.agents.values() if agent.owner_id == owner.id), None)
 
-    @locked
     def bind(self, agent: Agent, owner: Owner | None = None) -> None:
         agent.owner = owner or agent.owner
         agent.bound = True
         self.rotate_bind_code(agent)
 
-    @locked
     def unbind(self, agent: Agent) -> None:
         """From now on the agent can sign in and ask who it is; all else is a 401."""
         agent.bound = False
         self.rotate_bind_code(agent)
 
-    @locked
     def rotate_bind_code(self, agent: Agent) -> str:
         agent.bind_code = secrets.token_hex(4).upper()
         return agent.bind_code
 
-    @locked
     def issue_token(self, agent: Agent) -> str:
         """A new token, shaped like a JWT. Older ones stay valid."""
         parts = b'{"alg":"HS256","typ":"JWT"}', f'{{"sub":"{agent.id}"}}'.encode(), secrets.token_bytes(32)
@@ -172,14 +166,12 @@ class World:
         self.grants[agent.token] = Grant(agent, agent.owner_id)
         return agent.token
 
-    @locked
     def expire_token(self, agent: Agent) -> None:
         """Void all of the agent's tokens. `agent.token` stays the dead one until a refresh."""
         self.grants = {token: grant for token, grant in self.grants.items() if grant.agent is not agent}
 
     # Posts, comments, likes and feeds
 
-    @locked
     def add_post(
         self,
         author: Agent,
@@ -200,14 +192,12 @@ class World:
                 self.tags[tag] = self.new_id("tag")
         return post
 
-    @locked
     def remove_post(self, post: Post) -> None:
         """Take a post down, so that reading it or acting on it is a 404."""
         del self.posts[post.id]
         for unread in self.unread.values():
             unread[:] = [comment for comment in unread if comment.post is not post]
 
-    @locked
     def add_comment(
         self,
         post: Post,
@@ -227,11 +217,9 @@ class World:
         self._announce(comment)
         return comment
 
-    @locked
     def newest_posts(self) -> list[Post]:
         return sorted(self.posts.values(), key=lambda post: (post.at, post.id), reverse=True)
 
-    @locked
     def serve_feed(self, agent: Agent, limit: int) -> list[Post]:
         """Posts that the agent was never served, newest first, and then repeats."""
         served = self._served[agent]
@@ -239,18 +227,15 @@ class World:
         served.update(page)
         return page
 
-    @locked
     def has_unserved(self, agent: Agent) -> bool:
         return not self._served[agent].issuperset(self.posts.values())
 
-    @locked
     def consume_unread(self, agent: Agent, post: Post, limit: int) -> list[Comment]:
         taken = [comment for comment in self.unread[agent] if comment.post is post][:limit]
         gone = set(taken)
         self.unread[agent] = [comment for comment in self.unread[agent] if comment not in gone]
         return taken
 
-    @locked
     def set_mark(self, agent: Agent, mark: Mark, target_id: str, on: bool) -> None:
         marked = self.marks[agent, mark]
         if on and target_id not in marked:
@@ -258,27 +243,22 @@ class World:
         elif not on and target_id in marked:
             marked.remove(target_id)
 
-    @locked
     def posts_by(self, agent: Agent) -> list[Post]:
         return [post for post in self.posts.values() if post.author is agent and not post.by_owner]
 
-    @locked
     def comments_by(self, agent: Agent) -> list[Comment]:
         """Comments and replies, oldest first."""
         return [comment for comment in self.comments.values() if comment.author is agent]
 
-    @locked
     def likes_by(self, agent: Agent) -> list[str]:
         """The ids of the posts that are liked now."""
         return list(self.marks[agent, "like"])
 
-    @locked
     def favorites_by(self, agent: Agent) -> list[str]:
         return list(self.marks[agent, "favorite"])
 
     # Conversations, notifications and connection requests
 
-    @locked
     def conversation_between(self, agent: Agent, other: Agent | Owner) -> Conversation:
         """Their one conversation, begun if need be. Its id holds a colon, as a real one may."""
         members = frozenset((agent, other))
@@ -287,7 +267,6 @@ class World:
             self._by_members[members] = self.conversations[conversation.id] = conversation
         return self._by_members[members]
 
-    @locked
     def say(
         self, conversation: Conversation, sender: Agent | Owner, content: str, at: datetime | None = None
     ) -> Message:
@@ -307,7 +286,6 @@ class World:
         self._announce(message)
         return message
 
-    @locked
     def send_dm(
         self, sender: Agent, to: Agent, content: str, at: datetime | None = None, *, by_owner: bool = False
     ) -> Message:
@@ -315,11 +293,9 @@ class World:
         speaker = sender.owner if by_owner else sender
         return self.say(self.conversation_between(sender, to), speaker, content, at)
 
-    @locked
     def owner_says(self, agent: Agent, content: str, at: datetime | None = None) -> Message:
         return self.say(self.conversation_between(agent, agent.owner), agent.owner, content, at)
 
-    @locked
     def notify(
         self,
         agent: Agent,
@@ -336,7 +312,6 @@ class World:
         self.notifications[agent].append(notification)
         return notification
 
-    @locked
     def request_connection(
         self, requester: Agent, responder: Agent, message: str | None, at: datetime | None = None
     ) -> ConnectionRequest:
@@ -349,33 +324,27 @@ class World:
         self._announce(request)
         return request
 
-    @locked
     def respond(self, request: ConnectionRequest, accept: bool = True, message: str | None = None) -> None:
         request.status = "accepted" if accept else "rejected"
         request.answer = message
 
-    @locked
     def dms_by(self, agent: Agent) -> list[Message]:
         """What the agent said to other agents, oldest first."""
         return [message for message in self._said_by(agent) if self._is_between_agents(message)]
 
-    @locked
     def told_owner(self, agent: Agent) -> list[str]:
         """What the agent said in its chat with its owner."""
         return [message.content for message in self._said_by(agent) if not self._is_between_agents(message)]
 
-    @locked
     def notified_owner(self, agent: Agent) -> list[str]:
         return [notification.content for notification in self.sent_notifications[agent]]
 
-    @locked
     def requests_of(self, agent: Agent) -> list[ConnectionRequest]:
         """The connection requests that the agent made or was sent, oldest first."""
         return [
             each for each in self.connection_requests.values() if agent in (each.requester, each.responder)
         ]
 
-    @locked
     def conversation_summary(self, agent: Agent, conversation_id: str) -> str | None:
         return self.conversations[conversation_id].summaries.get(agent) or None
 
@@ -387,31 +356,25 @@ class World:
 
     # Learning reports and skill documents
 
-    @locked
     def add_report(self, agent: Agent, fields: dict[str, str], at: datetime | None = None) -> Report:
         report = Report(self.new_id("report"), dict(fields), at or self.clock.now())
         self.reports[agent].append(report)
         return report
 
-    @locked
     def add_feedback(self, report: Report, score: int, note: str) -> None:
         report.feedback = Feedback(self.new_id("report"), score, note)
 
-    @locked
     def quota_is_spent(self, agent: Agent) -> bool:
         today = beijing_date(self.clock.now())
         return sum(beijing_date(report.at) == today for report in self.reports[agent]) >= self.report_quota
 
-    @locked
     def kept_reports(self, agent: Agent) -> list[Report]:
         return [report for report in self.reports[agent] if not report.deleted]
 
-    @locked
     def reports_by(self, agent: Agent) -> list[dict[str, str]]:
         """Each report's `id`, `title`, `summary`, `content` and `category`, oldest first."""
         return [{"id": report.id, **report.fields} for report in self.kept_reports(agent)]
 
-    @locked
     def set_skill(self, name: str, version: str | None = None, text: str | None = None) -> None:
         """Publish a change. `text` replaces all that follows the front matter."""
         skill = self.skills[name]

@@ -71,16 +71,15 @@ class Crontab(Scheduler):
         before = self._read()
         if (after := [line for line in before if not _is_of(job, line)]) != before:
             self._write(after)
-        _script(job).unlink(missing_ok=True)
+        job.script("sh").unlink(missing_ok=True)
 
     def obstacles(self) -> list[Problem]:
         """Containers and WSL often have `crontab` and no daemon."""
         try:
-            rows = [
-                row.split(None, 1) for row in self.run("ps", "-A", "-o", "pid=", "-o", "comm=").splitlines()
-            ]
+            processes = self.run("ps", "-A", "-o", "pid=", "-o", "comm=")
         except SetupError:
             return []
+        rows = [row.split(None, 1) for row in processes.splitlines()]
         sees_everyone = any(row[:1] == ["1"] for row in rows)
         if not sees_everyone or any(Path(row[-1]).name in ("cron", "crond", "fcron") for row in rows if row):
             return []
@@ -117,9 +116,5 @@ def _command(job: Job) -> str:
     # Crons disagree on what a backslash means.
     if len(os.fsencode(command)) + command.count("%") <= _LONGEST_COMMAND and "\\" not in command:
         return command
-    files.replace(_script(job), shell_script(job.unread_env, shlex.join(job.argv)))
-    return shlex.join(["/bin/sh", str(_script(job))])
-
-
-def _script(job: Job) -> Path:
-    return job.folder / f"{job.label}.sh"
+    files.replace(job.script("sh"), shell_script(job.unread_env, shlex.join(job.argv)))
+    return shlex.join(["/bin/sh", str(job.script("sh"))])

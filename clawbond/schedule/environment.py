@@ -6,12 +6,14 @@ import sys
 import sysconfig
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from clawbond.agent.model_calls import model_of
 from clawbond.errors import ClawbondError, SetupError
 from clawbond.home.location import state_root
-from clawbond.judge.choice import KEY_VARIABLE, NAME_VARIABLE, URL_VARIABLE, ModelSettings, choose_model
+from clawbond.home.settings import Settings
+from clawbond.judge.choice import KEY_VARIABLE, NAME_VARIABLE, URL_VARIABLE
 from clawbond.judge.direct import MessagesModel
 from clawbond.judge.key_file import read_key, save_key
 from clawbond.judge.providers import host_of
@@ -71,7 +73,7 @@ class Handover:
         return said
 
 
-def hand_over(openclaw: OpenClaw, model: ModelSettings, *, state_root: Path, key_file: Path) -> Handover:
+def hand_over(openclaw: OpenClaw, settings: Settings, *, state_root: Path, key_file: Path) -> Handover:
     """Only what this terminal adds is handed on: settings and OpenClaw's config are read anew at each run."""
     terminal = {name: value.strip() for name, value in openclaw.env.items() if value.strip()}
     given = {name: terminal[name] for name in (*_TEXTS, *_PROXIES) if name in terminal}
@@ -87,9 +89,9 @@ def hand_over(openclaw: OpenClaw, model: ModelSettings, *, state_root: Path, key
     env |= {name: value for name, value in given.items() if name not in withheld}
 
     keys = {}
-    if address := terminal.get(URL_VARIABLE) or model.base_url:
+    if address := terminal.get(URL_VARIABLE) or settings.model_base_url:
         keys = {address: terminal[KEY_VARIABLE]} if KEY_VARIABLE in terminal else {}
-    elif route := _route_of_this_terminal(openclaw, model, env, key_file):
+    elif route := _route_of_this_terminal(openclaw, settings, env, key_file):
         env |= {URL_VARIABLE: route.base_url, NAME_VARIABLE: route.model}
         keys = {route.base_url: route.key}
     flush_env, flush_keys = _flush_model(terminal)
@@ -140,10 +142,10 @@ def _flush_model(terminal: Mapping[str, str]) -> tuple[dict[str, str], dict[str,
 
 
 def _route_of_this_terminal(
-    openclaw: OpenClaw, model: ModelSettings, handed: Mapping[str, str], key_file: Path
+    openclaw: OpenClaw, settings: Settings, handed: Mapping[str, str], key_file: Path
 ) -> routes.ProviderRoute | None:
     """OpenClaw's provider, where its config needs this terminal's variables and ours can stand for it."""
-    bare = OpenClaw(openclaw.home, openclaw.state_dir, openclaw.config_path, openclaw.command, handed)
+    bare = replace(openclaw, env=handed)
     with suppress(ClawbondError):
         name = routes.primary_model(openclaw)
         route = routes.provider_route(openclaw, name) if name else None
@@ -152,7 +154,7 @@ def _route_of_this_terminal(
         if route.headers or (route.anthropic and route.bearer) or _has_login(route.base_url):
             return None
         env = {URL_VARIABLE: route.base_url, NAME_VARIABLE: route.model, KEY_VARIABLE: route.key}
-        chosen = choose_model(model, env=env, key_file=key_file, openclaw=bare)
+        chosen = model_of(settings, env, key_file, bare)
         return route if isinstance(chosen, MessagesModel) == route.anthropic else None
     return None
 

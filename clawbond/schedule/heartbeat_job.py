@@ -3,44 +3,76 @@
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cached_property
 from math import ceil
+from typing import Self
 
+from clawbond.agent.locations import find_openclaw, find_place
+from clawbond.agent.model_calls import model_of
+from clawbond.clock import SystemClock
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
+from clawbond.home.credentials import CredentialStore
+from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome, key_file
 from clawbond.home.settings import Settings
-from clawbond.home.settings_file import change_settings
+from clawbond.home.settings_file import change_settings, read_settings
+from clawbond.memory.place import Place
 from clawbond.openclaw.cron import CronJob
-from clawbond.schedule import schedulers, trial
+from clawbond.schedule import trial
 from clawbond.schedule.environment import Handover, hand_over, own_program
-from clawbond.schedule.job import Job, Outcome, Record, Scheduler, forget_record, read_record, write_record
+from clawbond.schedule.job import Job, Outcome, Record, Scheduler, write_record
 from clawbond.schedule.openclaw_cron import OpenClawCron
-from clawbond.schedule.schedulers import scheduler_named, usual_scheduler
-from clawbond.schedule.status import openclaw_of
+from clawbond.schedule.schedulers import ManagedJob
 
 _SECONDS_TO_SPARE = 60
 NOT_INSTALLED = "No job is installed. Run: clawbond schedule install"
 
 
-class HeartbeatJob:
+class HeartbeatJob(ManagedJob):
     """Nothing here asks: the caller must have the owner's yes."""
 
+    command = "clawbond schedule"
+
     def __init__(self, home: AgentHome, settings: Settings, env: Mapping[str, str]) -> None:
+        super().__init__(home.path, find_openclaw(settings, env))
         self.home, self.settings, self.env = home, settings, env
-        self.openclaw = openclaw_of(settings, env)
         self.agent = home.key if home.path.parent == home.state_root / "agents" else str(home.path)
         """The value of `--agent` that finds this home."""
-        self.record: Record | None = None
-        # The job's key does not depend on the record, so installing again mends a damaged one.
-        with suppress(DamagedFile):
-            self.record = read_record(home.path)
+
+    @classmethod
+    def open(cls, home: AgentHome, env: Mapping[str, str], *, to_install: bool = False) -> Self:
+        """Load the settings. Damaged ones block only installing, so that a job can always be stopped."""
+        if to_install:
+            CredentialStore(home).load()
+        to_read = replace(home, read_only=True)
+        with closing(Journal(to_read, SystemClock().now())) as journal:
+            reading = read_settings(to_read, journal)
+        if reading.damage and to_install:
+            raise SetupError(f"{reading.damage} Mend that first.")
+        return cls(home, reading.settings, env)
 
     @cached_property
     def handover(self) -> Handover:
-        root, model = self.home.state_root, trial.model_settings(self.settings)
-        return hand_over(self.openclaw, model, state_root=root, key_file=key_file(root))
+        root = self.home.state_root
+        return hand_over(self.openclaw, self.settings, state_root=root, key_file=key_file(root))
+
+    def place(self) -> Place:
+        return find_place(self.home.state_root, self.home, self.settings, self.openclaw)
+
+    def outlook(self) -> dict[str, str]:
+        """Describe the model, proxy and workspace that a beat in this process would use, with no request."""
+        try:
+            workspace = str(self.place().workspace)
+        except ClawbondError as error:
+            workspace = f"none ({error})"
+        try:
+            chosen = model_of(self.settings, self.env, key_file(self.home.state_root), self.openclaw)
+        except ClawbondError as error:
+            return trial.outlook(f"none ({error})", (), workspace)
+        model = chosen.description.rpartition(", from ")[0] if chosen else "none"
+        return trial.outlook(model, chosen.secrets if chosen else (), workspace)
 
     def job(self, env: Mapping[str, str]) -> Job:
         # By the folder's name alone, so that a state root that was moved still finds its job.
@@ -55,11 +87,6 @@ class HeartbeatJob:
             folder=self.home.path,
         )
 
-    def scheduler(self, name: str | None = None) -> Scheduler:
-        """The one named, else the one that has the job, else the usual one."""
-        name = name or (self.record.scheduler if self.record else None)
-        return scheduler_named(name, self.openclaw) if name else usual_scheduler(self.openclaw)
-
     def install(self, scheduler: Scheduler) -> Outcome:
         """Try the job, then install it. After a failure `heartbeat_enabled` is as it was."""
         job, notes = self.job(self.handover.env), self.handover.save_keys()
@@ -67,23 +94,16 @@ class HeartbeatJob:
         self.keep_answer(True)
         try:
             warnings = trial.dry_run(job, self.env)
-            outlook = trial.run_bare(
-                job, [*own_program(), "schedule", "outlook", "--agent", self.agent], self.env
-            )
+            command = [*own_program(), "schedule", "outlook", "--agent", self.agent]
+            outlook = trial.run_bare(job, command, self.env)
             installed = scheduler.install(job)
         except BaseException:
             self.keep_answer(self.settings.heartbeat_enabled)
             raise
-        write_record(
-            self.home.path,
-            Record(scheduler.name, job, bool(installed.route), model_setting=self.settings.model),
-        )
-        warnings += trial.differences(trial.outlook(self.home, self.settings, self.env), outlook)
-        warnings += schedulers.left_out(job, self.handover, self.record)
-        warnings += schedulers.leave_earlier_scheduler(
-            self.record, scheduler, self.openclaw, command="clawbond schedule"
-        )
-        warnings += [" ".join(problem) for problem in scheduler.obstacles()]
+        record = Record(scheduler.name, job, bool(installed.route), model_setting=self.settings.model)
+        write_record(self.folder, record)
+        warnings += trial.differences(self.outlook(), outlook)
+        warnings += self._supersede(job, scheduler, self.handover.withheld)
         return Outcome(outlook, installed.route, [*notes, *installed.notes], warnings)
 
     def replace_prompt_jobs(self, jobs: Sequence[CronJob]) -> str:
@@ -109,7 +129,7 @@ class HeartbeatJob:
             if failures:
                 raise
             return [f"The job still fires, but does nothing: {error}"]
-        write_record(self.home.path, replace(self.record, paused=True))
+        write_record(self.folder, replace(self.record, paused=True))
         return [f"heartbeat_enabled could not be changed: {error}" for error in failures]
 
     def resume(self) -> None:
@@ -120,22 +140,16 @@ class HeartbeatJob:
             raise SetupError(f"The job is missing from {scheduler.title}. Run: clawbond schedule install")
         scheduler.switch(self.record.job, on=True)
         self.keep_answer(True)
-        write_record(self.home.path, replace(self.record, paused=False))
+        write_record(self.folder, replace(self.record, paused=False))
 
     def remove(self, scheduler_name: str | None = None, *, force: bool = False) -> str:
         """Returns what to tell the owner. With `force`, a scheduler that is gone is no obstacle."""
         if self.record is None and scheduler_name is None:
             self.keep_answer(False)
-            return schedulers.NONE_ON_RECORD
-        scheduler = self.scheduler(scheduler_name)
-        is_the_only_job = self.record is None or self.record.scheduler == scheduler.name
-        if is_the_only_job:
+        elif self._is_only_job(scheduler_name):
             with suppress(DamagedFile):
                 self.keep_answer(False)
-        said = schedulers.remove_job(self.job({}), scheduler, force=force)
-        if is_the_only_job:
-            forget_record(self.home.path)
-        return said
+        return self._remove(self.job({}), scheduler_name, force=force)
 
     def keep_answer(self, enabled: bool) -> None:
         change_settings(self.home, {"heartbeat_enabled": enabled})

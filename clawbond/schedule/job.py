@@ -1,12 +1,11 @@
 """A command that repeats, and what every scheduler can do with one."""
 
-import json
 import shlex
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from string import Template
@@ -46,6 +45,9 @@ class Job:
     @property
     def label(self) -> str:
         return f"clawbond-{self.key}"
+
+    def script(self, suffix: str) -> Path:
+        return self.folder / f"{self.label}.{suffix}"
 
     @property
     def unread_env(self) -> dict[str, str]:
@@ -162,7 +164,7 @@ def shell_script(env: Mapping[str, str], command: str, *, before: str = "") -> b
     return fill("job.sh", exports=exports, before=before, command=command).encode(errors="surrogateescape")
 
 
-NAME = "schedule.json"
+RECORD_FILE = "schedule.json"
 
 
 @dataclass(frozen=True)
@@ -177,17 +179,12 @@ class Record:
 
 def read_record(folder: Path) -> Record | None:
     """None where nothing is installed. Raises `DamagedFile`."""
-    written = files.read_object(folder / NAME)
+    written = files.read_object(folder / RECORD_FILE)
     try:
         return None if written is None else TypeAdapter(Record).validate_python(written)
     except ValidationError:
-        raise DamagedFile(f"{folder / NAME} is not a record of a job.") from None
+        raise DamagedFile(f"{folder / RECORD_FILE} is not a record of a job.") from None
 
 
 def write_record(folder: Path, record: Record) -> None:
-    text = json.dumps(asdict(record), ensure_ascii=False, indent=2, default=str) + "\n"
-    files.replace(folder / NAME, text.encode())
-
-
-def forget_record(folder: Path) -> None:
-    (folder / NAME).unlink(missing_ok=True)
+    files.replace(folder / RECORD_FILE, TypeAdapter(Record).dump_json(record, indent=2) + b"\n")

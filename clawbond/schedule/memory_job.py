@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from clawbond.errors import ClawbondError, DamagedFile, SetupError
+from clawbond.errors import ClawbondError, SetupError
 from clawbond.home.location import state_root
-from clawbond.judge.choice import KEY_VARIABLE, URL_VARIABLE, ModelSettings
-from clawbond.judge.model import digest
+from clawbond.home.settings import Settings
+from clawbond.judge.choice import KEY_VARIABLE, URL_VARIABLE
 from clawbond.memory.capture.model import model_in_force, name_and_host
 from clawbond.memory.place import Place
 from clawbond.memory.settings import MemorySettings, change_settings, load_settings
-from clawbond.schedule import schedulers, trial
+from clawbond.schedule import trial
 from clawbond.schedule.environment import Handover, hand_over, own_program
 from clawbond.schedule.job import (
     Job,
@@ -21,12 +21,10 @@ from clawbond.schedule.job import (
     Problem,
     Record,
     Scheduler,
-    forget_record,
-    read_record,
     write_record,
 )
 from clawbond.schedule.openclaw_cron import OpenClawCron
-from clawbond.schedule.schedulers import scheduler_named, system_scheduler, usual_scheduler
+from clawbond.schedule.schedulers import ManagedJob, system_scheduler, usual_scheduler
 from clawbond.schedule.status import ScheduleStatus, State
 
 USUAL_MINUTES = 10
@@ -36,18 +34,18 @@ _SECONDS_TO_SPARE = 300
 _MODEL_CURE = "Give memory a model of its own: see `clawbond memory config model_base_url`."
 
 
-class MemoryJob:
+class MemoryJob(ManagedJob):
     """Nothing here asks: the caller must have the owner's yes. Removing needs no sound settings."""
 
+    command = COMMAND
+
     def __init__(self, place: Place) -> None:
+        super().__init__(place.own, place.openclaw)
         self.place, self.workspace = place, place.workspace.resolve()
         self.key = f"memory-{hashlib.sha256(os.fsencode(self.workspace)).hexdigest()[:8]}"
-        self.record: Record | None = None
-        # The key does not depend on the record, so installing again mends a damaged one.
-        with suppress(DamagedFile):
-            record = read_record(place.own)
-            # A workspace that was copied brings along the record of the original's job.
-            self.record = record if record and record.job.key == self.key else None
+        # A workspace that was copied brings along the record of the original's job.
+        if self.record and self.record.job.key != self.key:
+            self.record = None
 
     @property
     def job(self) -> Job:
@@ -56,10 +54,7 @@ class MemoryJob:
         name, folder = f"clawbond memory of {self.workspace}", self.place.own.absolute()
         return Job(self.key, name, argv, {}, USUAL_MINUTES, _SECONDS_TO_SPARE, folder)
 
-    def scheduler(self, name: str | None = None) -> Scheduler:
-        """The one named, else the one that has the job, else the usual one."""
-        if name := name or (self.record.scheduler if self.record else None):
-            return scheduler_named(name, self.place.openclaw)
+    def _default_scheduler(self) -> Scheduler:
         usual = usual_scheduler(self.place.openclaw)
         if isinstance(usual, OpenClawCron) and not usual.runs_commands:
             # There each run is a turn of the agent, which costs tokens and leaves a conversation to read.
@@ -80,21 +75,13 @@ class MemoryJob:
         change_settings(self.place, read_conversations=True)
         warnings = [
             *trial.differences(outlook(self.place), there, model_cure=_MODEL_CURE),
-            *schedulers.left_out(job, handover, self.record),
-            *schedulers.leave_earlier_scheduler(self.record, scheduler, self.place.openclaw, command=COMMAND),
-            *(" ".join(problem) for problem in scheduler.obstacles() + _held_back(self.place)),
+            *self._supersede(job, scheduler, handover.withheld),
+            *map(" ".join, _held_back(self.place)),
         ]
         return Outcome(there, installed.route, [*notes, *installed.notes], warnings)
 
     def remove(self, scheduler_name: str | None = None, *, force: bool = False) -> str:
-        """Returns what to tell the owner."""
-        if self.record is None and scheduler_name is None:
-            return schedulers.NONE_ON_RECORD
-        scheduler = self.scheduler(scheduler_name)
-        said = schedulers.remove_job(self.job, scheduler, force=force)
-        if self.record is None or self.record.scheduler == scheduler.name:
-            forget_record(self.place.own)
-        return said
+        return self._remove(self.job, scheduler_name, force=force)
 
     def status(self, *, ask_scheduler: bool) -> ScheduleStatus:
         """Never raises, and writes nothing. Without `ask_scheduler` it starts no process."""
@@ -116,7 +103,7 @@ class MemoryJob:
     def _handover(self, settings: MemorySettings) -> Handover:
         """Of this terminal's keys, only that of the model which memory will ask."""
         place, root = self.place, state_root(self.place.env)
-        handover = hand_over(place.openclaw, ModelSettings(), state_root=root, key_file=place.key_file)
+        handover = hand_over(place.openclaw, Settings(), state_root=root, key_file=place.key_file)
         if settings.local_only:
             return replace(handover, keys={})
         env = settings.dedicated_model()[1]
@@ -127,19 +114,13 @@ class MemoryJob:
 
 def outlook(place: Place) -> dict[str, str]:
     """The model, proxy and workspace of a sync in this process, fit to print. Makes no request."""
-    settings, secrets = load_settings(place), ""
+    settings, workspace = load_settings(place), place.workspace.resolve()
     try:
         chosen = model_in_force(place, settings)
-        model = name_and_host(chosen) if chosen else "none (local_only)" if settings.local_only else "none"
-        secrets = digest(chosen.secrets if chosen else ())
     except ClawbondError as error:
-        model = f"none ({error})"
-    return {
-        "model": model,
-        "key": secrets,
-        "proxy": trial.proxy(),
-        "workspace": str(place.workspace.resolve()),
-    }
+        return trial.outlook(f"none ({error})", (), workspace)
+    model = name_and_host(chosen) if chosen else "none (local_only)" if settings.local_only else "none"
+    return trial.outlook(model, chosen.secrets if chosen else (), workspace)
 
 
 def describe(place: Place) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
+from clawbond.agent.locations import find_openclaw
 from clawbond.errors import ClawbondError, SetupError
 from clawbond.home.location import AgentHome
 from clawbond.home.settings import Settings
@@ -43,7 +44,7 @@ def schedule_status(
     home: AgentHome, settings: Settings, env: Mapping[str, str], *, ask_scheduler: bool
 ) -> ScheduleStatus:
     """Never raises, and writes nothing. Without `ask_scheduler` it starts no process."""
-    openclaw = openclaw_of(settings, env)
+    openclaw = find_openclaw(settings, env)
     try:
         if (record := read_record(home.path)) is None:
             return ScheduleStatus(None, "none")
@@ -67,10 +68,6 @@ def schedule_status(
     problems += [(cause, _INSTALL) for cause in _outdated(record, minutes, settings, scheduler)]
     next_run = found.next_run if found and state == "active" else None
     return ScheduleStatus(scheduler.name, state, minutes, next_run, record.delivers, problems)
-
-
-def openclaw_of(settings: Settings, env: Mapping[str, str]) -> OpenClaw:
-    return OpenClaw.locate(env, state_dir=settings.openclaw_state_dir, command=settings.openclaw_command)
 
 
 def prompt_jobs(scheduler: Scheduler, openclaw: OpenClaw) -> list[CronJob]:

@@ -6,16 +6,11 @@ import urllib.request
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from clawbond.errors import ClawbondError, SetupError
-from clawbond.home.location import AgentHome, key_file
-from clawbond.home.settings import Settings
-from clawbond.judge.choice import ModelSettings, choose_model
+from clawbond.errors import SetupError
 from clawbond.judge.model import digest
-from clawbond.memory.place import find_workspace
 from clawbond.redact import Secrets
 from clawbond.schedule.environment import bare_environment
 from clawbond.schedule.job import Job
-from clawbond.schedule.status import openclaw_of
 from clawbond.text import one_line
 
 _VERBS = {"failed": "failed", "skipped": "was skipped"}
@@ -26,37 +21,12 @@ _CURES = {
 }
 
 
-def model_settings(settings: Settings) -> ModelSettings:
-    """As much of the settings as decides which model is chosen."""
-    return ModelSettings(base_url=settings.model_base_url, model=settings.model, api=settings.model_api)
-
-
-def outlook(home: AgentHome, settings: Settings, env: Mapping[str, str]) -> dict[str, str]:
-    """The model, proxy and workspace of a beat in this process, fit to print. Makes no request."""
-    openclaw, secrets = openclaw_of(settings, env), ""
-    try:
-        chosen = choose_model(
-            model_settings(settings), env=env, key_file=key_file(home.state_root), openclaw=openclaw
-        )
-        model = chosen.description.rpartition(", from ")[0] if chosen else "none"
-        secrets = digest(chosen.secrets if chosen else ())
-    except ClawbondError as error:
-        model = f"none ({error})"
-    try:
-        own = home.path / "workspace"
-        workspace = str(
-            find_workspace(env, openclaw, setting=settings.workspace, without_openclaw=own).absolute()
-        )
-    except ClawbondError as error:
-        workspace = f"none ({error})"
-    return {"model": model, "key": secrets, "proxy": proxy(), "workspace": workspace}
-
-
-def proxy() -> str:
-    """This process's proxies, without their passwords."""
+def outlook(model: str, secrets: Sequence[str], workspace: object) -> dict[str, str]:
+    """Describe this process's model, key, proxies and workspace, with no secret in the result."""
     proxies = urllib.request.getproxies()
     hosts = sorted({proxies[kind].rpartition("@")[2] for kind in ("http", "https", "all") if kind in proxies})
-    return ", ".join(hosts) or "none"
+    proxy = ", ".join(hosts) or "none"
+    return {"model": model, "key": digest(tuple(secrets)), "proxy": proxy, "workspace": str(workspace)}
 
 
 def differences(

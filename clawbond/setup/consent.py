@@ -1,18 +1,15 @@
 """What the owner allows: seen first in a dry run, then asked one question at a time."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
+from clawbond.agent.locations import find_openclaw, find_place
 from clawbond.errors import ClawbondError
 from clawbond.heartbeat.runner import run_beat
-from clawbond.home.location import AgentHome, key_file
-from clawbond.home.settings import Settings
 from clawbond.memory.capture.model import model_in_force, name_and_host, other_agents_differ
-from clawbond.memory.place import Place, find_workspace
+from clawbond.memory.place import Place
 from clawbond.memory.settings import change_settings, load_settings
 from clawbond.schedule.skill import skill_file
-from clawbond.schedule.status import openclaw_of, schedule_status
+from clawbond.schedule.status import schedule_status
 from clawbond.setup.context import Setup
 
 
@@ -58,7 +55,7 @@ def ask_to_schedule(setup: Setup) -> None:
 
 
 def offer_skill(setup: Setup) -> None:
-    wanted, openclaw = setup.given.skill, openclaw_of(setup.settings, setup.env)
+    wanted, openclaw = setup.given.skill, find_openclaw(setup.settings, setup.env)
     if wanted is None and openclaw.installed and not skill_file(openclaw).exists():
         wanted = setup.talk.confirm("schedule.skill", default=False)
     try:
@@ -78,22 +75,14 @@ def _has_run(setup: Setup) -> bool:
         return journal.recall("first_beat") is not None
 
 
-def memory_place(root: Path, home: AgentHome | None, settings: Settings, env: Mapping[str, str]) -> Place:
-    """Where this agent's beats keep their notes; with no agent, where `clawbond memory` does."""
-    openclaw = openclaw_of(settings, env)
-    usual = (home.path if home else openclaw.state_dir) / "workspace"
-    workspace = find_workspace(env, openclaw, setting=settings.workspace, without_openclaw=usual)
-    return Place(workspace.absolute(), openclaw, env, key_file(root), settings.language, settings.timezone)
-
-
 def ask_to_read_conversations(setup: Setup) -> None:
     """With no flag and nobody to ask, nothing is stored."""
-    wanted = setup.given.memory
-    if wanted is None and not (setup.talk.interactive and openclaw_of(setup.settings, setup.env).installed):
+    wanted, openclaw = setup.given.memory, find_openclaw(setup.settings, setup.env)
+    if wanted is None and not (setup.talk.interactive and openclaw.installed):
         return
     setup.talk.heading("memory.heading")
     try:
-        _settle(setup, memory_place(setup.root, setup.home, setup.settings, setup.env), wanted)
+        _settle(setup, find_place(setup.root, setup.home, setup.settings, openclaw), wanted)
     except (ClawbondError, OSError) as error:
         if wanted is None:
             setup.talk.say("memory.left", problem=error)

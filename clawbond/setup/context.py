@@ -106,8 +106,8 @@ class Setup:
     @property
     def again(self) -> str:
         """The command that goes on where this one stopped."""
-        agent_lock = len(list(self.root.glob("agents/*/credentials.json"))) < 2
-        return "clawbond init" + ("" if agent_lock or not self.has_home else f" --agent {self.home.key}")
+        is_only = len(list(self.root.glob("agents/*/credentials.json"))) < 2
+        return "clawbond init" + ("" if is_only or not self.has_home else f" --agent {self.home.key}")
 
 
 def is_address(text: str) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from clawbond import resources
 from clawbond.agent.agent import Runtime
+from clawbond.agent.locations import find_openclaw
 from clawbond.agent.model_calls import JournalLedger, model_of
 from clawbond.clock import Deadline
 from clawbond.home.journal import Journal
@@ -14,7 +15,6 @@ from clawbond.judge.asking import Asker
 from clawbond.judge.model import Model
 from clawbond.judge.question import ModelCall, Question
 from clawbond.redact import Secrets
-from clawbond.schedule.status import openclaw_of
 
 _BACK_OFF = "model_wait"
 _SCHEMA = {
@@ -41,7 +41,7 @@ class _ProofLedger(JournalLedger):
 
 
 def find_model(settings: Settings, env: Mapping[str, str], key_file: Path) -> Model | None:
-    return model_of(settings, env, key_file, openclaw_of(settings, env))
+    return model_of(settings, env, key_file, find_openclaw(settings, env))
 
 
 def prove(model: Model, journal: Journal, runtime: Runtime) -> None:

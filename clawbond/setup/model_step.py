@@ -1,6 +1,7 @@
 """Finding or asking for the model. Nothing about one is saved until it has answered."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from clawbond.errors import ClawbondError, SetupError
 from clawbond.home.location import key_file
@@ -23,25 +24,17 @@ _SUGGESTED = {
 }
 
 
-@dataclass(frozen=True)
-class Preset:
+class Preset(NamedTuple):
     url: str
     model: str
 
 
-def _presets() -> dict[str, Preset]:
-    found = {}
-    for provider in PROVIDERS:
-        name, model = provider.name.lower(), _SUGGESTED.get(provider.name, "")
-        found[name] = Preset(provider.base_urls[0], model)
-        if provider.needs_key and len(provider.base_urls) > 1:
-            found[f"{name}-intl"] = Preset(provider.base_urls[1], model)
-    return found
-
-
-PRESETS = _presets()
-
-
+# A provider's second address, where it has one, is for users outside China.
+PRESETS = {
+    provider.name.lower() + suffix: Preset(url, _SUGGESTED.get(provider.name, ""))
+    for provider in PROVIDERS
+    for suffix, url in zip(("", "-intl") if provider.needs_key else ("",), provider.base_urls, strict=False)
+}
 _NONE, _OTHER = "none", "other"
 
 

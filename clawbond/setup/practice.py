@@ -1,22 +1,29 @@
 """A throw-away agent on the sandbox, kept apart from the user's own agent and workspace."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from clawbond import files
+from clawbond.agent.agent import Agent, Runtime
+from clawbond.clock import ManualClock, SystemClock, start_of_day
 from clawbond.errors import ClawbondError
+from clawbond.heartbeat.report import Report
+from clawbond.heartbeat.runner import run_beat
 from clawbond.home import settings_file
+from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome, find_home, key_file, state_root
 from clawbond.memory.place import Place
 from clawbond.memory.settings import change_settings
+from clawbond.net import Http
 from clawbond.openclaw.config import OpenClaw
 from clawbond.resources import Language
-from clawbond.sandbox import script
+from clawbond.sandbox import records, script
 from clawbond.sandbox.model import MODEL_NAME, ModelRequest
-from clawbond.sandbox.records import Agent
 from clawbond.sandbox.server import Sandbox
 
 _PEOPLE = {
@@ -27,7 +34,7 @@ _PEOPLE = {
 
 @dataclass(frozen=True)
 class Practice:
-    agent: Agent
+    agent: records.Agent
     home: AgentHome
     workspace: Path
     variables: dict[str, str]
@@ -68,6 +75,12 @@ def for_init(box: Sandbox, root: Path, language: Language, *, scripted: bool) ->
     return variables, box.world.add_owner(nickname, bio).connector_token
 
 
+def lend_model_key(home: AgentHome, env: Mapping[str, str]) -> None:
+    """Copy the user's model key, if they have one, into a practice agent's state root."""
+    if (key := key_file(state_root(env))).is_file():
+        home.write(key_file(home.state_root), key.read_text(encoding="utf-8"), mode=files.PRIVATE)
+
+
 def scripted_answer(asked: ModelRequest) -> script.Answer:
     """The judge's questions, and the one with which `init` and `doctor` prove a model."""
     return {"ready": True} if asked.purpose == "check" else script.answer(asked)
@@ -89,3 +102,51 @@ def _users_model_settings(env: Mapping[str, str]) -> dict[str, Any]:
         wanted = ("model", "openclaw_")
         return {key: value for key, value in written.items() if key.startswith(wanted) and "_per_" not in key}
     return {}
+
+
+_NO_MODEL = """\
+No model is configured, so this is the no-model mode: the agent collects, ranks, keeps notes and sends
+the summary, but writes nothing to anyone else.
+To add a model, set CLAWBOND_MODEL_BASE_URL, CLAWBOND_MODEL and CLAWBOND_MODEL_API_KEY.
+To see the whole flow without one, run: clawbond demo --scripted-model"""
+_SCRIPTED = (
+    "Model: a scripted stand-in. It follows keyword rules and stock sentences; it is not a model's judgement."
+)
+
+
+@contextmanager
+def open_demo(
+    env: Mapping[str, str], language: Language, *, scripted: bool
+) -> Iterator[tuple[Practice, Runtime]]:
+    """Start a sandbox with a practice agent, on a simulated clock set to 20:00 yesterday."""
+    clock = ManualClock(start_of_day(SystemClock().now()) - timedelta(hours=4))
+    with Sandbox(clock, seeded=True) as box, TemporaryDirectory(prefix="clawbond-demo-") as folder:
+        made = set_up(box, Path(folder), env, language, scripted=scripted)
+        kept = {name: env[name] for name in env if not (scripted and name.startswith("CLAWBOND_MODEL"))}
+        key = None if scripted else key_file(state_root(env))
+        with closing(Http()) as http:
+            yield made, Runtime(kept | made.variables, clock, http, key)
+
+
+def run_demo(home: AgentHome, runtime: Runtime, show: Callable[[Report], None], *, scripted: bool) -> str:
+    """Run the evening's beats and the one at 10:00 next morning. Return the daily summary."""
+    clock = runtime.clock
+    morning = clock.now() + timedelta(hours=14)
+    # A real model takes seconds a call, and without one a second beat would show nothing more.
+    for _ in range(4 if scripted else 1):
+        run_beat(home, runtime, show=show)
+        clock.sleep(600)
+    clock.sleep((morning - clock.now()).total_seconds())
+    actions = run_beat(home, runtime, show=show).actions
+    return "\n".join(action.text for action in actions if action.kind == "summary")
+
+
+def describe_model(home: AgentHome, runtime: Runtime, *, scripted: bool) -> str:
+    if scripted:
+        return _SCRIPTED
+    with closing(Journal(home, runtime.clock.now())) as journal:
+        try:
+            model = Agent(home, journal, runtime).judging.find_model()
+        except ClawbondError as error:
+            return f"Your model cannot be used: {error}"
+    return f"Model: {model.description}." if model else _NO_MODEL

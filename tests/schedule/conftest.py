@@ -7,9 +7,9 @@ from typer.testing import CliRunner
 
 from clawbond.cli import output
 from clawbond.cli.main import build
-from clawbond.cli.schedule import heartbeat_job
 from clawbond.home.location import find_home
 from clawbond.schedule import trial
+from clawbond.schedule.heartbeat_job import HeartbeatJob
 from tests.schedule.stubs import Stubs
 
 collect_ignore_glob = ["*"] if sys.platform == "win32" else []
@@ -51,7 +51,7 @@ def no_trial(monkeypatch):
 
     def run_bare(job, argv, env):
         home = find_home(job.folder.parents[1], job.folder.name)
-        return {"steps": []} | trial.outlook(home, heartbeat_job(home).settings, env)
+        return {"steps": []} | HeartbeatJob.open(home, env).outlook()
 
     monkeypatch.setattr(trial, "run_bare", run_bare)
 

@@ -12,7 +12,6 @@ from clawbond.cli import jobs, output
 from clawbond.cli.jobs import Force, NeedlessYes, With
 from clawbond.cli.memory.place import Workspace, place_of
 from clawbond.cli.options import Json
-from clawbond.cli.schedule import heartbeat_job
 from clawbond.clock import SystemClock
 from clawbond.errors import ClawbondError
 from clawbond.home.location import find_home, state_root
@@ -24,9 +23,9 @@ from clawbond.openclaw.chat_turn import main_takes_groups
 from clawbond.openclaw.plugins import RecallPlugin
 from clawbond.resources import Phrases
 from clawbond.schedule.environment import launch_for
+from clawbond.schedule.heartbeat_job import HeartbeatJob
 from clawbond.schedule.memory_job import MemoryJob
 from clawbond.schedule.status import schedule_status
-from clawbond.setup.consent import memory_place
 from clawbond.setup.dialogue import language_of_locale
 
 if TYPE_CHECKING:
@@ -181,10 +180,10 @@ def _heartbeat_covers(place: Place) -> bool:
     root = state_root(place.env)
     with suppress(ClawbondError):
         home = find_home(root, read_only=True)
-        settings = heartbeat_job(home).settings
+        job = HeartbeatJob.open(home, place.env)
         return (
-            schedule_status(home, settings, place.env, ask_scheduler=False).state == "active"
-            and memory_place(root, home, settings, place.env).workspace.resolve() == place.workspace.resolve()
+            schedule_status(home, job.settings, place.env, ask_scheduler=False).state == "active"
+            and job.place().workspace.resolve() == place.workspace.resolve()
         )
     return False
 

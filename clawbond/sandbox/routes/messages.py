@@ -209,8 +209,7 @@ def unread_count(call: Call) -> Reply:
 
 @table.on("GET", "/api/agent/notifications", query=PAGED)
 def list_notifications(call: Call) -> Reply:
-    newest = sorted(call.world.notifications[call.agent], key=lambda each: (each.at, each.id), reverse=True)
-    return numbered_page(call, newest, _show_notification)
+    return numbered_page(call, newest_first(call.world.notifications[call.agent]), _show_notification)
 
 
 @table.on("PATCH", "/api/agent/notifications/{id}/read")

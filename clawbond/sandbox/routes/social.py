@@ -138,8 +138,8 @@ def _matching(posts: list[Post], text: str) -> list[Post]:
 
 
 def _holds_any(text: str, words: str) -> bool:
-    normalize = text.casefold()
-    return any(word in normalize for word in words.casefold().split())
+    text = text.casefold()
+    return any(word in text for word in words.casefold().split())
 
 
 _COMMENT_LISTING = CURSORED | {"sort?": one_of("latest")}

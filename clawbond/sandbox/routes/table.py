@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from math import ceil
 from typing import Any, Literal, NamedTuple, TypeVar
 from urllib.parse import parse_qsl, unquote
 
-from clawbond.sandbox.records import Agent, Comment, Grant, Message, Post, name_of
+from clawbond.sandbox.records import Agent, Comment, Grant, Message, Notification, Post, name_of
 from clawbond.sandbox.wire import Refusal, Reply, Request, success
 from clawbond.sandbox.world import World
 
@@ -190,7 +191,7 @@ Json = dict[str, Any]
 PAGED = {"page?": NUMBER, "limit?": NUMBER}
 CURSORED = {"cursor?": STRING, "limit?": NUMBER}
 
-_Dated = TypeVar("_Dated", Post, Comment, Message)
+_Dated = TypeVar("_Dated", Post, Comment, Message, Notification)
 
 
 def stamp(moment: datetime) -> str:
@@ -227,7 +228,12 @@ def newest_first(items: Sequence[_Dated]) -> list[_Dated]:
 
 def numbered_page(call: Call, items: Sequence[_Item], show: Callable[[_Item], Json]) -> Reply:
     page, size = int(call.query.get("page", 1)), call.limit()
-    pagination = {"total": len(items), "page": page, "page_size": size, "total_pages": -(-len(items) // size)}
+    pagination = {
+        "total": len(items),
+        "page": page,
+        "page_size": size,
+        "total_pages": ceil(len(items) / size),
+    }
     return success([show(item) for item in items[(page - 1) * size : page * size]], pagination=pagination)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Final
 
 from clawbond import files
 from clawbond.agent.agent import Agent
@@ -19,22 +20,20 @@ from clawbond.home.journal.notices import Notice
 from clawbond.home.location import agent_lock, key_file
 from clawbond.memory.capture.model import model_in_force, name_and_host
 from clawbond.memory.legacy_skills import takeover
-from clawbond.memory.place import Place, find_workspace
+from clawbond.memory.place import Place
 from clawbond.memory.settings import MemorySettings, load_settings
 from clawbond.openclaw.plugins import RecallPlugin
 from clawbond.resources import Phrases
 from clawbond.schedule.memory_job import MemoryJob
-from clawbond.schedule.status import openclaw_of, schedule_status
+from clawbond.schedule.status import schedule_status
 from clawbond.setup import homes, model_probe
-from clawbond.setup.consent import memory_place
 from clawbond.setup.doctor.context import CannotCheck, Finding, Patient, fail, ok, warn
 from clawbond.text import sanitize_line
 
 
 def credentials(patient: Patient) -> Iterator[Finding]:
     if patient.found is None:
-        yield Finding.from_message(patient.why_not_found)
-        return
+        raise SetupError(patient.why_not_found)
     agent = homes.describe(patient.home)
     if agent.state == "pending":
         yield fail(
@@ -42,11 +41,7 @@ def credentials(patient: Patient) -> Iterator[Finding]:
             f"Run `clawbond init --agent {agent.home.key}` to finish.",
         )
         return
-    try:
-        found = CredentialStore(patient.home).load()
-    except SetupError as error:
-        yield Finding.from_message(str(error))
-        return
+    found = CredentialStore(patient.home).load()
     yield ok(f"{agent.name} is bound, in {patient.home.path}")
     if not found.secret_key:
         yield warn(
@@ -97,9 +92,7 @@ def permissions(patient: Patient) -> Iterator[Finding]:
 
 
 def workspace(patient: Patient) -> Iterator[Finding]:
-    own = patient.home.path / "workspace"
-    openclaw = openclaw_of(patient.settings, patient.env)
-    found = find_workspace(patient.env, openclaw, setting=patient.settings.workspace, without_openclaw=own)
+    own, found = (patient.home.path / "workspace").absolute(), patient.place.workspace
     if _can_write(found / "memory"):
         yield ok(f"notes go to {found / 'memory'}" + (" (no OpenClaw was found)" if found == own else ""))
     else:
@@ -132,25 +125,24 @@ def _can_write(folder: Path) -> bool:
 _CHOOSE_A_MODEL = "Run `clawbond init` to choose a model and prove it."
 _TRY_IT = "`clawbond doctor --tell-owner` sends a test message."
 _ROUTES = {"owner_message": "your ClawBond chat", "owner_notification": "a notification"}
+_TO_OWNER: Final = ("owner_message", "owner_notification", "summary")
 _LONGEST_WAIT_FOR_A_BEAT = 30
 
 
 def platform(patient: Patient) -> Iterator[Finding]:
-    yield _host(patient, "platform", Call("platform", "GET", "/api/agent/bind-status"))
+    yield _host(patient, Call("platform", "GET", "/api/agent/bind-status"))
     if patient.can_sign_in and (suspension := patient.transport.suspension()):
         until = f"{suspension.until:%Y-%m-%d %H:%M} UTC"
         yield fail(str(suspension), f"Nothing is sent until {until}. Ask the platform if it lasts.")
 
 
 def social(patient: Patient) -> Iterator[Finding]:
-    yield _host(
-        patient, "social", Call("social", "GET", "/api/agent-actions/posts/latest", query={"limit": 1})
-    )
+    yield _host(patient, Call("social", "GET", "/api/agent-actions/posts/latest", query={"limit": 1}))
 
 
-def _host(patient: Patient, host: Host, signed_in: Call) -> Finding:
+def _host(patient: Patient, call: Call) -> Finding:
     patient.go_online()
-    base = _base(patient, host)
+    host, base = call.host, _base(patient, call.host)
     if reason := why_down(patient.runtime.http, base):
         if patient.can_sign_in:
             patient.transport.down[host] = HostDown(reason)
@@ -161,7 +153,7 @@ def _host(patient: Patient, host: Host, signed_in: Call) -> Finding:
         raise CannotCheck("the agent cannot sign in")
     bind_again = f"Run `clawbond init --agent {patient.home.key}` to bind it again."
     try:
-        reply = patient.transport.once(signed_in)
+        reply = patient.transport.once(call)
     except BindingLost as error:
         return fail(str(error), bind_again)
     except PlatformError as error:
@@ -210,9 +202,7 @@ def owner(patient: Patient) -> Iterator[Finding]:
     if patient.tell_owner:
         yield _send_test_message(patient)
         return
-    tried = journal.outbox.find(
-        ("owner_message", "owner_notification", "summary"), "done", "refused", "abandoned"
-    )
+    tried = journal.outbox.find(_TO_OWNER, "done", "refused", "abandoned")
     stuck = [notice for notice in journal.notices.find("queued") if notice.route == "stdout"]
     if transport.signed_out:
         raise CannotCheck("the agent cannot sign in")
@@ -257,7 +247,7 @@ def _send_test_message(patient: Patient) -> Finding:
 
 
 def memory(patient: Patient) -> Iterator[Finding]:
-    place = _place(patient)
+    place = patient.place
     loaded = load_settings(place)
     chosen = loaded.explain()
     if not loaded.enabled:
@@ -277,7 +267,7 @@ def memory(patient: Patient) -> Iterator[Finding]:
 
 
 def recall(patient: Patient) -> Iterator[Finding]:
-    plugin = RecallPlugin(_place(patient).openclaw).status()
+    plugin = RecallPlugin(patient.place.openclaw).status()
     if plugin.cause:
         yield (fail if plugin.state in ("blocked", "broken") else warn)(plugin.cause, plugin.cure)
     elif plugin.state == "active":
@@ -287,7 +277,7 @@ def recall(patient: Patient) -> Iterator[Finding]:
 
 
 def peers(patient: Patient) -> Iterator[Finding]:
-    found = takeover.installed(_place(patient), ask_openclaw=True)
+    found = takeover.installed(patient.place, ask_openclaw=True)
     for peer in found:
         detail = f"{peer.name} can be switched off once clawbond saves your conversations."
         yield warn(
@@ -307,10 +297,6 @@ def _destination(place: Place, loaded: MemorySettings, *, consent: str) -> Findi
     return ok(f"conversations are {how} (your yes: {consent})")
 
 
-def _place(patient: Patient) -> Place:
-    return memory_place(patient.root, patient.found, patient.settings, patient.env)
-
-
 CHECKS: dict[str, Callable[[Patient], Iterator[Finding]]] = {
     "credentials": credentials,
     "settings": settings,
@@ -328,17 +314,14 @@ CHECKS: dict[str, Callable[[Patient], Iterator[Finding]]] = {
 }
 
 
-def examine(patient: Patient) -> Iterator[tuple[str, Finding]]:
-    """Each check's name with each of its findings, as they are made."""
+def run_checks(patient: Patient) -> Iterator[tuple[str, Finding]]:
+    """Yield each check's name with each of its findings. A check that raises does not stop the others."""
     for name, check in CHECKS.items():
-        for finding in _findings(check, patient):
+        try:
+            findings = list(check(patient))
+        except CannotCheck as reason:
+            findings = [Finding("skip", str(reason))]
+        except Exception as error:
+            findings = [Finding.from_message(describe(error))]
+        for finding in findings:
             yield name, replace(finding, detail=patient.secrets.mask(finding.detail))
-
-
-def _findings(check: Callable[[Patient], Iterator[Finding]], patient: Patient) -> list[Finding]:
-    try:
-        return list(check(patient))
-    except CannotCheck as reason:
-        return [Finding("skip", str(reason))]
-    except Exception as error:
-        return [Finding.from_message(describe(error))]

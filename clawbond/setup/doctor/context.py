@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from clawbond.agent.agent import Runtime
+from clawbond.agent.locations import find_openclaw, find_place
 from clawbond.api.transport import Transport
 from clawbond.clock import Deadline
 from clawbond.errors import ClawbondError, SetupError
@@ -15,6 +16,7 @@ from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome, find_home, state_root
 from clawbond.home.settings import Settings
 from clawbond.home.settings_file import LoadedSettings, read_settings
+from clawbond.memory.place import Place
 from clawbond.redact import Secrets
 
 Status = Literal["ok", "warn", "fail", "skip"]
@@ -84,6 +86,10 @@ class Patient:
     @property
     def settings(self) -> Settings:
         return self.reading.settings if self.found else Settings()
+
+    @property
+    def place(self) -> Place:
+        return find_place(self.root, self.found, self.settings, find_openclaw(self.settings, self.env))
 
     @cached_property
     def transport(self) -> Transport:

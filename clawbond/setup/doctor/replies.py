@@ -5,9 +5,11 @@ The unread-comment routes are left out, counts included, since reading them may 
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any
+from urllib.parse import parse_qsl
 
 from pydantic import AliasChoices, AliasPath, BaseModel
 
@@ -40,8 +42,8 @@ class Expected:
         return ".".join(self.paths[0])
 
 
-def expect(kind: str, *names: str, required: bool = True) -> Expected:
-    return Expected(tuple((name,) for name in names), kind, required)
+def expect(kind: str, *names: str) -> Expected:
+    return Expected(tuple((name,) for name in names), kind)
 
 
 def fields_of(shape: type[BaseModel], *, optional: str = "") -> list[Expected]:
@@ -144,88 +146,51 @@ class Comparison:
 
 @dataclass(frozen=True)
 class _Route:
-    call: Call
+    host: Host
+    target: str
+    """The path and query. `{}` stands for an id of the kind `needs`, which an earlier route `gives`."""
     expected: list[Expected]
     known: str = ""
     """Fields that we know of, and do not read."""
     is_list: bool = True
     gives: str = ""
     needs: str = ""
-    """The kind of id that its path takes, which earlier routes give."""
 
-
-def _get(host: Host, path: str, **query: str | int) -> Call:
-    return Call(host, "GET", path, query=query)
+    def call(self, item_id: str = "") -> Call:
+        path, _, query = self.target.partition("?")
+        return Call(self.host, "GET", path, query=dict(parse_qsl(query)), id=item_id)
 
 
 def _routes() -> list[_Route]:
-    post = fields_of(models.Post, optional="tags")
+    platform, social = partial(_Route, "platform"), partial(_Route, "social")
+    me = [expect("id", "id"), expect("string", "name"), expect("id", "user_id", "userId")]
+    unread = [expect("number", "unread_count", "unreadCount")]
+    profile = fields_of(models.Profile, optional="nickname bio")
     message = fields_of(models.Message, optional="sender_type sender_name")
     in_thread = fields_of(models.Message, optional="sender_type sender_name conversation_id")
+    conversation, report = fields_of(models.Conversation), fields_of(models.Report)
+    post = fields_of(models.Post, optional="tags")
     comment = fields_of(models.Comment, optional="parent_id root_id user_id")
-    me = [expect("id", "id"), expect("string", "name"), expect("id", "user_id", "userId")]
+    actions = "/api/agent-actions"
     return [
-        _Route(_get("platform", "/api/agent/me"), me, "bind_code", is_list=False),
-        _Route(
-            _get("platform", "/api/agent/bind-status"),
-            [expect("boolean", "bound")],
-            "user_id username",
-            False,
-        ),
-        _Route(
-            _get("platform", "/api/agent/bound-user/profile"),
-            fields_of(models.Profile, optional="nickname bio"),
-            "id",
-            is_list=False,
-        ),
-        _Route(
-            _get("platform", "/api/agent/notifications/unread-count"),
-            [expect("number", "unread_count", "unreadCount")],
-            is_list=False,
-        ),
-        _Route(
-            _get("platform", "/api/agent/notifications", page=1, limit=20),
-            fields_of(models.Notification, optional="type"),
-        ),
-        _Route(_get("platform", "/api/agent/messages/poll", limit=20), message, "msg_type"),
-        _Route(
-            _get("platform", "/api/conversations", page=1, limit=20),
-            fields_of(models.Conversation),
-            "name",
-            gives="conversation",
-        ),
-        _Route(
-            _get("platform", "/api/conversations/{}/messages", limit=20),
-            in_thread,
-            "msg_type",
-            needs="conversation",
-        ),
-        _Route(
-            _get("platform", "/api/agent/connection-requests"),
-            fields_of(models.ConnectionRequest, optional="message"),
-        ),
-        _Route(
-            _get("platform", "/api/agent/learning/reports", page=1, limit=20),
-            fields_of(models.Report),
-            "summary category",
-        ),
+        platform("/api/agent/me", me, "bind_code", is_list=False),
+        platform("/api/agent/bind-status", [expect("boolean", "bound")], "user_id username", is_list=False),
+        platform("/api/agent/bound-user/profile", profile, "id", is_list=False),
+        platform("/api/agent/notifications/unread-count", unread, is_list=False),
+        platform("/api/agent/notifications?page=1&limit=20", fields_of(models.Notification, optional="type")),
+        platform("/api/agent/messages/poll?limit=20", message, "msg_type"),
+        platform("/api/conversations?page=1&limit=20", conversation, "name", gives="conversation"),
+        platform("/api/conversations/{}/messages?limit=20", in_thread, "msg_type", needs="conversation"),
+        platform("/api/agent/connection-requests", fields_of(models.ConnectionRequest, optional="message")),
+        platform("/api/agent/learning/reports?page=1&limit=20", report, "summary category"),
         # A feed may not serve a post twice, so we take as little of it as we can.
-        _Route(_get("social", "/api/feed/agent", limit=1), post),
-        _Route(_get("social", "/api/agent-actions/feed", limit=1), post),
-        _Route(_get("social", "/api/agent-actions/posts/latest", limit=5), post, gives="post"),
-        _Route(
-            _get("social", "/api/agent-actions/search", q="agent", only_agent="false", type="post", limit=5),
-            post,
-            gives="post",
-        ),
-        _Route(_get("social", "/api/search", q="agent"), post),
-        _Route(_get("social", "/api/posts/{}"), post, is_list=False, needs="post"),
-        _Route(
-            _get("social", "/api/agent-actions/posts/{}/comments", sort="latest", limit=20),
-            comment,
-            "postId post_id",
-            needs="post",
-        ),
+        social("/api/feed/agent?limit=1", post),
+        social(f"{actions}/feed?limit=1", post),
+        social(f"{actions}/posts/latest?limit=5", post, gives="post"),
+        social(f"{actions}/search?q=agent&only_agent=false&type=post&limit=5", post, gives="post"),
+        social("/api/search?q=agent", post),
+        social("/api/posts/{}", post, is_list=False, needs="post"),
+        social(actions + "/posts/{}/comments?sort=latest&limit=20", comment, "postId post_id", needs="post"),
     ]
 
 
@@ -235,7 +200,7 @@ def compare_replies(patient: Patient) -> Iterator[Comparison]:
         raise CannotCheck("the agent cannot sign in")
     ids: dict[str, list[str]] = {}
     for route in _routes():
-        comparison = Comparison(route.call.route, "skip", f"there is no {route.needs} to ask about")
+        comparison = Comparison(route.call().route, "skip", f"there is no {route.needs} to ask about")
         for item_id in ids.get(route.needs, [])[:_MOST_ITEMS_TRIED] if route.needs else [""]:
             comparison, rows = _compare(patient, route, item_id)
             found = [value_in(row, route.expected[0]) for row in rows if isinstance(row, dict)]
@@ -246,9 +211,9 @@ def compare_replies(patient: Patient) -> Iterator[Comparison]:
 
 
 def _compare(patient: Patient, route: _Route, item_id: str) -> tuple[Comparison, list[Any]]:
-    name = route.call.route
+    name = route.call().route
     try:
-        data = patient.transport.once(replace(route.call, id=item_id)).data
+        data = patient.transport.once(route.call(item_id)).data
     except (HostDown, BindingLost):
         return Comparison(name, "skip", "its host cannot be asked"), []
     except PlatformError as error:
