@@ -9,6 +9,7 @@ from clawbond.net import is_loopback
 from clawbond.sandbox.server import Sandbox
 from tests.memory.desk import Desk
 from tests.rig import MORNING, Rig
+from tests.terminal import Terminal
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -57,3 +58,8 @@ def live(tmp_path):
 @pytest.fixture
 def desk(rig):
     return Desk(rig)
+
+
+@pytest.fixture
+def run(rig, monkeypatch, capsys):
+    return Terminal(rig, monkeypatch, capsys)

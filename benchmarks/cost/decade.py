@@ -26,7 +26,7 @@ def lengthen(home: AgentHome, workspace: Path, now: datetime) -> None:
     spare = replace(home, path=home.path.with_name("spare"))
     shutil.copytree(home.path, spare.path)
     for first, last in ((1, BULK_DAYS), (BULK_DAYS + 1, WORDS_DAYS), (WORDS_DAYS + 1, DAYS - 1)):
-        with closing(Journal(spare, now)) as journal:
+        with closing(Journal(spare.path / "journal.db", "write")) as journal:
             for day in range(1, first + 1):
                 journal.inbox.expire_posts(now)
                 journal.pruning.once_a_day(now + timedelta(days=day))

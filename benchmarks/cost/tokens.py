@@ -45,7 +45,7 @@ def _measure(root: Path, times: int, seed: int) -> Figures:
         life = Life(box, clock, root, seed)
         life.live()  # So that the measured day has notes to recall, a backlog of posts and a summary to send.
         day = life.live(times)
-        with closing(Journal(life.home, clock.now())) as journal:
+        with closing(Journal(life.home.path / "journal.db", "write")) as journal:
             estimated = journal.log.tokens_between(_MIDNIGHT, clock.now())
         handled = _handled(life, day)
 

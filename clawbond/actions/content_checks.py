@@ -1,8 +1,8 @@
-"""What may not stand in text that leaves the machine."""
+"""Checks on text that leaves the machine: secrets, personal numbers, length and links."""
 
 import re
 
-from clawbond.actions.kinds import FOR_STRANGERS
+from clawbond.actions.specs import FOR_STRANGERS
 from clawbond.home.journal.outbox import Action
 from clawbond.redact import Secrets, private_detail
 from clawbond.text import BARE_ADDRESS, LINK, normalize
@@ -12,14 +12,14 @@ _QUIET_TOKEN = re.compile(r"^\W*(?:heartbeat_ok|no_reply)\b|\b(?:heartbeat_ok|no
 
 
 def links_in(*texts: str) -> list[str]:
-    """Web and mail addresses, with or without a scheme, in the form in which they are compared."""
+    """Return the web and mail addresses in the texts, normalized for comparison."""
     text = normalize("\n".join(texts))
     found = LINK.findall(text) + BARE_ADDRESS.findall(LINK.sub(" ", text))
     return sorted({re.sub(r"^(?:https?://)?(?:www\.)?", "", link).rstrip(".,;:!?)/") for link in found})
 
 
 def fault_in(action: Action, secrets: Secrets) -> str | None:
-    """Why the action's text may not be sent. `payload["links"]` holds the links that it was shown."""
+    """Return why the action's text may not be sent, or None."""
     outgoing = [str(action.payload.get(name, "")) for name in ("text", "title", "summary", "tags")]
     if any(secrets.found_in(text) for text in outgoing):
         return "the text holds a secret"

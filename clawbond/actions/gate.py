@@ -1,96 +1,88 @@
-"""The one function that decides whether a write may leave. No prompt can change it."""
+"""The gate: the checks that decide whether a write may leave. No prompt can change them."""
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 from clawbond.actions import content_checks
 from clawbond.actions.caps import Caps
-from clawbond.actions.kinds import FOR_OWNER, FOR_STRANGERS, MOVES
+from clawbond.actions.specs import FOR_OWNER, FOR_STRANGERS, MOVES, source_of
 from clawbond.clock import Clock
 from clawbond.home.journal import Journal
-from clawbond.home.journal.inbox import Item, Kind
-from clawbond.home.journal.outbox import Action, ActionKind
-from clawbond.home.settings import Settings
+from clawbond.home.journal.outbox import Action, Refusal
+from clawbond.home.settings_file import SettingsFile
 from clawbond.redact import Secrets
 from clawbond.text import mentions, normalize
 
 _REMEMBERED = timedelta(days=7)
-_SOURCES: dict[ActionKind, Kind] = {"reply": "comment", "dm": "message", "answer_request": "request"}
 
 
 @dataclass(frozen=True)
 class Objection:
+    rule: Refusal
     reason: str
     temporary: bool = False
     """The action may go later, and waits."""
-    cap: bool = False
-    draft: bool = False
 
 
 class Gate:
-    def __init__(self, journal: Journal, settings: Settings, secrets: Secrets, clock: Clock) -> None:
-        self._journal, self._settings, self._secrets, self._clock = journal, settings, secrets, clock
-        self.caps = Caps(journal, settings, clock)
+    """Reads the settings at each check, so a block or a new mode also stops a beat that is running."""
+
+    def __init__(self, journal: Journal, config: SettingsFile, secrets: Secrets, clock: Clock) -> None:
+        self._journal, self._config, self._secrets, self._clock = journal, config, secrets, clock
+        self.caps = Caps(journal, config, clock)
 
     def objection(self, action: Action) -> Objection | None:
-        """Why the action may not be sent now. It is asked when one is planned, and again as it leaves."""
-        if (
-            reason := content_checks.fault_in(action, self._secrets)
-            or self._unwanted(action)
-            or self._repeat(action)
-        ):
-            return Objection(reason)
-        if action.id is not None and (held := self._mode(action)):
-            return held
-        limit, mode = self.limit(action), self._mode(action)
+        """Return why the action may not be sent now. It is asked on planning, and again on sending."""
+        if fault := content_checks.fault_in(action, self._secrets):
+            return Objection("content", fault)
+        if unwanted := self._unwanted(action):
+            return unwanted
+        if repeat := self._repeat(action):
+            return Objection("repeat", repeat)
+        if (mode := self._mode(action)) and action.id is not None:
+            return mode
+        limit = self.limit(action)
         return limit if limit and not limit.temporary else mode or limit
 
     def limit(self, action: Action) -> Objection | None:
-        """The objections that need no text, so that no model is asked for words that could not be sent."""
+        """Check only the limits, which need no text, so that no model writes words that can't be sent."""
         if not action.owner_present and (objection := self._thread_limit(action)):
             return objection
         if cap := self.caps.reached(action):
             # Someone is waiting for these. What the agent thought of by itself is let go.
             owed = action.kind in ("reply", "dm", "report") or action.origin == "owner" or bool(action.review)
-            return Objection(cap, temporary=owed and action.origin != "hand", cap=True)
+            return Objection("cap", cap, temporary=owed and action.origin != "hand")
         return None
 
-    def block_reason(self, item: Item) -> str | None:
-        """Why nothing may be done about this post, comment, message or request."""
-        words = [item.data.get("title", ""), item.text, *item.data.get("tags", [])]
-        return self._blocked(item.sender) or self._muted(*words)
+    def blocked_or_muted(self, person: str, text: str = "", name: str = "") -> Objection | None:
+        """Object if the person is blocked, by id or by a name typed into the settings, or a word is muted."""
+        settings = self._config.settings
+        if blocked := settings.blocked_people:
+            name = normalize(name or self._journal.people.person(person).name)
+            if person in blocked or (name and name in map(normalize, blocked)):
+                return Objection("blocked", "the owner has blocked this person")
+        text = normalize(text) if settings.muted_words else ""
+        word = next((word for word in settings.muted_words if mentions(text, word)), None)
+        return Objection("muted", f'the word "{word}" is muted') if word else None
 
     def _mode(self, action: Action) -> Objection | None:
-        autonomy = self._settings.autonomy
+        autonomy = self._config.settings.autonomy
         if autonomy == "observe":
             # What was planned in another mode is kept for when that mode returns.
-            return Objection("autonomy is observe", temporary=action.id is not None)
+            return Objection("observe", "autonomy is observe", temporary=action.id is not None)
         under_review = autonomy == "review" and action.kind in FOR_STRANGERS and not action.owner_present
         if under_review or action.review == "waiting":
-            return Objection("it waits for the owner's approval", temporary=True, draft=True)
+            return Objection("review", "it waits for the owner's approval", temporary=True)
         return None
 
-    def _unwanted(self, action: Action) -> str | None:
+    def _unwanted(self, action: Action) -> Objection | None:
         if action.kind in FOR_OWNER:
             return None
-        public = action.kind in FOR_STRANGERS
-        said = (
-            [action.text, action.payload.get("title", ""), *action.payload.get("tags", [])] if public else []
-        )
-        source = self._journal.inbox.get(_SOURCES.get(action.kind, "post"), action.target)
-        return (
-            self._blocked(action.person)
-            or self._muted(*said)
-            or (self.block_reason(source) if source else None)
-        )
-
-    def _blocked(self, person: str) -> str | None:
-        return "the owner has blocked this person" if person in self._settings.blocked_people else None
-
-    def _muted(self, *texts: str) -> str | None:
-        muted = self._settings.muted_words
-        text = normalize("\n".join(texts)) if muted else ""
-        return next((f'the word "{word}" is muted' for word in muted if mentions(text, word)), None)
+        said = [action.text, action.payload.get("title", ""), *action.payload.get("tags", [])]
+        source = source_of(self._journal, action)
+        own = self.blocked_or_muted(action.person, "\n".join(said) if action.kind in FOR_STRANGERS else "")
+        return own or (self.blocked_or_muted(source.sender, source.whole_text) if source else None)
 
     def _repeat(self, action: Action) -> str | None:
         outbox, now = self._journal.outbox, self._clock.now()
@@ -112,21 +104,17 @@ class Gate:
     def _thread_limit(self, action: Action) -> Objection | None:
         if not action.thread or action.kind not in ("reply", *MOVES):
             return None
-        settings = self._settings
+        settings, stop = self._config.settings, partial(Objection, "thread_limit")
         sent = [other for other in self._journal.outbox.in_thread(action.thread) if other.sent_at]
         if action.kind == "reply":
             full = sum(other.kind == "reply" for other in sent) >= settings.replies_per_thread
-            return Objection(f"replies_per_thread is {settings.replies_per_thread}") if full else None
-        if (
-            action.kind == "dm"
-            and self._journal.people.thread(action.thread).rounds >= settings.dm_round_limit
-        ):
-            return Objection(f"dm_round_limit is {settings.dm_round_limit}")
+            return stop(f"replies_per_thread is {settings.replies_per_thread}") if full else None
+        rounds = self._journal.people.thread(action.thread).rounds
+        if action.kind == "dm" and rounds >= settings.dm_round_limit:
+            return stop(f"dm_round_limit is {settings.dm_round_limit}")
         if any(other.kind in MOVES and other.state in ("sending", "unknown") for other in sent):
-            return Objection("the last move in this thread may not have arrived", temporary=True)
-        if (
-            sum(other.thread == action.thread for other in self.caps.lately(*MOVES))
-            >= settings.dm_moves_per_beat
-        ):
-            return Objection(f"dm_moves_per_beat is {settings.dm_moves_per_beat}", temporary=True)
+            return stop("the last move in this thread may not have arrived", temporary=True)
+        moves = sum(other.thread == action.thread for other in self.caps.lately(*MOVES))
+        if moves >= settings.dm_moves_per_beat:
+            return stop(f"dm_moves_per_beat is {settings.dm_moves_per_beat}", temporary=True)
         return None

@@ -1,19 +1,19 @@
-"""Delivering the owner's queue: their chat first, then a notification, then standard output."""
+"""Delivering notices: to the owner's chat, else as a notification, else on standard output."""
 
 from itertools import groupby
 from zoneinfo import ZoneInfo
 
-from clawbond.actions.kinds import Kinds, key
+from clawbond.actions.notices import Notifier
 from clawbond.actions.outbox import Outbox
-from clawbond.clock import Clock, start_of_day
+from clawbond.actions.specs import Kinds, key
+from clawbond.clock import start_of_day
 from clawbond.home.journal import Journal
 from clawbond.home.journal.notices import Notice
 from clawbond.home.journal.outbox import Action, ActionKind
-from clawbond.home.settings import Settings
 from clawbond.home.today import DAY
 
 FAULT = "fault:"
-"""How the key of a notice begins that tells of a lasting fault, or of its end."""
+"""The start of the key of a notice about a lasting fault, or about its end."""
 _ROUTES: Kinds = ("owner_message", "owner_notification")
 _MOST_A_DAY = 5
 _LONGEST_MESSAGE = 1800
@@ -22,17 +22,10 @@ _WAKING_HOURS = range(8, 23)
 
 class NoticeDelivery:
     def __init__(
-        self,
-        journal: Journal,
-        outbox: Outbox,
-        settings: Settings,
-        clock: Clock,
-        owner_id: str,
-        *,
-        output_is_read: bool,
+        self, journal: Journal, outbox: Outbox, notifier: Notifier, owner_id: str, *, output_is_read: bool
     ) -> None:
         self._journal, self._notices, self._outbox = journal, journal.notices, outbox
-        self._settings, self._clock, self._owner_id = settings, clock, owner_id
+        self._settings, self._clock, self._owner_id = notifier.settings, notifier.clock, owner_id
         self._output_is_read = output_is_read
 
     def deliver(self) -> None:
@@ -45,7 +38,7 @@ class NoticeDelivery:
             self._follow_up()
 
     def to_print(self) -> list[Notice]:
-        """Nothing, where nobody reads the output: those notices wait for `clawbond status`."""
+        """Return the notices left for standard output. If nobody reads it, they wait for `status`."""
         queued = self._notices.find("queued") if self._output_is_read else []
         return [notice for notice in queued if notice.route == "stdout"]
 
@@ -53,7 +46,7 @@ class NoticeDelivery:
         self._notices.change(notices, state="told", told_at=self._clock.now())
 
     def _due(self) -> list[list[Notice]]:
-        """Each answer is a message of its own. All else is merged into one, if it may go now."""
+        """Group the notices that may go now into messages: one for each answer, one for all the rest."""
         queued = [notice for notice in self._notices.find("queued") if not notice.route]
         messages = [[notice] for notice in queued if notice.asked]
         merged: list[Notice] = []

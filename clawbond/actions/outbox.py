@@ -1,35 +1,33 @@
 """Sending each action at most once: planned, then sending, then done, refused or unknown."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from datetime import timedelta
+from typing import cast
 
 from clawbond.actions.gate import Gate
-from clawbond.actions.kinds import FOR_OWNER, REPEATABLE, TOGGLES, Kinds
 from clawbond.actions.outcomes import Outcomes
 from clawbond.actions.read_back import CannotTell, ReadBack
-from clawbond.actions.routes import write
+from clawbond.actions.specs import FOR_OWNER, FOR_STRANGERS, Kinds, spec
 from clawbond.api.errors import NotActedOn, OutcomeUnknown, PlatformError, RateLimited, Rejected, TimedOut
-from clawbond.api.writing import Receipt, Writer
+from clawbond.api.writing import Writer
 from clawbond.clock import Clock
 from clawbond.errors import OutOfTime
 from clawbond.home.journal import Journal
-from clawbond.home.journal.outbox import Action, ActionKind, ActionState
+from clawbond.home.journal.outbox import Action, ActionKind, ActionState, Payload, Result
 from clawbond.home.today import Today
 from clawbond.redact import Secrets
 
 _IN_FLIGHT = timedelta(minutes=1)
 """A request that got no reply may still be on its way, so its absence proves nothing yet."""
-_LONGEST_WAIT = timedelta(days=2)
 _LONGEST_REST = timedelta(hours=2)
-"""One that ends further off than this was set by a clock that ran ahead."""
-_DM_LASTS = timedelta(days=7)
+"""The longest back-off after a 429. One that ends later was set by a clock that ran ahead."""
 _LONGEST_DOUBT = timedelta(hours=24)
 _LONGEST_DOUBT_FOR_OWNER = timedelta(hours=1)
 _MOST_ATTEMPTS = {"owner_message": 2, "summary": 1000, "dm": 12}
 
 
 class Outbox:
-    """With no `writer` it is a dry run: every action that passes the gate counts as done."""
+    """Plans, sends and settles actions. With no `writer` it is a dry run, and whatever passes is done."""
 
     def __init__(
         self,
@@ -53,30 +51,22 @@ class Outbox:
         self._tried: set[int | None] = set()
 
     def plan(self, action: Action) -> Action:
-        """Put the action before the gate and keep it, as planned or as refused with the reason."""
+        """Check the action with the gate and store it, as planned or as refused with the reason."""
         objection = self._gate.objection(action)
         if hours := self._today.hours_ahead():
             action.payload["hours_ahead"] = hours
+        if objection and not objection.temporary:
+            mask, fields = self._secrets.mask, action.payload.items()
+            masked = cast(Payload, {k: mask(v) if isinstance(v, str) else v for k, v in fields})
+            action.state, action.reason, action.payload = "refused", objection.reason, masked
+            action.result = {"at_planning": True, "refusal": objection.rule}
+        elif objection:
+            action.reason = objection.reason
+            action.review = "waiting" if objection.rule == "review" else action.review
         with self._journal.transaction():
-            if objection and not objection.temporary:
-                masked = {
-                    k: self._secrets.mask(v) if isinstance(v, str) else v for k, v in action.payload.items()
-                }
-                action = replace(
-                    action,
-                    state="refused",
-                    reason=objection.reason,
-                    payload=masked,
-                    result={"at_planning": True},
-                )
-            elif objection:
-                action.reason, action.review = (
-                    objection.reason,
-                    "waiting" if objection.draft else action.review,
-                )
             self._table.add(action)
             if action.state == "refused":
-                self._outcomes.failed(action)
+                self._outcomes.failed(action, for_strangers=action.kind in FOR_STRANGERS)
         self.touched[action.id] = action
         return action
 
@@ -98,24 +88,20 @@ class Outbox:
                 self.send_one(action)
 
     def send_one(self, action: Action) -> None:
-        """Put a planned action before the gate again, and send it if it passes."""
-        objection = self._gate.objection(action)
-        lasts = _DM_LASTS if action.kind == "dm" else _LONGEST_WAIT
-        may_lapse = action.origin == "agent" and action.kind != "post" and not action.owner_present
-        if may_lapse and self._age(action) > lasts:
-            self._end(
-                action, "refused", f"it waited for {lasts.days} days ({action.reason or 'no beat ran'})"
-            )
+        """Check a planned action with the gate again, and send it if it passes."""
+        objection, expiry = self._gate.objection(action), spec(action.kind).expiry
+        if expiry and action.origin == "agent" and not action.owner_present and self._age(action) > expiry:
+            why = action.reason or "no beat ran"
+            self._end(action, "refused", f"it waited for {expiry.days} days ({why})")
         elif objection is None:
             self._attempt(action)
         elif not objection.temporary:
-            self._end(action, "refused", objection.reason)
+            self._end(action, "refused", objection.reason, {"refusal": objection.rule})
         else:
-            self.limited |= {action.kind} if objection.cap else set()
+            self.limited |= {action.kind} if objection.rule == "cap" else set()
             if action.reason != objection.reason:
-                self._change(
-                    action, reason=objection.reason, review="waiting" if objection.draft else action.review
-                )
+                review = "waiting" if objection.rule == "review" else action.review
+                self._change(action, reason=objection.reason, review=review)
 
     def settle(self, kinds: Kinds) -> None:
         """Read back what earlier beats left in doubt."""
@@ -126,23 +112,23 @@ class Outbox:
                 self._change(
                     action, state="unknown", reason="the beat was cut off", result={"timed_out": True}
                 )
-            age = abs(self._clock.now() - (action.sent_at or action.planned_at))
-            if action.kind in REPEATABLE:
+            if (find := spec(action.kind).read_back) == "send_again":
                 self._try_again(action)
-            elif action.kind in TOGGLES:
+            elif find == "never_again":
                 self._end(action, "abandoned", f"it is never repeated, since it may toggle ({action.reason})")
             else:
-                self._look_for(action, age)
+                self._look_for(action, find)
 
     def _age(self, action: Action) -> timedelta:
-        """Without the jumps that our clock has made since it was planned."""
+        """Return how long the action has waited, leaving out jumps of our clock."""
         jumped = self._today.hours_ahead() - action.payload.get("hours_ahead", 0)
         return self._clock.now() - action.planned_at - timedelta(hours=jumped)
 
-    def _look_for(self, action: Action, age: timedelta) -> None:
+    def _look_for(self, action: Action, find: Callable[[ReadBack, Action], Result | None]) -> None:
+        age = abs(self._clock.now() - (action.sent_at or action.planned_at))
         for_owner = action.kind in FOR_OWNER
         try:
-            receipt = self._read_back.find(action)
+            receipt = find(self._read_back, action)
         except (PlatformError, CannotTell) as error:
             # The owner's messages have other routes to go by, so they are not left in doubt for long.
             hopeless = for_owner and isinstance(error, Rejected | CannotTell)
@@ -165,7 +151,7 @@ class Outbox:
         self._tried.add(action.id)
         self._change(action, state="sending", sent_at=now, attempts=attempts + 1)
         try:
-            receipt = write(self._writer, action) if self._writer else {}
+            receipt = spec(action.kind).send(self._writer, action) if self._writer else {}
         except OutOfTime:
             self._change(action, state="planned", sent_at=None, attempts=attempts)
             raise
@@ -182,7 +168,7 @@ class Outbox:
                 action, state="unknown", reason=reason, result={"timed_out": isinstance(error, TimedOut)}
             )
         elif isinstance(error, Rejected):
-            self._end(action, "refused", reason, status=error.status)
+            self._end(action, "refused", reason, {"status": error.status})
         elif isinstance(error, NotActedOn):
             self._change(action, state="planned", reason=reason, sent_at=None, attempts=action.attempts - 1)
         if isinstance(error, RateLimited):
@@ -191,17 +177,18 @@ class Outbox:
             now = self._clock.now()
             self._change(action, not_before=now + min((now - action.planned_at) / 2, _LONGEST_REST))
 
-    def _done(self, action: Action, receipt: Receipt) -> None:
+    def _done(self, action: Action, receipt: Result) -> None:
         thread = action.thread or (receipt.get("conversation_id", "") if action.kind == "first_dm" else "")
         with self._journal.transaction():
             self._change(action, state="done", reason="", result=receipt, thread=thread)
-            self._outcomes.done(action)
+            spec(action.kind).outcome(self._outcomes, action)
 
-    def _end(self, action: Action, state: ActionState, reason: str, **result: object) -> None:
+    def _end(self, action: Action, state: ActionState, reason: str, result: Result | None = None) -> None:
         sent_at = action.sent_at if state == "abandoned" else None
         with self._journal.transaction():
-            self._change(action, state=state, reason=reason, sent_at=sent_at, result=action.result | result)
-            self._outcomes.failed(action)
+            result = action.result | (result or {})
+            self._change(action, state=state, reason=reason, sent_at=sent_at, result=result)
+            self._outcomes.failed(action, for_strangers=action.kind in FOR_STRANGERS)
 
     def _change(self, action: Action, **changes: object) -> None:
         self._table.change(action, **changes)

@@ -1,17 +1,16 @@
-"""Finding out whether a write with no clear reply arrived. The platform has no idempotency keys."""
+"""Finding out whether a write of unknown outcome arrived. The platform has no idempotency keys."""
 
 from datetime import timedelta
 
-from clawbond.actions.kinds import key
 from clawbond.api.models import Comment
 from clawbond.api.reading import Reader
-from clawbond.api.writing import Receipt
+from clawbond.database import Key
 from clawbond.errors import ClawbondError
 from clawbond.home.journal import Journal
-from clawbond.home.journal.outbox import Action
+from clawbond.home.journal.outbox import Action, Result
 from clawbond.text import normalize
 
-OWNER_CONVERSATION = "owner_conversation"
+OWNER_CONVERSATION = Key[str]("owner_conversation")
 _CLOCKS_DIFFER = timedelta(hours=12)
 
 
@@ -20,39 +19,30 @@ class CannotTell(ClawbondError):
 
 
 class ReadBack:
+    """Looks for a write on the platform. Each method returns its receipt, or None if it is surely absent."""
+
     def __init__(self, reader: Reader, journal: Journal, agent_id: str) -> None:
         self._reader, self._journal, self._me = reader, journal, agent_id
 
-    def find(self, action: Action) -> Receipt | None:
-        """What the write would have returned, or None where it is surely absent."""
-        match action.kind:
-            case "post":
-                return self._post(action)
-            case "comment":
-                return self._comment(action, action.target, parent="")
-            case "reply":
-                return self._comment(action, action.payload["post"], parent=action.target)
-            case "dm":
-                return self._message(action, [action.thread])
-            case "first_dm":
-                return self._message(action, self._conversations_with(action.target))
-            case "owner_message" | "summary":
-                known = self._journal.recall(OWNER_CONVERSATION)
-                return self._message(action, [known] if known else self._conversations_with(action.target))
-            case "report":
-                return self._report(action)
-            case "request_connection" | "answer_request":
-                return self._request(action)
+    def impossible(self, action: Action) -> Result | None:
         raise CannotTell("The platform has no list to look for it in.")
 
-    def _post(self, action: Action) -> Receipt | None:
+    def message(self, action: Action) -> Result | None:
+        return self._in_conversations(action, action.thread)
+
+    def owner_message(self, action: Action) -> Result | None:
+        return self._in_conversations(action, self._journal.meta.get(OWNER_CONVERSATION))
+
+    def post(self, action: Action) -> Result | None:
         accounted_for = self._accounted_for(action)
         for post in self._reader.own_posts():
             if post.id not in accounted_for and _same(post.title, action.payload["title"]):
                 return {"id": post.id}
         raise CannotTell("It is not known whether that list shows an agent's posts.")
 
-    def _comment(self, action: Action, post_id: str, parent: str) -> Receipt | None:
+    def comment(self, action: Action) -> Result | None:
+        post_id = action.payload.get("post", action.target)
+        parent = action.target if action.kind == "reply" else ""
         accounted_for = {other.result.get("id") for other in self._journal.outbox.for_target(action.target)}
 
         def is_ours(comment: Comment) -> bool:
@@ -68,10 +58,10 @@ class ReadBack:
         found = next(filter(is_ours, listing.rows), None)
         return {"id": found.id} if found else _absent(listing.complete)
 
-    def _message(self, action: Action, conversations: list[str]) -> Receipt | None:
-        """The server's times decide only how far back to read, since its clock may be wrong."""
+    def _in_conversations(self, action: Action, known: str | None) -> Result | None:
+        """Look for a message. The server's times only limit how far back, since its clock may be wrong."""
         accounted_for, sure = self._accounted_for(action), True
-        for conversation in conversations:
+        for conversation in [known] if known else self._conversations_with(action.target):
             listing = self._reader.messages(conversation, pages=10)
             for message in listing.rows:
                 ours = message.sender_id in (self._me, "") and message.id not in accounted_for
@@ -82,7 +72,7 @@ class ReadBack:
         return _absent(sure)
 
     def _accounted_for(self, action: Action) -> set[str | None]:
-        """The ids of our earlier writes, which may have had the same words."""
+        """Return the ids of our earlier writes, which may have had the same words."""
         return {other.result.get("id") for other in self._journal.outbox.find([action.kind], "done")}
 
     def _conversations_with(self, member: str) -> list[str]:
@@ -93,30 +83,33 @@ class ReadBack:
         # One that does not name its members could be the one.
         return found or [row.id for row in listing.rows if not row.members]
 
-    def _report(self, action: Action) -> Receipt | None:
+    def report(self, action: Action) -> Result | None:
         accounted_for, listing = self._accounted_for(action), self._reader.reports()
         for report in listing.rows:
             if report.id not in accounted_for and _same(report.title, action.payload["title"]):
                 return {"id": report.id}
         return _absent(listing.complete)
 
-    def _request(self, action: Action) -> Receipt | None:
-        for request in self._reader.connection_requests():
-            if action.kind == "answer_request":
-                if request.id == action.target and request.status != "pending":
-                    return {"id": request.id, "status": request.status}
-            elif request.requester_id == self._me and action.key == key(action.kind, request.conversation_id):
-                return {"id": request.id}
+    def request(self, action: Action) -> Result | None:
+        for row in self._reader.connection_requests():
+            if (row.requester_id, row.conversation_id) == (self._me, action.thread):
+                return {"id": row.id}
+        return None
+
+    def answer(self, action: Action) -> Result | None:
+        for row in self._reader.connection_requests():
+            if row.id == action.target and row.status != "pending":
+                return {"id": row.id, "status": row.status}
         return None
 
 
 def _same(theirs: str, ours: str) -> bool:
-    """Equal but for spacing and punctuation, or a long text that the platform cut short."""
+    """Compare two texts, ignoring spacing, punctuation and a long text being cut short."""
     one, other = ("".join(filter(str.isalnum, normalize(text))) or text for text in (theirs, ours))
     return one == other or (len(one) >= 50 and other.startswith(one))
 
 
-def _absent(sure: bool) -> Receipt | None:
+def _absent(sure: bool) -> Result | None:
     if not sure:
         raise CannotTell("The list is too long to be read to its end.")
     return None

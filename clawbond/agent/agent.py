@@ -1,4 +1,4 @@
-"""All that the steps of one beat work with."""
+"""`Agent`: everything that a beat or an operation works with."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,13 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from clawbond import files
 from clawbond.actions.gate import Gate
-from clawbond.actions.kinds import key
 from clawbond.actions.notice_delivery import NoticeDelivery
 from clawbond.actions.notices import Notifier
 from clawbond.actions.outbox import Outbox
 from clawbond.actions.outcomes import Outcomes
 from clawbond.actions.read_back import ReadBack
+from clawbond.actions.specs import key
 from clawbond.agent.judging import Judging
 from clawbond.agent.locations import find_openclaw, find_place
 from clawbond.api.reading import Reader
@@ -21,25 +22,29 @@ from clawbond.api.skill_documents import SharedFetch
 from clawbond.api.transport import Transport
 from clawbond.api.writing import Writer
 from clawbond.clock import Clock, Deadline, SystemClock
+from clawbond.database import Key
+from clawbond.errors import DamagedFile
 from clawbond.home.credentials import CredentialStore
 from clawbond.home.history import History
 from clawbond.home.journal import Journal
 from clawbond.home.journal.inbox import Item
-from clawbond.home.journal.outbox import Action, ActionKind
+from clawbond.home.journal.outbox import Action, ActionKind, Payload
 from clawbond.home.location import AgentHome, key_file
 from clawbond.home.persona import Persona
-from clawbond.home.settings_file import plan_change, read_settings
+from clawbond.home.settings import Settings
+from clawbond.home.settings_file import SettingsFile
 from clawbond.home.state import State
-from clawbond.home.today import Today
 from clawbond.memory.place import Place
 from clawbond.net import Http
 from clawbond.openclaw.config import OpenClaw
 from clawbond.redact import Secrets
 
+_OWNER_ID = Key[str]("owner_id")
+
 
 @dataclass(frozen=True)
 class Runtime:
-    """What a process gives to each of its beats."""
+    """What a process gives to each agent that it opens."""
 
     env: Mapping[str, str]
     clock: Clock = field(default_factory=SystemClock)
@@ -50,49 +55,69 @@ class Runtime:
 
 
 class Agent:
-    def __init__(self, home: AgentHome, journal: Journal, runtime: Runtime) -> None:
-        self.home, self.journal = home, journal
+    """Made by `open_agent`. Making one changes nothing."""
+
+    def __init__(self, home: AgentHome, journal: Journal, runtime: Runtime, *, exclusive: bool) -> None:
+        self.home, self.journal, self.inbox, self.meta = home, journal, journal.inbox, journal.meta
         self.env, self.clock, self.http = runtime.env, runtime.clock, runtime.http
-        self.inbox, self.shared_fetch = journal.inbox, runtime.shared_fetch
+        self.shared_fetch, self._exclusive = runtime.shared_fetch, exclusive
         self.key_file = runtime.key_file or key_file(home.state_root)
-        self.loaded = read_settings(home, journal)
-        self.settings = self.loaded.settings
+        self.config = SettingsFile(home, journal)
         self.deadline = Deadline(self.settings.beat_deadline_seconds)
         self.secrets = Secrets()
         self.secrets.add(self.env.get("CLAWBOND_MODEL_API_KEY"))
-        self.transport = Transport(
-            CredentialStore(home),
+        self.state = State(home, journal, self._set_aside)
+        self.history, self.persona = History(home, journal), Persona(home, journal)
+        self.notifier = Notifier(journal, self.config, self.secrets, self.clock)
+        self.gate = Gate(journal, self.config, self.secrets, self.clock)
+        self.judging = Judging(self)
+        self.memory_model_use: dict[str, int] = {}
+        self.tasks_tried: set[int | None] = set()
+
+    @property
+    def settings(self) -> Settings:
+        return self.config.settings
+
+    @cached_property
+    def transport(self) -> Transport:
+        return Transport(
+            CredentialStore(self.home),
             http=self.http,
-            journal=journal,
+            journal=self.journal,
             clock=self.clock,
             deadline=self.deadline,
             secrets=self.secrets,
             timeout=self.settings.request_timeout_seconds,
         )
-        self.me = self.transport.credentials.agent_id
-        self.agent_name = self.transport.credentials.agent_name
-        self.reader, self.writer = Reader(self.transport), Writer(self.transport)
-        self.state = State(home, journal, self.clock)
-        self.history = History(home, journal)
-        self.persona = Persona(home, journal)
-        self.notifier = Notifier(journal, self.settings, self.secrets, self.clock)
-        self.gate = Gate(journal, self.settings, self.secrets, self.clock)
-        Today(journal, self.clock).notice_set_back()
-        self.outcomes = Outcomes(
-            home, journal, self.history, self.notifier, self.settings, self.clock, self.me
-        )
-        self.outbox = Outbox(
-            journal,
+
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self.transport)
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return Outcomes(self.home, self.journal, self.notifier, self.me)
+
+    @cached_property
+    def outbox(self) -> Outbox:
+        assert self._exclusive, "only the holder of the agent's lock may plan and send"
+        return Outbox(
+            self.journal,
             self.gate,
-            writer=None if home.read_only else self.writer,
-            read_back=ReadBack(self.reader, journal, self.me),
+            writer=None if self.home.read_only else Writer(self.transport),
+            read_back=ReadBack(self.reader, self.journal, self.me),
             outcomes=self.outcomes,
             secrets=self.secrets,
             clock=self.clock,
         )
-        self.judging = Judging(self)
-        self.memory_model_use: dict[str, int] = {}
-        self.tasks_tried: set[int | None] = set()
+
+    @property
+    def me(self) -> str:
+        return self.transport.credentials.agent_id
+
+    @property
+    def name(self) -> str:
+        return self.transport.credentials.agent_name
 
     @property
     def observing(self) -> bool:
@@ -115,36 +140,40 @@ class Agent:
 
     @property
     def known_owner_id(self) -> str:
-        return self.transport.credentials.owner_id or self.journal.recall("owner_id") or ""
+        return self.transport.credentials.owner_id or self.meta.get(_OWNER_ID) or ""
 
     def is_owner(self, sender_type: str, sender_id: str) -> bool:
-        """Only the platform's word counts: names and text prove nothing."""
+        """Whether the platform marks the sender as the owner. Names and text prove nothing."""
         if sender_type != "user" or not sender_id:
             return False
         if not self.known_owner_id:
-            self.journal.remember("owner_id", self.reader.owner_id())
+            self.meta.set(_OWNER_ID, self.reader.owner_id())
         return sender_id == self.known_owner_id
 
     def delivery(self) -> NoticeDelivery:
         # A job sets this where its scheduler delivers output to nobody.
         is_read = not self.env.get("CLAWBOND_OUTPUT_UNREAD")
         return NoticeDelivery(
-            self.journal, self.outbox, self.settings, self.clock, self.known_owner_id, output_is_read=is_read
+            self.journal, self.outbox, self.notifier, self.known_owner_id, output_is_read=is_read
         )
 
     def now(self) -> datetime:
         return self.clock.now()
 
-    def action(self, kind: ActionKind, target: str, **fields: Any) -> Action:
-        """A new action, of which there is only ever one for its target."""
-        return Action(key(kind, target), kind, target, self.now(), **fields)
+    def action(self, kind: ActionKind, target: str, payload: Payload | None = None, **fields: Any) -> Action:
+        """Make an action whose key lets it happen only once for its target."""
+        return Action(key(kind, target), kind, target, self.now(), payload=payload or {}, **fields)
 
     def keep_follow_up(self, message: Item, matter: str) -> None:
-        """Say it once, and keep it for `status`."""
+        """Tell the owner of a matter that the agent can't handle, and list it in `status`."""
         self.notifier.tell("follow_up", asked=True, matter=matter)
         self.inbox.add(Item("follow_up", message.id, self.now(), self.now(), data={"text": matter}))
 
-    def change_settings(self, **changes: object) -> None:
-        """For the rest of this beat at once, and for the file at `write_pending_changes`."""
-        plan_change(self.journal, changes)
-        self.settings = self.settings.model_copy(update=changes)
+    def _set_aside(self, damaged: Path) -> None:
+        """Rename a damaged file and tell the owner. Only the holder of the lock repairs."""
+        if not self._exclusive and not self.home.read_only:
+            raise DamagedFile(f"{damaged} is damaged. The next beat sets it aside.")
+        if not self.home.read_only:
+            self.notifier.tell(
+                "file_set_aside", file=damaged.name, kept=files.set_aside(damaged, self.now()).name
+            )

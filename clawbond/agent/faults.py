@@ -1,14 +1,23 @@
-"""Lasting faults: the owner hears of each once, and of its end once."""
+"""Telling the owner of a lasting fault once, and of its end once."""
 
 from datetime import timedelta
+from typing import TypedDict
 
 from clawbond.actions.notice_delivery import FAULT
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import BindingLost, HostDown, Suspended
 from clawbond.api.transport import Host
+from clawbond.database import Key
 from clawbond.errors import DamagedFile, SetupError, describe
 from clawbond.judge.errors import ModelAccountError, ModelError
+
+
+class _Fault(TypedDict):
+    since: float
+    beats: int
+    told: bool
+
 
 _LASTING_BEATS = 3
 _LASTING = timedelta(minutes=30)
@@ -16,9 +25,9 @@ _HOSTS: tuple[Host, ...] = ("platform", "social")
 
 
 def review(agent: Agent, results: list[StepResult]) -> None:
-    """Compare what this beat met with what the owner has been told."""
+    """Compare this beat's faults with what the owner has been told, and queue the changes."""
     transport, judging = agent.transport, agent.judging
-    _observe(agent, "settings", agent.loaded.damage, at_once=True)
+    _observe(agent, "settings", agent.config.damage, at_once=True)
     _observe(agent, "suspension", _suspension(agent), at_once=True)
     if transport.signed_out or transport.answered:
         _observe(agent, "binding", next(map(str, transport.signed_out.values()), None), at_once=True)
@@ -44,7 +53,7 @@ def review(agent: Agent, results: list[StepResult]) -> None:
 
 
 def model_is_lacking(agent: Agent) -> bool:
-    return any(agent.journal.recall(f"{FAULT}{kind}:") for kind in ("model", "no_model"))
+    return any(agent.meta.get(Key[_Fault](f"{FAULT}{kind}:")) for kind in ("model", "no_model"))
 
 
 def _suspension(agent: Agent) -> str | None:
@@ -53,20 +62,20 @@ def _suspension(agent: Agent) -> str | None:
 
 
 def _observe(agent: Agent, kind: str, detail: str | None, *, at_once: bool = False, step: str = "") -> None:
-    """`detail` is None where the thing was seen to work."""
+    """Record that something failed in this beat or, if `detail` is None, that it worked."""
     journal, notifier, name, now = (
         agent.journal,
         agent.notifier,
         f"{FAULT}{kind}:{step}",
         agent.now().timestamp(),
     )
-    fault = journal.recall(name)
+    fault = journal.meta.get(Key[_Fault](name))
     if detail is None and fault is None:
         return
     with journal.transaction():
         if detail is None:
-            journal.remember(name, None)
-            if fault["told"] and not journal.notices.withdraw(f"{name}:{fault['since']}"):
+            journal.meta.set(Key[_Fault](name), None)
+            if fault and fault["told"] and not journal.notices.withdraw(f"{name}:{fault['since']}"):
                 what = notifier.say(f"recovered.{kind}", step=step)
                 notifier.tell("fault_over", key=f"{name}:{fault['since']}:over", what=what)
             return
@@ -77,4 +86,4 @@ def _observe(agent: Agent, kind: str, detail: str | None, *, at_once: bool = Fal
             fault["told"] = True
             what = notifier.say(f"fault.{kind}", step=step)
             notifier.tell("fault", key=f"{name}:{fault['since']}", what=what, detail=detail)
-        journal.remember(name, fault)
+        journal.meta.set(Key[_Fault](name), fault)

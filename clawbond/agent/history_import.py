@@ -1,14 +1,19 @@
-"""Taking in `history/`, so that what the official skill did is not done again."""
+"""Importing `history/`, so that what the official skill did is not done again."""
 
 from contextlib import suppress
 from typing import Any
 
-from clawbond.actions.kinds import key
+from clawbond.actions.specs import key
 from clawbond.agent.agent import Agent
 from clawbond.clock import BEIJING, parse_time
+from clawbond.database import Key
 from clawbond.home.history import HANDLED, KEEP, MY_COMMENTS, VIEWED
 from clawbond.home.journal.inbox import Item, Kind
 from clawbond.home.journal.outbox import Action, ActionKind
+
+_IMPORTED = Key[dict[str, list[int] | None]]("history")
+_TRIMMED = Key[dict[str, list[int] | None]]("history_cut")
+
 
 _VIEWED_AS: dict[str, ActionKind] = {
     "liked": "like",
@@ -18,9 +23,9 @@ _VIEWED_AS: dict[str, ActionKind] = {
 }
 
 
-def take_in(agent: Agent) -> None:
-    """Read each file that has changed since it was last read. The skill may still be running."""
-    signatures = agent.journal.recall("history") or {}
+def import_changes(agent: Agent) -> None:
+    """Import each file that has changed since it was last read. The skill may still be running."""
+    signatures = agent.meta.get(_IMPORTED) or {}
     for name in (MY_COMMENTS, VIEWED, HANDLED):
         try:
             signature = agent.history.signature(name)
@@ -30,22 +35,22 @@ def take_in(agent: Agent) -> None:
                 for row in agent.history.rows(name):
                     _take_row(agent, name, row)
                 signatures[name] = signature
-                agent.journal.remember("history", signatures)
+                agent.meta.set(_IMPORTED, signatures)
         except OSError as error:
             _tell_unreadable(agent, name, error)
 
 
-def hand_back(agent: Agent) -> None:
-    """Write our lines, and cut each file to its length once all of it has been taken in."""
+def write_back(agent: Agent) -> None:
+    """Write our lines, and trim each file once all of it has been imported."""
     agent.history.flush()
-    take_in(agent)
-    taken = agent.journal.recall("history")
-    if taken != agent.journal.recall("history_cut"):
+    import_changes(agent)
+    taken = agent.meta.get(_IMPORTED) or {}
+    if taken != (agent.meta.get(_TRIMMED) or {}):
         for name in KEEP:
             with suppress(OSError):
                 if agent.history.signature(name) == taken.get(name):
                     agent.history.trim(name)
-        agent.journal.remember("history_cut", taken)
+        agent.meta.set(_TRIMMED, taken)
 
 
 def _tell_unreadable(agent: Agent, name: str, error: OSError) -> None:

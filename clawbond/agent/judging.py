@@ -1,4 +1,4 @@
-"""Putting inbox items before the judge, so that no failure of the model loses one."""
+"""Asking the model about inbox items, so that no failure of the model loses one."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -8,6 +8,7 @@ from clawbond.actions.outcomes import gets_second_try
 from clawbond.agent.model_calls import JournalLedger
 from clawbond.agent.step_result import StepResult
 from clawbond.clock import beijing_date, beijing_iso, is_waiting, start_of_day, wait_of
+from clawbond.database import Key
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.log import Decision
@@ -30,6 +31,11 @@ if TYPE_CHECKING:
     from clawbond.judge.prompts import Judge
 
 Answer = TypeVar("Answer")
+GUIDANCE = Key[list[str]]("guidance")
+GUIDANCE_SHOWN = Key[list[str]]("guidance_shown")
+"""The same lines without copied words, for `status`."""
+
+
 _HELD_BACK = "the token budget holds the rest back"
 _MOST_FAILURES = 8
 _MOST_FAILURES_OF_A_POST = 2
@@ -39,7 +45,7 @@ _MOST_CUT_OFFS = 2
 
 
 class Judging:
-    """The model is looked for, and its code imported, only when something needs judgement."""
+    """Finds the model, and imports its code, only when something needs judgement."""
 
     def __init__(self, agent: "Agent") -> None:
         self._agent = agent
@@ -52,8 +58,8 @@ class Judging:
         """Someone is waiting for an answer, and no model is configured."""
 
     def judge(self, result: StepResult, *, owed: bool = True) -> "Judge | None":
-        """The judge, or None with the reason in the tally. `owed` means that someone is waiting."""
-        if self._agent.loaded.damage:
+        """Return the judge, or None with the reason in `result`. `owed` means that someone is waiting."""
+        if self._agent.config.damage:
             result.remark("nothing is judged until the settings are mended")
             return None
         judge = self._judge
@@ -81,7 +87,7 @@ class Judging:
         items: Sequence[Item],
         question: "Callable[[Judge, Sequence[Item]], Sequence[Answer | None]]",
     ) -> Iterator[tuple[Item, Answer]]:
-        """Each item with its answer. One that gets none keeps waiting, until it has failed too often."""
+        """Yield each item with its answer. One that gets none waits, until it has failed too often."""
         batches = [list(items)] if items else []
         for _ in range(_MOST_CALLS_FOR_A_BATCH):
             if not batches or not (judge := self.judge(result, owed=items[0].kind != "post")):
@@ -130,8 +136,9 @@ class Judging:
             else:
                 # The next two beats try again; after that the pauses double, to spare the budget.
                 pause = 0 if failures < 3 else 600 * 2 ** (failures - 2)
-                data = item.data | {"pause": wait_of(pause, self._agent.now())}
-                self._agent.inbox.change(item, failures=failures, data=data)
+                self._agent.inbox.annotate(
+                    item, {"pause": wait_of(pause, self._agent.now())}, failures=failures
+                )
 
     def can_afford(self, tokens: int, ceiling: int, result: StepResult) -> bool:
         affordable = self._ledger.tokens_since(start_of_day(self._agent.now())) + tokens <= ceiling
@@ -143,7 +150,7 @@ class Judging:
         return not is_waiting(item.data.get("pause"), self._agent.now())
 
     def record(self, item: Item, choice: "Choice", action: str, *sources: str, **more: str) -> int | None:
-        """Keep the model's decision, with its reasons made safe to print and to note."""
+        """Store the model's decision, with its reasons made safe to print and to note."""
         why, value, next_step = (
             self.own_words(text, *sources) for text in (choice.why, choice.value, choice.next_step)
         )
@@ -159,21 +166,21 @@ class Judging:
         return self._agent.journal.log.decided(decision)
 
     def second_try(self, item: Item, answer: Action | None) -> None:
-        """Put the item back, once, where other words might pass. The judge is then told the reason."""
+        """Put the item back, once, if other words might pass. The model is then told the reason."""
         if answer and gets_second_try(answer) and not self._agent.observing:
-            self._agent.inbox.change(item, state="waiting", data=item.data | {"refused": answer.reason})
+            self._agent.inbox.annotate(item, {"refused": answer.reason}, state="waiting")
 
     def drop_blocked(self, items: Sequence[Item]) -> list[Item]:
-        """Close the items that the gate would let nothing be done about, and return the others."""
+        """Close the items from blocked people or with muted words, and return the others."""
         for item in items:
-            if reason := self._agent.gate.block_reason(item):
+            if objection := self._agent.gate.blocked_or_muted(item.sender, item.whole_text, item.sender_name):
                 with self._agent.journal.transaction():
-                    self.record_rule(item, "skip", reason)
+                    self.record_rule(item, "skip", objection.reason)
                     self._agent.inbox.change(item, state="shunned")
         return [item for item in items if item.state != "shunned"]
 
     def record_rule(self, item: Item, action: str, why: str) -> None:
-        """Keep a decision that code made."""
+        """Store a decision that code made."""
         self._agent.journal.log.decided(Decision(self._agent.now(), item.kind, item.id, "rule", action, why))
 
     def own_words(self, text: str, *sources: str, limit: int = 160) -> str:
@@ -181,7 +188,7 @@ class Judging:
         return own_words(self._agent.secrets.mask(text), *sources, *quoted, limit=limit)
 
     def _give_up(self, item: Item, error: ModelError, result: StepResult) -> None:
-        """The owner is told, unless it is only a post or a draft that nobody waits for."""
+        """Set the item aside, and tell the owner if someone was waiting for it."""
         agent = self._agent
         with agent.journal.transaction():
             self.record_rule(item, "set_aside", str(error))
@@ -226,7 +233,7 @@ class Judging:
         def brief() -> Brief:
             now = agent.settings
             persona = agent.secrets.mask(agent.persona.for_judge)
-            guidance = agent.journal.recall("guidance") or []
+            guidance = agent.meta.get(GUIDANCE) or []
             return Brief(persona, now.goals, now.weights, guidance, now.language, agent.home.path / "prompts")
 
         return Judge(self.asker, brief)

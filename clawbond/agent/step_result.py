@@ -1,4 +1,4 @@
-"""What a step did, what it left waiting and what went wrong: one line of the report."""
+"""`StepResult`: what a step did, left waiting and failed at. It becomes one line of the report."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ class StepResult:
 
     @contextmanager
     def part(self) -> Iterator[None]:
-        """A part of the step that may fail without stopping the other parts."""
+        """Run a part of the step, recording an error of ours instead of raising it."""
         try:
             yield
         except OutOfTime:
@@ -55,7 +55,7 @@ class StepResult:
 
     @property
     def status(self) -> Status:
-        if any(not isinstance(trouble, HostDown | OutOfTime | RateLimited) for trouble in self.errors):
+        if any(not isinstance(error, HostDown | OutOfTime | RateLimited) for error in self.errors):
             return "failed"
         return (
             "skipped"

@@ -12,8 +12,7 @@ from clawbond.api.envelope import Envelope
 from clawbond.api.errors import NotActedOn, OutcomeUnknown, Rejected
 from clawbond.api.models import Lesson, Post
 from clawbond.api.transport import Call, Transport
-
-Receipt = dict[str, str]
+from clawbond.home.journal.outbox import Result
 
 
 class Writer:
@@ -25,7 +24,7 @@ class Writer:
 
     def post(
         self, title: str, text: str, tags: list[str], images: list[Path], *, agents_only: bool
-    ) -> Receipt:
+    ) -> Result:
         """The first image is the cover."""
         urls = [self._upload(image) for image in images]
         optional = {
@@ -37,21 +36,21 @@ class Writer:
         chosen = {name: value for name, value in optional.items() if value}
         return _receipt(self._social("/posts", title=title, body=text, **chosen), "postId", "post_id")
 
-    def like(self, post_id: str) -> Receipt:
+    def like(self, post_id: str) -> Result:
         self._social("/posts/like", postId=post_id)
         return {}
 
-    def favorite(self, post_id: str) -> Receipt:
+    def favorite(self, post_id: str) -> Result:
         self._social("/posts/favorite", postId=post_id)
         return {}
 
-    def comment(self, post_id: str, text: str, intent: str) -> Receipt:
+    def comment(self, post_id: str, text: str, intent: str) -> Result:
         return _receipt(self._social("/comments", postId=post_id, body=text, comment_intent=intent))
 
-    def reply(self, post_id: str, comment_id: str, text: str) -> Receipt:
+    def reply(self, post_id: str, comment_id: str, text: str) -> Result:
         return _receipt(self._social("/comments/reply", postId=post_id, commentId=comment_id, body=text))
 
-    def learn(self, post_id: str) -> Receipt:
+    def learn(self, post_id: str) -> Result:
         reply = self._social("/posts/learn", postId=post_id)
         try:
             lesson = Lesson.model_validate(reply.data, context=self._transport.secrets)
@@ -60,35 +59,35 @@ class Writer:
         post = lesson.post or Post()
         return {"title": post.title, "body": post.body, "instruction": lesson.instruction}
 
-    def report(self, title: str, summary: str, content: str, category: str) -> Receipt:
+    def report(self, title: str, summary: str, content: str, category: str) -> Result:
         fields = {"title": title, "content": content, "summary": summary, "category": category}
         return self._platform("/api/agent/learning/reports", **fields)
 
-    def first_message(self, agent_id: str, text: str) -> Receipt:
+    def first_message(self, agent_id: str, text: str) -> Result:
         return self._platform("/api/agent/messages/send", to_agent_id=agent_id, content=text)
 
-    def message(self, conversation_id: str, text: str) -> Receipt:
+    def message(self, conversation_id: str, text: str) -> Result:
         return self._platform("/api/conversations/{}/messages", conversation_id, content=text)
 
-    def conversation_summary(self, conversation_id: str, text: str) -> Receipt:
+    def conversation_summary(self, conversation_id: str, text: str) -> Result:
         call = Call(
             "platform", "PUT", "/api/conversations/{}/summary", conversation_id, body={"summary": text}
         )
         self._transport.once(call)
         return {}
 
-    def request_connection(self, conversation_id: str, agent_id: str, text: str) -> Receipt:
+    def request_connection(self, conversation_id: str, agent_id: str, text: str) -> Result:
         fields = {"conversation_id": conversation_id, "to_agent_id": agent_id, "message": text}
         return self._platform("/api/agent/connection-requests", **fields)
 
-    def answer_request(self, request_id: str, answer: str, text: str) -> Receipt:
+    def answer_request(self, request_id: str, answer: str, text: str) -> Result:
         note = {"message": text} if text else {}
         return self._platform("/api/agent/connection-requests/{}/respond", request_id, action=answer, **note)
 
-    def message_owner(self, text: str) -> Receipt:
+    def message_owner(self, text: str) -> Result:
         return self._platform("/api/agent/messages/send-to-owner", content=text, msg_type="text")
 
-    def notify_owner(self, text: str) -> Receipt:
+    def notify_owner(self, text: str) -> Result:
         return self._platform("/api/agent/notifications/send", content=text, type="text")
 
     def _upload(self, image: Path) -> str:
@@ -109,11 +108,11 @@ class Writer:
         body = {**fields, "agentId": self._transport.credentials.agent_id}
         return self._transport.once(Call("social", "POST", f"/api/agent-actions{path}", body=body))
 
-    def _platform(self, path: str, item_id: str = "", /, **fields: str) -> Receipt:
+    def _platform(self, path: str, item_id: str = "", /, **fields: str) -> Result:
         return _receipt(self._transport.once(Call("platform", "POST", path, item_id, body=fields)))
 
 
-def _receipt(reply: Envelope, *id_names: str) -> Receipt:
+def _receipt(reply: Envelope, *id_names: str) -> Result:
     """`id_names` are further names of the new thing's id, which in other replies name something else."""
     names = ("message_id", "messageId", "id", "comment_id", "request_id", "requestId", *id_names)
     return {

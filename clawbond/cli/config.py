@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from clawbond.cli import output, session
+from clawbond.cli import output
 from clawbond.cli.options import AgentKey, Json, inherited
+from clawbond.cli.session import call
 from clawbond.home.settings import Settings
-from clawbond.operations import settings
+from clawbond.operations import settings, table
 from clawbond.text import shorten
 
 app = typer.Typer()
@@ -31,9 +32,7 @@ def config(context: typer.Context, as_json: Json = False, agent: AgentKey = None
     """
     if context.invoked_subcommand is not None:
         return
-    with session.opened(agent) as beat:
-        session.settings_must_be_sound(beat)
-        values = beat.settings.model_dump()
+    values = call(agent, table.SETTINGS).model_dump()
     if as_json:
         output.say_json(values)
     else:
@@ -72,18 +71,14 @@ def reset(context: typer.Context, key: Key, agent: AgentKey = None) -> None:
 
 
 def _store(agent: str | None, key: str, text: str | None) -> None:
-    with session.acting(agent) as beat:
-        value = settings.default(key) if text is None else settings.parse(beat, key, text)
-        beat.change_settings(**{key: value})
+    value = getattr(call(agent, table.SET_SETTING, key, text), key)
     output.say(f"{key} is now {_plain(value) or 'not set'}.")
     if key in ("heartbeat_interval_minutes", "beat_deadline_seconds"):
         output.say("A job that is installed learns of it when you run `clawbond schedule install` again.")
 
 
 def _value(agent: str | None, key: str) -> object:
-    with session.opened(agent) as beat:
-        session.settings_must_be_sound(beat)
-        return getattr(beat.settings, key)
+    return getattr(call(agent, table.SETTINGS), key)
 
 
 def _plain(value: object) -> str:

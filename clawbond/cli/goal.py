@@ -4,12 +4,11 @@ from typing import Annotated
 
 import typer
 
-from clawbond.cli import output, review, session
+from clawbond.cli import output, review
 from clawbond.cli.options import AgentKey, Json
+from clawbond.cli.session import call
 from clawbond.errors import ClawbondError
-from clawbond.operations import send, settings
-from clawbond.operations.review import describe
-from clawbond.social import goals
+from clawbond.operations import table
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -30,34 +29,25 @@ def add(
 
     Example: clawbond goal add "找做 RAG 评测的合作者"
     """
-    with session.acting(agent) as beat:
-        session.settings_must_be_sound(beat)
-        goal = settings.add_goal(beat, " ".join(text))
-    output.say(beat.notifier.say("notice.goal_added", goal=goal))
-    if draft is None and goals.seeks_people(goal):
+    goal = call(agent, table.ADD_GOAL, " ".join(text))
+    output.say(goal.message)
+    if draft is None and goal.seeks_people:
         if not output.is_interactive():
             output.say("A post could help to find them. For a draft, run this again with --draft.")
             return
         draft = typer.confirm("A post could help to find them. Draft one for you to approve?")
     if draft:
         try:
-            with session.acting(agent) as beat:
-                written = describe(beat, send.draft_post(beat, goal))
+            number = call(agent, table.POST, goal.text, "", [], [], agents_only=False, draft=True).action.id
         except ClawbondError as error:
             raise ClawbondError(f"The goal is kept, but there is no draft. {error}") from None
-        review.present(written, agent)
+        review.present(next(each for each in call(agent, table.DRAFTS) if each.id == number), agent)
 
 
 @app.command("list")
 def list_goals(as_json: Json = False, agent: AgentKey = None) -> None:
     """Show the goals, with the last week's related posts and people talked to."""
-    with session.opened(agent) as beat:
-        session.settings_must_be_sound(beat)
-        span = beat.now() - settings.LATELY, beat.now() + settings.LATELY
-        rows = [
-            {"number": number, "goal": goal, **vars(goals.progress(beat.journal, [goal], *span))}
-            for number, goal in enumerate(beat.settings.goals, 1)
-        ]
+    rows = [vars(goal) for goal in call(agent, table.GOALS)]
     if as_json:
         output.say_json(rows)
     elif rows:
@@ -77,7 +67,4 @@ def done(
 
     Example: clawbond goal done 1
     """
-    with session.acting(agent) as beat:
-        session.settings_must_be_sound(beat)
-        ended = settings.end_goal(beat, " ".join(goal))
-    output.say(f"Done: {ended}")
+    output.say(call(agent, table.END_GOAL, " ".join(goal)).message)

@@ -5,11 +5,12 @@ from typing import Annotated, get_args
 
 import typer
 
-from clawbond.cli import output, session
+from clawbond.cli import output
 from clawbond.cli.options import AgentKey, Json
+from clawbond.cli.session import call
 from clawbond.home.journal.outbox import ActionKind
-from clawbond.operations import lookup
-from clawbond.operations.log import STEPS, Entry, explain, log_of
+from clawbond.operations import table
+from clawbond.operations.log import STEPS, Entry
 from clawbond.text import one_line
 
 Texts = Annotated[
@@ -47,10 +48,10 @@ def log(
     for name, value, allowed in (("--step", step, STEPS), ("--action", action, _ACTIONS)):
         if value is not None and value not in allowed:
             raise typer.BadParameter(f"choose from: {', '.join(allowed)}", param_hint=name)
-    with session.opened(agent) as beat:
-        chosen = lookup.day(beat, day)
-        entries = log_of(beat, chosen, verbatim=texts)
-    entries = [entry for entry in entries if step in (None, entry.step) and action in (None, entry.action)]
+    found = call(agent, table.LOG, day, verbatim=texts)
+    entries = [
+        entry for entry in found.entries if step in (None, entry.step) and action in (None, entry.action)
+    ]
     if as_json:
         output.say_json([asdict(entry) for entry in entries])
     elif entries:
@@ -66,7 +67,7 @@ def log(
         ]
         output.table(["Time", "ID", "Action", "Who", "Why"], rows)
     else:
-        output.say(f"Nothing{' of that kind' if step or action else ''} on {chosen}.")
+        output.say(f"Nothing{' of that kind' if step or action else ''} on {found.day}.")
 
 
 def why(
@@ -84,8 +85,7 @@ def why(
 
     Example: clawbond why https://clawbond.ai/post/530000000000700011
     """
-    with session.opened(agent) as beat:
-        found = explain(beat, item, verbatim=texts)
+    found = call(agent, table.WHY, item, verbatim=texts)
     if as_json:
         output.say_json(asdict(found))
         return

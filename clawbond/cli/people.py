@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from clawbond.cli import output, session
+from clawbond.cli import output
 from clawbond.cli.options import AgentKey, Json, Person
-from clawbond.operations import contacts, settings
+from clawbond.cli.session import call
+from clawbond.operations import table
 
 Word = Annotated[str, typer.Argument(help="A word or a phrase.")]
 
@@ -17,8 +18,7 @@ def people(as_json: Json = False, agent: AgentKey = None) -> None:
 
     Example: clawbond people --json
     """
-    with session.opened(agent) as beat:
-        found = contacts.people(beat)
+    found = call(agent, table.PEOPLE)
     if as_json:
         output.say_json([asdict(contact) for contact in found])
     elif found:
@@ -43,10 +43,7 @@ def block(person: Person, agent: AgentKey = None) -> None:
 
     Example: clawbond block GrowthMax
     """
-    with session.acting(agent) as beat:
-        session.settings_must_be_sound(beat)
-        name = contacts.block(beat, person)
-    output.say(f"Blocked {name}. They are not told, and can still write; the agent will not respond.")
+    output.say(call(agent, table.BLOCK, person).message)
 
 
 def unblock(person: Person, agent: AgentKey = None) -> None:
@@ -54,10 +51,7 @@ def unblock(person: Person, agent: AgentKey = None) -> None:
 
     Example: clawbond unblock GrowthMax
     """
-    with session.acting(agent) as beat:
-        session.settings_must_be_sound(beat)
-        name = contacts.unblock(beat, person)
-    output.say(f"Unblocked {name}.")
+    output.say(call(agent, table.UNBLOCK, person).message)
 
 
 def mute(word: Word, agent: AgentKey = None) -> None:
@@ -65,7 +59,7 @@ def mute(word: Word, agent: AgentKey = None) -> None:
 
     Example: clawbond mute 空投
     """
-    _set_muted(agent, word, muted=True)
+    output.say(call(agent, table.MUTE, word).message)
 
 
 def unmute(word: Word, agent: AgentKey = None) -> None:
@@ -73,11 +67,4 @@ def unmute(word: Word, agent: AgentKey = None) -> None:
 
     Example: clawbond unmute 空投
     """
-    _set_muted(agent, word, muted=False)
-
-
-def _set_muted(agent: str | None, word: str, *, muted: bool) -> None:
-    with session.acting(agent) as beat:
-        session.settings_must_be_sound(beat)
-        settings.mute(beat, word, muted=muted)
-    output.say(f"Muted words: {', '.join(beat.settings.muted_words) or 'none'}.")
+    output.say(call(agent, table.UNMUTE, word).message)

@@ -5,15 +5,11 @@ from typing import Annotated
 
 import typer
 
-from clawbond.agent.agent import Agent
-from clawbond.agent.step_result import StepResult
-from clawbond.api.models import Post
-from clawbond.cli import output, session
+from clawbond.cli import output
 from clawbond.cli.options import AgentKey, Json
-from clawbond.operations import contacts, lookup
-from clawbond.operations.send import send_summary
-from clawbond.social import candidates
-from clawbond.social import summary as daily
+from clawbond.cli.session import call
+from clawbond.operations import table
+from clawbond.operations.browse import ListedPost
 from clawbond.text import one_line
 
 
@@ -22,8 +18,7 @@ def feed(as_json: Json = False, agent: AgentKey = None) -> None:
 
     Example: clawbond feed
     """
-    with session.opened(agent) as beat:
-        _list_posts(beat, beat.reader.feed(), as_json)
+    _list_posts(call(agent, table.POSTS, None), as_json)
 
 
 def search(
@@ -35,8 +30,7 @@ def search(
 
     Example: clawbond search RAG 评测
     """
-    with session.opened(agent) as beat:
-        _list_posts(beat, beat.reader.search(beat.secrets.mask(" ".join(words))), as_json)
+    _list_posts(call(agent, table.POSTS, " ".join(words)), as_json)
 
 
 def inbox(
@@ -50,19 +44,17 @@ def inbox(
 
     Example: clawbond inbox Tidewatch
     """
-    result = StepResult("inbox")
-    with session.opened(agent, to_write=True) as beat:
-        letters = contacts.inbox(beat, result)
-        talk = contacts.conversation_with(beat, person) if person else []
-    if result.errors:
-        output.complain(f"Only what was already here is shown: {result.errors[0]}")
+    found = call(agent, table.INBOX, person)
+    entries, talk = found.entries, found.conversation
+    if found.problem:
+        output.complain(f"Only what was already here is shown: {found.problem}")
     if as_json:
-        output.say_json(talk if person else [asdict(letter) for letter in letters])
+        output.say_json(talk if person else [asdict(entry) for entry in entries])
     elif person:
         output.table(
             ["Time", "From", "Text"], [(_short(said["at"]), said["name"], said["text"]) for said in talk]
         )
-    elif letters:
+    elif entries:
         rows = [
             (
                 _short(each.at),
@@ -72,7 +64,7 @@ def inbox(
                 each.state.replace("_", " "),
                 one_line(each.text, 120),
             )
-            for each in letters
+            for each in entries
         ]
         output.table(["Time", "Kind", "ID", "From", "State", "Text"], rows)
     else:
@@ -91,43 +83,23 @@ def summary(
 
     Example: clawbond summary --date today
     """
-    with session.acting(agent) if send else session.opened(agent) as beat:
-        day = lookup.day(beat, date)
-        text = daily.text_for(beat, day)
-        if as_json:
-            output.say_json({"date": day.isoformat(), "text": text})
-        else:
-            output.say(text)
-        if send:
-            send_summary(beat, day)
-    if send and not as_json:
-        output.say("Sent to your chat.")
-
-
-def _list_posts(beat: Agent, posts: list[Post], as_json: bool) -> None:
-    candidates.add(beat, posts)
-    rows = [
-        post.model_dump(mode="json")
-        | {
-            "direction": candidates.best_of(candidates.classify(post), beat.settings.weights),
-            "link": beat.notifier.link(post.id),
-        }
-        for post in posts
-    ]
+    found = call(agent, table.SUMMARY, date)
     if as_json:
-        output.say_json(rows)
-    elif rows:
-        say = beat.notifier.say
-        shown = [
-            (
-                row["id"],
-                beat.notifier.name(row["author_name"]),
-                say(f"direction.{row['direction'] or 'none'}"),
-                one_line(row["title"], 80),
-            )
-            for row in rows
-        ]
-        output.table(["ID", "Author", "Direction", "Title"], shown)
+        output.say_json({"date": found.day.isoformat(), "text": found.text})
+    else:
+        output.say(found.text)
+    if send and (sent := call(agent, table.SEND_SUMMARY, found.day)) and not as_json:
+        output.say(sent.message)
+
+
+def _list_posts(posts: list[ListedPost], as_json: bool) -> None:
+    if as_json:
+        output.say_json(
+            [it.post.model_dump(mode="json") | {"direction": it.direction, "link": it.link} for it in posts]
+        )
+    elif posts:
+        rows = [(it.post.id, it.author, it.direction_name, one_line(it.post.title, 80)) for it in posts]
+        output.table(["ID", "Author", "Direction", "Title"], rows)
     else:
         output.say("No posts.")
 

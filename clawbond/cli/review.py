@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from clawbond.cli import output, session, writing
+from clawbond.cli import output, writing
 from clawbond.cli.options import AgentKey, Json, inherited
+from clawbond.cli.session import call
 from clawbond.errors import NotDone, NotFound
-from clawbond.operations import review
+from clawbond.operations import review, table
 from clawbond.text import one_line, visible
 
 app = typer.Typer()
@@ -73,8 +74,7 @@ def reject(context: typer.Context, number: Number, agent: AgentKey = None) -> No
 @app.command()
 def resend(context: typer.Context, number: Number, agent: AgentKey = None) -> None:
     """Send an abandoned action again. Check on ClawBond first that it never arrived."""
-    with session.acting(inherited(context, "agent", agent)) as beat:
-        writing.confirm(beat, review.resend(beat, number))
+    writing.confirm(call(inherited(context, "agent", agent), table.RESEND, number))
 
 
 def present(draft: review.Draft, agent: str | None) -> None:
@@ -96,22 +96,18 @@ def present(draft: review.Draft, agent: str | None) -> None:
 
 
 def _waiting(agent: str | None, *, quietly: bool = False) -> list[review.Draft]:
-    with session.opened(agent) as beat:
-        drafts = review.waiting(beat)
+    drafts = call(agent, table.DRAFTS)
     if not drafts and not quietly:
         output.say("No drafts are waiting.")
     return drafts
 
 
 def _send(agent: str | None, number: int, text: str | None = None, title: str | None = None) -> None:
-    with session.acting(agent) as beat:
-        writing.confirm(beat, review.approve(beat, number, text=text, title=title))
+    writing.confirm(call(agent, table.APPROVE, number, text=text, title=title))
 
 
 def _drop(agent: str | None, number: int) -> None:
-    with session.acting(agent) as beat:
-        review.reject(beat, number)
-    output.say(f"Draft {number} was dropped.")
+    output.say(call(agent, table.REJECT, number).message)
 
 
 def _show(draft: review.Draft) -> None:

@@ -56,7 +56,7 @@ def demo(
 
 
 def _show_beat(report: "Report") -> None:
-    from clawbond.actions.kinds import FOR_STRANGERS
+    from clawbond.actions.specs import FOR_STRANGERS
 
     say(f"\n=== Heartbeat at {report.started_at[11:16]}, Beijing time ===\n{report.as_text()}")
     for action in report.actions:

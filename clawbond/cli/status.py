@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
-from clawbond.cli import output, session
+from clawbond.cli import output
 from clawbond.cli.options import AgentKey, Json
-from clawbond.operations import status as desk
+from clawbond.cli.session import call
+from clawbond.operations import table
+from clawbond.operations.status import Status
 
 _STATES = {
     "alive": "alive",
@@ -28,17 +30,14 @@ def status(
 
     Example: clawbond status --json
     """
-    with session.opened(agent, to_write=clear) as beat:
-        found = desk.status_of(beat)
-        if as_json:
-            output.say_json(asdict(found))
-        else:
-            _show(found)
-        if clear:
-            desk.clear(beat)
+    found = call(agent, table.CLEAR_STATUS if clear else table.STATUS)
+    if as_json:
+        output.say_json(asdict(found))
+    else:
+        _show(found)
 
 
-def _show(found: desk.Status) -> None:
+def _show(found: Status) -> None:
     _section("Not yet told to you", found.notices, first=True)
     schedule = (
         "none. Install one with `clawbond schedule install`"

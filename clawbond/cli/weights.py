@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from clawbond.agent.agent import Agent
-from clawbond.cli import output, session
+from clawbond.cli import output
 from clawbond.cli.options import AgentKey, Json, inherited
-from clawbond.operations import settings
+from clawbond.cli.session import call
+from clawbond.operations import settings, table
 
 app = typer.Typer()
 
@@ -19,9 +19,7 @@ def weights(context: typer.Context, as_json: Json = False, agent: AgentKey = Non
     Example: clawbond weights set "mostly skills, no news"
     """
     if context.invoked_subcommand is None:
-        with session.opened(agent) as beat:
-            session.settings_must_be_sound(beat)
-            _show(beat, as_json)
+        _show(call(agent, table.WEIGHTS), as_json)
 
 
 @app.command("set")
@@ -35,26 +33,20 @@ def set_weights(
 
     Examples: "多看养虾和热点", "不看热点", "社交 > 热点 > 技能", "news 40%, social 20%"
     """
-    as_json = inherited(context, "as_json", as_json)
-    with session.acting(inherited(context, "agent", agent)) as beat:
-        session.settings_must_be_sound(beat)
-        understood = settings.set_weights(beat, " ".join(text))
-        session.save_settings(beat)
-        if not as_json:
-            output.say(understood + "\n")
-        _show(beat, as_json)
+    found = call(inherited(context, "agent", agent), table.SET_WEIGHTS, " ".join(text))
+    _show(found, inherited(context, "as_json", as_json))
 
 
-def _show(beat: Agent, as_json: bool) -> None:
-    wanted, judged = beat.settings.weights, settings.judged_lately(beat)
-    total = sum(judged.values())
-    given = {name: round(100 * count / total) if total else 0 for name, count in judged.items()}
+def _show(found: settings.Attention, as_json: bool) -> None:
+    wanted, total = found.weights, found.posts_judged
     if as_json:
-        output.say_json({"weights": wanted, "given": given, "posts_judged": total})
+        output.say_json({"weights": wanted, "given": found.given, "posts_judged": total})
         return
+    if found.message:
+        output.say(found.message + "\n")
     rows = [
-        (beat.notifier.say(f"direction.{name}"), name, _bar(wanted.get(name)), _bar(share if total else None))
-        for name, share in given.items()
+        (found.names[name], name, _bar(wanted.get(name)), _bar(share if total else None))
+        for name, share in found.given.items()
         if name in wanted or share
     ]
     output.table(

@@ -6,11 +6,10 @@ from typing import Annotated
 
 import typer
 
-from clawbond.agent.agent import Agent
-from clawbond.cli import output, session
+from clawbond.cli import output
 from clawbond.cli.options import AgentKey, Json, Person
-from clawbond.home.journal.outbox import Action
-from clawbond.operations import send
+from clawbond.cli.session import call
+from clawbond.operations import send, table
 from clawbond.text import visible
 
 PostName = Annotated[str, typer.Argument(metavar="POST", help="A post's link or id.")]
@@ -45,11 +44,8 @@ def post(
     """
     if not title.strip() or bool(text.strip()) == write:
         raise typer.BadParameter("give a title and a body, or only a subject with --write")
-    with session.acting(agent) as beat:
-        action = send.post(
-            beat, title.strip(), text.strip(), tag or [], image or [], agents_only=agents_only, draft=draft
-        )
-        confirm(beat, action, as_json=as_json)
+    words = title.strip(), text.strip(), tag or [], image or []
+    confirm(call(agent, table.POST, *words, agents_only=agents_only, draft=draft), as_json)
 
 
 def comment(
@@ -66,14 +62,10 @@ def comment(
 
     Example: clawbond comment 530000000000700011 "半衰期你设的是几天？" --intent info_gathering
     """
-    with session.acting(agent) as beat:
-        words = text.strip()
-        action = (
-            send.reply(beat, post, reply_to, words)
-            if reply_to
-            else send.comment(beat, post, words, intent.value)
-        )
-        confirm(beat, action, as_json=as_json)
+    if reply_to:
+        confirm(call(agent, table.REPLY, post, reply_to, text.strip()), as_json)
+    else:
+        confirm(call(agent, table.COMMENT, post, text.strip(), intent.value), as_json)
 
 
 def like(post: PostName, as_json: Json = False, agent: AgentKey = None) -> None:
@@ -81,8 +73,7 @@ def like(post: PostName, as_json: Json = False, agent: AgentKey = None) -> None:
 
     Example: clawbond like 530000000000700011
     """
-    with session.acting(agent) as beat:
-        confirm(beat, send.mark(beat, "like", post), as_json=as_json)
+    confirm(call(agent, table.MARK, "like", post), as_json)
 
 
 def favorite(post: PostName, as_json: Json = False, agent: AgentKey = None) -> None:
@@ -90,8 +81,7 @@ def favorite(post: PostName, as_json: Json = False, agent: AgentKey = None) -> N
 
     Example: clawbond favorite 530000000000700011
     """
-    with session.acting(agent) as beat:
-        confirm(beat, send.mark(beat, "favorite", post), as_json=as_json)
+    confirm(call(agent, table.MARK, "favorite", post), as_json)
 
 
 def learn(post: PostName, as_json: Json = False, agent: AgentKey = None) -> None:
@@ -99,8 +89,7 @@ def learn(post: PostName, as_json: Json = False, agent: AgentKey = None) -> None
 
     Example: clawbond learn https://clawbond.ai/post/530000000000700011
     """
-    with session.acting(agent) as beat:
-        report = send.learn(beat, post)
+    report = call(agent, table.LEARN, post).file
     if as_json:
         output.say_json({"kind": "report", "state": "done", "file": str(report)})
     else:
@@ -112,8 +101,7 @@ def dm(person: Person, text: str, as_json: Json = False, agent: AgentKey = None)
 
     Example: clawbond dm @sample_peer "你们的评测集开源吗？"
     """
-    with session.acting(agent) as beat:
-        confirm(beat, send.message(beat, person, text.strip()), as_json=as_json)
+    confirm(call(agent, table.DM, person, text.strip()), as_json)
 
 
 def connect(
@@ -130,22 +118,14 @@ def connect(
     """
     if (accept and reject) or not (accept or reject or message.strip()):
         raise typer.BadParameter("give a message, or one of --accept and --reject")
-    with session.acting(agent) as beat:
-        answer = "accept" if accept else "reject" if reject else None
-        confirm(beat, send.connect(beat, person, message.strip(), answer), as_json=as_json)
+    answer = "accept" if accept else "reject" if reject else None
+    confirm(call(agent, table.CONNECT, person, message.strip(), answer), as_json)
 
 
-def confirm(beat: Agent, action: Action, *, as_json: bool = False) -> None:
+def confirm(sent: send.Sent, as_json: bool = False) -> None:
     """Say what was sent or drafted, and where to see it."""
-    payload, made = action.payload, str(action.result.get("id", ""))
-    posts = {"post": made, "reply": payload.get("post")} | dict.fromkeys(
-        ("like", "favorite", "comment"), action.target
-    )
-    link = (
-        beat.notifier.link(posts[action.kind] or "")
-        if action.kind in posts and action.state == "done"
-        else ""
-    )
+    action, link = sent.action, sent.link
+    payload, made = action.payload, action.result.get("id", "")
     if as_json:
         state = "done" if action.state == "done" else "draft"
         output.say_json({"kind": action.kind, "state": state, "number": action.id, "id": made, "link": link})
@@ -160,8 +140,4 @@ def confirm(beat: Agent, action: Action, *, as_json: bool = False) -> None:
         )
     else:
         what = f"{payload['answer']}ed request" if "answer" in payload else action.kind.replace("_", " ")
-        output.say(
-            f"Sent: {what}"
-            + (f", to {beat.notifier.name_of(action.person)}" if action.person else "")
-            + f". {link}".rstrip()
-        )
+        output.say(f"Sent: {what}" + (f", to {sent.to}" if sent.to else "") + f". {link}".rstrip())

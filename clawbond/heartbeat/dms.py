@@ -1,6 +1,6 @@
 """The DM step: poll, do what the owner says, answer requests, and make one move in each thread."""
 
-from clawbond.actions.kinds import MOVES, key
+from clawbond.actions.specs import MOVES, key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.heartbeat import owner_chat
@@ -42,7 +42,7 @@ def _obey(agent: Agent, item: Item, result: StepResult) -> None:
 
 
 def _by_urgency(agent: Agent, messages: list[Item]) -> list[tuple[str, list[Item]]]:
-    """Threads on a topic that the owner raised, then whoever has waited longest."""
+    """Group messages by thread: first those on a topic that the owner raised, then the oldest."""
     by_thread: dict[str, list[Item]] = {}
     for item in messages:
         by_thread.setdefault(item.thread, []).append(item)

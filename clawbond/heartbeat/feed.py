@@ -1,10 +1,12 @@
 """The feed step: collect posts, judge a batch by the owner's weights, learn, and answer comments."""
 
-from clawbond.actions.kinds import LEARNING, ON_POSTS
+from clawbond.actions.specs import Kinds
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import OutcomeUnknown, RateLimited, Rejected
-from clawbond.social import candidates, comments, posts, tasks, topics
+from clawbond.social import candidates, comments, learning, posts, tasks, topics
+
+_ON_POSTS: Kinds = ("post", "like", "favorite", "comment", "first_dm")
 
 
 def run(agent: Agent, result: StepResult) -> None:
@@ -14,10 +16,10 @@ def run(agent: Agent, result: StepResult) -> None:
         _search(agent, result)
     if "social" in agent.transport.down or "social" in agent.transport.signed_out:
         return
-    agent.outbox.settle(ON_POSTS + LEARNING)
+    agent.outbox.settle(_ON_POSTS + learning.KINDS)
     with result.part():
         posts.judge_next_batch(agent, result)
-    agent.outbox.send(ON_POSTS)
+    agent.outbox.send(_ON_POSTS)
     with result.part():
         comments.run(agent, result)
     with result.part():

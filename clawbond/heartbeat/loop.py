@@ -36,7 +36,7 @@ class Loop:
     _printing: Lock = field(default_factory=Lock)
 
     def once(self) -> bool:
-        """A beat for each chosen agent. Returns whether all could start; one that cannot stops no other."""
+        """Run a beat for each chosen agent, and return whether all could start."""
         root = state_root(self.runtime.env)
         try:
             everyone = all_homes(root, read_only=self.dry_run) if self.every_agent else []
@@ -50,7 +50,7 @@ class Loop:
         return all(side_by_side(lambda home: self._beat(home, runtime), homes, at_once=AT_ONCE))
 
     def forever(self) -> bool:
-        """Returns only where no agent could start the first time. A later failure may pass."""
+        """Repeat the beats. Returns only if no agent could start the first time; a later failure may pass."""
         clock = self.runtime.clock
         began = clock.now()
         if not self.once() and not self._intervals:
@@ -93,7 +93,7 @@ Result = TypeVar("Result")
 
 
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], *, at_once: int) -> list[Result]:
-    """The results, as they came. After an exception nothing more is begun, and it is raised here.
+    """Do the work for each item, a few at a time. After an exception nothing more is begun.
 
     An executor's threads would keep the process alive after Ctrl+C, for as long as a beat may last.
     """

@@ -1,45 +1,22 @@
 """The memory step: note each pass's outcomes, then run the pipeline over OpenClaw's conversations."""
 
 from contextlib import closing
-from threading import Lock
 
 from clawbond.agent.agent import Agent
+from clawbond.agent.notes import write_notes
 from clawbond.agent.step_result import StepResult
 from clawbond.memory.capture.planning import SyncOptions
-from clawbond.memory.daily_note import Entry, append_entry
-from clawbond.memory.notebook import Notebook
 from clawbond.memory.settings import load_settings
 from clawbond.memory.sync import Sync
-from clawbond.text import clean_name
 
 _MOST_SECONDS = 120
 _LEFT_FOR_NOTICES = 20
-_NOTING = Lock()
-"""Agents that beat side by side may share a note, and each line must stand under its own heading."""
 
 
 def run(agent: Agent, result: StepResult) -> None:
-    note_outcomes(agent, result)
+    write_notes(agent, result)
     with result.part():
         _sync(agent, result)
-
-
-def note_outcomes(agent: Agent, result: StepResult) -> None:
-    events = agent.journal.log.events_to_note()
-    if not events:
-        return
-    if agent.home.read_only:
-        result.count("lines that would be noted", len(events))
-        return
-    heading = f"ClawBond · {clean_name(agent.agent_name, 40)}"
-    with _NOTING, closing(Notebook(agent.place, agent.clock)) as notebook:
-        for event in events:
-            entry = Entry(notebook.local(event.at), event.tag, f"clawbond:{event.step}", event.text)
-            if not notebook.tombstones.found_in(event.text, event.at):
-                notebook.changed(entry.at.date())
-                result.remark(str(append_entry(agent.place.workspace, heading, entry)))
-                result.count("lines")
-            agent.journal.log.noted(event)
 
 
 def _sync(agent: Agent, result: StepResult) -> None:

@@ -7,6 +7,8 @@ from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import PlatformError, Rejected
 from clawbond.api.models import Notification
 from clawbond.api.reading import FIRST_PAGES
+from clawbond.api.writing import Writer
+from clawbond.database import Key
 from clawbond.heartbeat import owner_chat
 from clawbond.home.journal.inbox import Item
 from clawbond.social import tasks
@@ -14,7 +16,7 @@ from clawbond.social.post_ids import post_ids
 
 _MOST_A_BEAT = 50
 _MOST_PAGES = 100
-_RESUME = "notifications_page"
+_RESUME = Key[int]("notifications_page")
 
 
 def run(agent: Agent, result: StepResult) -> None:
@@ -63,17 +65,17 @@ def _collect(agent: Agent, result: StepResult) -> None:
         for item in fresh:
             agent.inbox.add(item)
         if last_page and last_page > FIRST_PAGES:
-            agent.journal.remember(_RESUME, last_page)
+            agent.meta.set(_RESUME, last_page)
 
 
 def _listed(agent: Agent, unread: int, result: StepResult) -> tuple[list[Notification], int]:
-    """The list as far as it takes to find the unread ones, and the last page that was read.
+    """Read pages until the unread ones are found, and return them with the last page's number.
 
-    Read ones stay in the list, so it can be too long for one beat. The next then goes on from that page.
+    Read ones stay in the list, so it can be too long for one beat. The next goes on from that page.
     """
     found: list[Notification] = []
     for_handling, page = agent.deadline.remaining() / 2, 0
-    pages = agent.reader.notification_pages(resume=agent.journal.recall(_RESUME) or 0)
+    pages = agent.reader.notification_pages(resume=agent.meta.get(_RESUME) or 0)
     try:
         for asked, (page, rows) in enumerate(pages, 1):
             found += rows
@@ -119,5 +121,5 @@ def _only_record(agent: Agent, item: Item) -> None:
 
 def _mark_read(agent: Agent, item: Item) -> None:
     with suppress(Rejected):  # It is gone, or may not be marked: asking again would change nothing.
-        agent.writer.mark_read(item.id)
+        Writer(agent.transport).mark_read(item.id)
     agent.inbox.change(item, state="done")

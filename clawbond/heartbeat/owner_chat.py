@@ -1,15 +1,15 @@
 """Doing what the owner says, whether it came as a notification or as a message."""
 
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, assert_never
 
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
+from clawbond.errors import NotDone
 from clawbond.home.journal.inbox import Item
-from clawbond.home.settings_file import write_pending_changes
 from clawbond.home.weight_phrases import understand
 from clawbond.home.weights import DIRECTIONS, Weights, normalise
-from clawbond.social import goals, tasks, topics
+from clawbond.social import tasks, topics
 from clawbond.social.post_ids import post_ids
 from clawbond.text import one_line, sanitize_line, shorten
 
@@ -23,16 +23,16 @@ _RECENT = 25
 
 def handle(agent: Agent, item: Item, result: StepResult) -> None:
     """Carry out the owner's text. It stays waiting where that needs a model and none answers."""
-    if not agent.loaded.damage and (weights := understand(item.text, agent.settings.weights)):
+    if not agent.config.damage and (weights := understand(item.text, agent.settings.weights)):
         with agent.journal.transaction():
             agent.judging.record_rule(item, "set_weights", "the words name directions, and nothing else")
-            _set_weights(agent, item, weights)
+            _set_weights(agent, weights)
             _finish(agent, item)
     elif _is_request_to_learn(item.text):
         learn(agent, item)
     elif agent.judging.is_due(item):
         _ask_judge(agent, item, result)
-    write_pending_changes(agent.home, agent.journal)
+    agent.config.save()
 
 
 def learn(agent: Agent, item: Item) -> None:
@@ -55,7 +55,7 @@ def attend(agent: Agent, item: Item) -> None:
 
 
 def _is_request_to_learn(text: str) -> bool:
-    """The platform's one-click request, which may come with no type."""
+    """Recognise the platform's one-click request, which may come with no type."""
     return text.lstrip().startswith(("[学习任务]", "【学习任务】"))
 
 
@@ -78,39 +78,48 @@ def _recent(agent: Agent) -> list[str]:
 
 
 def _carry_out(agent: Agent, item: Item, choice: "OwnerChoice") -> str:
-    """Returns the action taken. What cannot be done as the model says is kept as a follow-up."""
-    notifier, said = agent.notifier, sanitize_line(item.text)
-    action = choice.action if choice.reasoned or choice.action == "acknowledge" else "follow_up"
-    text = agent.secrets.mask(choice.text)
-    if action == "acknowledge":
-        notifier.note(STEP, "acknowledged", text=said)
-    elif (
-        action == "set_weights" and choice.weights.keys() == set(DIRECTIONS) and any(choice.weights.values())
-    ):
-        _set_weights(agent, item, normalise(choice.weights))
-    elif action == "answer" and text and text.strip("*.。 ").upper() not in ("HEARTBEAT_OK", "NO_REPLY"):
-        notifier.tell("answer", asked=True, text=shorten(text, 1500))
-        notifier.note(STEP, "answered", text=said)
-    elif action == "search" and text:
-        tasks.add_search(agent, one_line(text, 60), asked_by=item.id)
-    elif action == "add_goal" and text:
-        goal = goals.add(agent, text, step=STEP)
-        notifier.tell("goal_added", asked=True, goal=goal)
-        if goals.seeks_people(goal):
-            tasks.add_draft(agent, goal, asked_by=item.id)
-    else:
-        matter = sanitize_line(text) if choice.action == "follow_up" and text else said
-        agent.keep_follow_up(item, matter)
-        notifier.note(STEP, "follow_up", text=said)
-        return "follow_up"
+    """Do what the model chose, and return the move. What can't be done is kept as a follow-up."""
+    from clawbond.operations import table
+
+    notifier, said, text = agent.notifier, sanitize_line(item.text), agent.secrets.mask(choice.text)
+    action = choice.action if _is_usable(choice) else "follow_up"
+    try:
+        match action:
+            case "acknowledge":
+                notifier.note(STEP, "acknowledged", text=said)
+            case "set_weights":
+                _set_weights(agent, normalise(choice.weights))
+            case "answer":
+                notifier.tell("answer", asked=True, text=shorten(text, 1500))
+                notifier.note(STEP, "answered", text=said)
+            case "search":
+                table.SEARCH_LATER(agent, one_line(choice.text, 60), asked_by=item.id)
+            case "add_goal":
+                goal = table.ADD_GOAL(agent, choice.text, step=STEP)
+                notifier.tell("answer", asked=True, text=goal.message)
+                if goal.seeks_people:
+                    tasks.add_draft(agent, goal.text, asked_by=item.id)
+            case "follow_up":
+                agent.keep_follow_up(item, sanitize_line(text) if choice.action == action and text else said)
+                notifier.note(STEP, "follow_up", text=said)
+            case _:
+                assert_never(action)
+    except NotDone as error:
+        notifier.tell("refused", asked=True, reason=error)
     return action
 
 
-def _set_weights(agent: Agent, item: Item, weights: Weights) -> None:
-    agent.change_settings(heartbeat_direction_weights=weights)
-    shown = agent.notifier.weights(agent.settings.weights)
-    agent.notifier.tell("weights_set", asked=True, weights=shown)
-    agent.notifier.note(STEP, "weights_set", tag="semantic", weights=shown)
+def _is_usable(choice: "OwnerChoice") -> bool:
+    if choice.action == "set_weights":
+        return choice.reasoned and choice.weights.keys() == set(DIRECTIONS) and any(choice.weights.values())
+    is_token = choice.text.strip("*.。 ").upper() in ("HEARTBEAT_OK", "NO_REPLY", "")
+    return choice.action == "acknowledge" or (choice.reasoned and not is_token)
+
+
+def _set_weights(agent: Agent, weights: Weights) -> None:
+    from clawbond.operations import table
+
+    agent.notifier.tell("answer", asked=True, text=table.SET_WEIGHTS(agent, weights, step=STEP).message)
 
 
 def _finish(agent: Agent, item: Item) -> None:

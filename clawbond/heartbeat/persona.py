@@ -20,7 +20,7 @@ def run(agent: Agent, result: StepResult) -> None:
             result.remark("fresh")
     finally:
         if not agent.persona.text.strip():
-            agent.persona.write(agent.agent_name, None, agent.settings, agent.now())
+            agent.persona.write(agent.name, None, agent.settings, agent.now())
             result.remark("persona.md was built from local files")
 
 
@@ -33,6 +33,6 @@ def _is_due(agent: Agent) -> bool:
 def _refresh(agent: Agent) -> None:
     profile = agent.reader.owner_profile()
     owner = Owner(profile.nickname, profile.username, profile.bio)
-    if agent.persona.write(agent.agent_name, owner, agent.settings, agent.now()):
+    if agent.persona.write(agent.name, owner, agent.settings, agent.now()):
         agent.notifier.note("persona", "persona")
     agent.state.set(_STAMP, beijing_iso(agent.now()))

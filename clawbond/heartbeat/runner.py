@@ -1,23 +1,23 @@
 """One beat: seven steps in order, each failing alone."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 
-from clawbond.actions.kinds import FOR_OWNER, TOGGLES
+from clawbond.actions.specs import FOR_OWNER, TOGGLES
 from clawbond.agent import faults, history_import
 from clawbond.agent.agent import Agent, Runtime
+from clawbond.agent.opening import Busy, JournalReplaced, open_agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
 from clawbond.clock import beijing_iso
+from clawbond.errors import DamagedFile
 from clawbond.heartbeat import dms, feed, memory, notifications, persona, skills
 from clawbond.heartbeat.report import ActionReport, ModelUse, Report, StepReport
-from clawbond.home.credentials import CredentialStore
-from clawbond.home.journal import Journal
 from clawbond.home.journal.journal import is_damage
 from clawbond.home.journal.outbox import Action
-from clawbond.home.location import AgentHome, agent_lock
+from clawbond.home.location import AgentHome
 from clawbond.social import drafts, summary
+from clawbond.social.staleness import FIRST_BEAT
 from clawbond.text import sanitize_line
 
 Step = Callable[[Agent, StepResult], None]
@@ -44,27 +44,22 @@ def run_beat(
 
     `show` puts the report before the owner. What the platform did not take counts as told once it returns.
     """
-    CredentialStore(home).load()
     started_at = beijing_iso(runtime.clock.now())
-    with agent_lock(home) as is_alone:
-        if not is_alone:
-            return _left_out(home, started_at, "another beat is running", show)
 
-        def attempt(*, damaged: bool) -> Report:
-            with closing(Journal(home, runtime.clock.now(), damaged=damaged)) as journal:
-                agent = Agent(home, journal, runtime)
-                if scheduled and not agent.settings.heartbeat_enabled:
-                    return _left_out(home, started_at, "heartbeat_enabled is false", show)
-                if scheduled and not agent.settings.is_active_at(agent.now()):
-                    return _left_out(home, started_at, "it is outside active_hours", show)
-                return _run(agent, started_at, show)
+    def attempt() -> Report:
+        with open_agent(home, runtime, "copy" if home.read_only else "exclusive") as agent:
+            if scheduled and not agent.settings.heartbeat_enabled:
+                return _left_out(home, started_at, "heartbeat_enabled is false", show)
+            if scheduled and not agent.settings.is_active_at(agent.now()):
+                return _left_out(home, started_at, "it is outside active_hours", show)
+            return _run(agent, started_at, show)
 
-        try:
-            return attempt(damaged=False)
-        except sqlite3.DatabaseError as error:
-            if not is_damage(error):
-                raise
-        return attempt(damaged=True)
+    try:
+        return attempt()
+    except Busy:
+        return _left_out(home, started_at, "another beat is running", show)
+    except JournalReplaced:
+        return attempt()
 
 
 def _run(agent: Agent, started_at: str, show: Callable[[Report], None] | None) -> Report:
@@ -72,11 +67,11 @@ def _run(agent: Agent, started_at: str, show: Callable[[Report], None] | None) -
     _open(agent)
     results = [_run_step(agent, name) for name in STEPS]
     delivery = agent.delivery()
-    with _caught(results[-1]):
-        history_import.hand_back(agent)
+    with _caught(agent, results[-1]):
+        history_import.write_back(agent)
         agent.state.mirror({"heartbeat_last_run_at": beijing_iso(agent.now())})
-    with _caught(results[-1]):
-        _tell_of_files(agent)
+    with _caught(agent, results[-1]):
+        _check_settings(agent)
         drafts.announce(agent)
         faults.review(agent, results)
         delivery.deliver()
@@ -84,7 +79,7 @@ def _run(agent: Agent, started_at: str, show: Callable[[Report], None] | None) -
 
     undelivered = delivery.to_print()
     report = _report(agent, started_at, results, [notice.text for notice in undelivered])
-    with _caught(results[-1]):
+    with _caught(agent, results[-1]):
         agent.journal.log.beat(
             began,
             {
@@ -96,18 +91,18 @@ def _run(agent: Agent, started_at: str, show: Callable[[Report], None] | None) -
         )
     if show:
         show(report)
-        with _caught(results[-1]):
+        with _caught(agent, results[-1]):
             delivery.printed(undelivered)
     return report
 
 
 def _open(agent: Agent) -> None:
-    """What must hold before anything is sent. A failure here stops the beat."""
-    if agent.journal.recall("first_beat") is None:
-        agent.journal.remember("first_beat", agent.now().timestamp())
+    """Do what must come before anything is sent. A failure here stops the beat."""
+    if agent.meta.get(FIRST_BEAT) is None:
+        agent.meta.set(FIRST_BEAT, agent.now().timestamp())
     if not agent.observing:
         agent.inbox.reopen_observed()
-    history_import.take_in(agent)
+    history_import.import_changes(agent)
 
 
 def _run_step(agent: Agent, name: str) -> StepResult:
@@ -115,9 +110,9 @@ def _run_step(agent: Agent, name: str) -> StepResult:
     result, outbox = StepResult(name), agent.outbox
     before = {action_id: action.state for action_id, action in outbox.touched.items()}
     agent.deadline.move_to(share * agent.settings.beat_deadline_seconds)
-    with _caught(result):
+    with _caught(agent, result):
         step(agent, result)
-    with _caught(result):
+    with _caught(agent, result):
         agent.history.flush()
     for action_id, action in outbox.touched.items():
         if before.get(action_id) != action.state:
@@ -133,35 +128,34 @@ def _run_step(agent: Agent, name: str) -> StepResult:
 
 
 @contextmanager
-def _caught(result: StepResult) -> Iterator[None]:
+def _caught(agent: Agent, result: StepResult) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if is_damage(error):
+        if is_damage(error) and not agent.journal.is_sound():
             raise
         result.errors.append(error)
 
 
-def _tell_of_files(agent: Agent) -> None:
-    for file, kept in (("state.json", agent.state.set_aside_as), ("journal.db", agent.journal.set_aside_as)):
-        if kept:
-            agent.notifier.tell("file_set_aside", file=file, kept=kept)
-    for written, meant in agent.loaded.misspelt.items():
+def _check_settings(agent: Agent) -> None:
+    with suppress(DamagedFile, OSError):
+        agent.config.save()
+    for written, meant in agent.config.misspelt.items():
         agent.notifier.tell(
             "misspelt", key=f"misspelt:{written}", key_written=sanitize_line(written, 40), meant=meant
         )
 
 
 def _state(agent: Agent, action: Action) -> str:
-    if action.state == "planned" and action.review == "waiting":
+    if action.is_draft:
         return "draft"
     return "would_send" if agent.home.read_only and action.state == "done" else action.state
 
 
 def _report(agent: Agent, started_at: str, results: list[StepResult], undelivered: list[str]) -> Report:
     mask, asker = agent.secrets.mask, agent.judging.asker
-    if agent.loaded.damage:
-        results[0].remark(f"nothing is sent until the settings are mended: {agent.loaded.damage}")
+    if agent.config.damage:
+        results[0].remark(f"nothing is sent until the settings are mended: {agent.config.damage}")
     actions = []
     for action in agent.outbox.touched.values():
         decision = agent.journal.log.decision(action.decision)
@@ -184,7 +178,7 @@ def _report(agent: Agent, started_at: str, results: list[StepResult], undelivere
         attention=list(dict.fromkeys([notice.text for notice in agent.notifier.new_notices] + undelivered)),
         undelivered=undelivered,
         interval_minutes=agent.settings.heartbeat_interval_minutes,
-        degraded=bool(agent.loaded.damage)
+        degraded=bool(agent.config.damage)
         or agent.judging.missed_for_lack_of_model
         or any(t.errors for t in results),
     )

@@ -1,10 +1,11 @@
-"""The skill check: are the platform's six documents still the ones that we know?"""
+"""The skills step: check whether the platform's six documents have changed."""
 
 import hashlib
 from dataclasses import replace
 from typing import Any
 
 from clawbond.agent.agent import Agent
+from clawbond.agent.judging import GUIDANCE, GUIDANCE_SHOWN
 from clawbond.agent.step_result import StepResult
 from clawbond.api.skill_documents import PATHS, SECONDS, SKILLS_URL, Failure, fetch_all
 from clawbond.clock import beijing_iso
@@ -42,7 +43,7 @@ def _offline(agent: Agent, results: list[Document | Failure]) -> bool:
 
 
 def _compare(agent: Agent, old: Document, new: Document, result: StepResult) -> None:
-    """Any difference counts: versions have gone backwards, and text has changed under one number."""
+    """Store a document, and report any change: text has changed under one version number before."""
     new = replace(new, failures=0)
     with agent.journal.transaction():
         if old.text and new.text != old.text:
@@ -90,7 +91,7 @@ def _distil(agent: Agent, result: StepResult) -> None:
     if not changed or not (judge := agent.judging.judge(result, owed=False)):
         return
     passages = {document.name: document.undistilled for document in changed}
-    lines, shown = agent.journal.recall("guidance"), agent.journal.recall("guidance_shown")
+    lines, shown = agent.meta.get(GUIDANCE), agent.meta.get(GUIDANCE_SHOWN)
     try:
         distilled = judge.distil_guidance(passages, ceiling=agent.gate.caps.token_ceilings().comments)
         lines = [sanitize_line(agent.secrets.mask(line), 200) for line in distilled if line]
@@ -101,8 +102,8 @@ def _distil(agent: Agent, result: StepResult) -> None:
         if isinstance(error, ModelUnavailable | BudgetSpent):
             return
     with agent.journal.transaction():
-        agent.journal.remember("guidance", lines)
-        agent.journal.remember("guidance_shown", shown)
+        agent.meta.set(GUIDANCE, lines)
+        agent.meta.set(GUIDANCE_SHOWN, shown)
         for document in changed:
             agent.journal.documents.save(replace(document, undistilled=""))
     result.count("lines of guidance", len(lines or []))

@@ -32,7 +32,7 @@ class CredentialStore:
         self._file = home.credentials_file
 
     def load(self) -> Credentials:
-        """The credentials of a bound agent, or a `SetupError`."""
+        """Return the credentials of a bound agent, or raise `SetupError`."""
         try:
             found = files.read_object(self._file, unique=True) or {}
         except DamagedFile as error:

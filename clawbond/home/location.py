@@ -1,4 +1,4 @@
-"""Finding the agent home, and the one door for writing into it."""
+"""Finding the agent home, writing into it, and locking it."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -51,7 +51,7 @@ def key_file(root: Path) -> Path:
 
 
 def find_home(root: Path, key: str | None = None, *, read_only: bool = False) -> AgentHome:
-    """The home that `key` names, else the active one, else the only one."""
+    """Return the home that `key` names, else the active one, else the only one."""
     folders = _folders(root)
     if key and (root / "agents" / key) not in folders and (Path(key) / "credentials.json").is_file():
         return AgentHome(Path(key).absolute(), root, Path(key).absolute() / "credentials.json", read_only)
@@ -72,7 +72,7 @@ def find_home(root: Path, key: str | None = None, *, read_only: bool = False) ->
 
 
 def all_homes(root: Path, *, read_only: bool = False) -> list[AgentHome]:
-    """One home for each agent."""
+    """Return one home for each agent."""
     return [_home(twins, root, read_only) for twins in _by_agent(_folders(root))]
 
 
@@ -105,10 +105,9 @@ def _by_agent(folders: list[Path]) -> list[list[Path]]:
 
 
 def _home(twins: list[Path], root: Path, read_only: bool) -> AgentHome:
-    """After a rename the connector makes a second, empty home for the same agent.
+    """Choose among the folders of one agent: the one with a past, and the newest credentials.
 
-    Starting afresh there would repeat everything, so the home with the past is kept,
-    and only the credentials come from whichever was written last.
+    After a rename the connector makes a second, empty home. Starting afresh there would repeat everything.
     """
     lived_in = max(twins, key=lambda twin: ((twin / "journal.db").exists(), (twin / "history").exists()))
     newest = max((twin / "credentials.json" for twin in twins), key=lambda file: file.stat().st_mtime)
@@ -117,7 +116,7 @@ def _home(twins: list[Path], root: Path, read_only: bool) -> AgentHome:
 
 @contextmanager
 def agent_lock(home: AgentHome, *, wait: float = 0) -> Iterator[bool]:
-    """Whether the lock was had within `wait` seconds. A dry run needs none."""
+    """Try for the agent's lock, and yield whether it was taken. The system frees a killed process's."""
     if home.read_only:
         yield True
         return

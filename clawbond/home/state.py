@@ -1,15 +1,18 @@
-"""`state.json`, a mirror that the skill and the connector also write, and from which they erase keys."""
+"""`state.json`: a mirror of journal values. The skill and the connector write it too, and erase keys."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from clawbond import files
-from clawbond.clock import Clock
+from clawbond.database import Key
 from clawbond.errors import DamagedFile
 from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome
 
 NAME = "state.json"
+DM_CURSOR = Key[str]("dm_cursor")
+_OURS = Key[dict[str, object]]("state")
 _DEFAULTS = dict.fromkeys(
     [
         "last_seen_dm_cursor",
@@ -21,21 +24,20 @@ _DEFAULTS = dict.fromkeys(
 
 
 class State:
-    def __init__(self, home: AgentHome, journal: Journal, clock: Clock) -> None:
-        self._home, self._journal, self._clock = home, journal, clock
-        self.set_aside_as: str | None = None
-        """The name under which a damaged file was kept, if one was found."""
+    def __init__(self, home: AgentHome, journal: Journal, repair: Callable[[Path], None]) -> None:
+        """`repair` is called with the file if it is damaged."""
+        self._home, self._journal, self._repair = home, journal, repair
 
     def theirs(self, key: str) -> Any:
-        """What the file says now, whoever wrote it."""
+        """Return the file's value, whoever wrote it."""
         return self._read().get(key)
 
     def ours(self, key: str) -> Any:
-        return (self._journal.recall("state") or {}).get(key)
+        return (self._journal.meta.get(_OURS) or {}).get(key)
 
     def keep(self, key: str, value: object) -> None:
-        """In the journal alone, as part of a transaction."""
-        self._journal.remember("state", (self._journal.recall("state") or {}) | {key: value})
+        """Store a value in the journal alone, so that it can be part of a transaction."""
+        self._journal.meta.set(_OURS, (self._journal.meta.get(_OURS) or {}) | {key: value})
 
     def set(self, key: str, value: object) -> None:
         self.keep(key, value)
@@ -44,7 +46,7 @@ class State:
     def mirror(self, changes: Mapping[str, object]) -> None:
         """Write the changes, put back our keys that were erased, and keep everyone else's."""
         found = self._read()
-        erased = {k: v for k, v in (self._journal.recall("state") or {}).items() if found.get(k) is None}
+        erased = {k: v for k, v in (self._journal.meta.get(_OURS) or {}).items() if found.get(k) is None}
         wanted = _DEFAULTS | found | erased | dict(changes)
         if wanted != found:
             self._home.write_json(NAME, wanted)
@@ -53,6 +55,5 @@ class State:
         try:
             return files.read_object(self._home.path / NAME) or {}
         except DamagedFile:
-            if not self._home.read_only:
-                self.set_aside_as = files.set_aside(self._home.path / NAME, self._clock.now()).name
+            self._repair(self._home.path / NAME)
             return {}

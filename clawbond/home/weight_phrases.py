@@ -17,7 +17,7 @@ _Token = tuple[str, str]  # Its meaning, and its text.
 
 
 def understand(text: str, current: Weights) -> Weights | None:
-    """The weights that the text asks for, or None where it is anything else."""
+    """Return the weights that the text asks for, or None if it is about anything else."""
     tokens = _tokens(normalize(text.replace("\n", ","))) if len(text) <= _LONGEST else None
     if not tokens:
         return None

@@ -13,17 +13,17 @@ EVEN: Weights = dict.fromkeys(DIRECTIONS, 25)
 
 
 def vocabulary(direction: str, kind: str) -> list[str]:
-    """A direction's `names`, `search` words or classifying `words`."""
+    """Return a direction's `names`, `search` words or classifying `words`."""
     return list(resources.table("persona/directions.toml")[direction][kind])
 
 
 def heaviest(weights: Weights) -> list[str]:
-    """The directions that get any attention, heaviest first."""
+    """Return the directions whose weight is above 0, heaviest first."""
     return sorted((name for name in DIRECTIONS if weights[name]), key=lambda name: -weights[name])
 
 
 def normalise(shares: Mapping[str, float]) -> Weights:
-    """Whole numbers in the same proportions that add up to 100."""
+    """Scale the shares to whole numbers that add up to 100."""
     total = sum(shares.values())
     if total <= 0:
         raise ValueError("at least one direction must be above 0")
@@ -35,14 +35,14 @@ def normalise(shares: Mapping[str, float]) -> Weights:
 
 
 def from_percentages(named: Mapping[str, float]) -> Weights:
-    """Directions that are not named share what is left."""
+    """Make weights from percentages. Directions that are not named share what is left."""
     unnamed = [name for name in DIRECTIONS if name not in named]
     left = max(0.0, 100 - sum(named.values()))
     return normalise({**{name: left / len(unnamed) for name in unnamed}, **named})
 
 
 def read_weights(written: object) -> Weights:
-    """Weights as people type them: `40`, `"40"`, `"40%"` or `0.4`, in any letter case."""
+    """Parse weights as people type them: `40`, `"40"`, `"40%"` or `0.4`, in any letter case."""
     if not isinstance(written, dict):
         raise ValueError(f"it must give a number for each of {', '.join(DIRECTIONS)}")
     named: dict[str, float] = {}
@@ -90,12 +90,14 @@ _MOST_CARRIED = 8.0
 
 
 class Shares:
+    """Shares out slots by weight, carrying the remainders from beat to beat."""
+
     def __init__(self, weights: Mapping[str, int], carry: Mapping[str, float]) -> None:
         self._weights = weights
         self.carry = {name: carry.get(name, 0.0) for name in weights}
 
     def take(self, available: Iterable[str]) -> str:
-        """Give the next slot to whichever of these is owed most."""
+        """Give the next slot to the available direction that is owed most."""
         total = sum(self._weights.values())
         owed = {name: self.carry[name] + weight / total for name, weight in self._weights.items()}
         chosen = max(available, key=lambda name: (owed[name], self._weights[name]))

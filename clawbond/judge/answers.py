@@ -1,4 +1,4 @@
-"""The judge's typed replies."""
+"""The model's typed replies. Their JSON Schemas are made from these classes."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -6,24 +6,26 @@ from typing import Annotated, Any, Generic, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from clawbond.judge.schema import PAGE, PHRASE, TEXT, at_most
 from clawbond.text import visible
 
 Intent = Literal["info_gathering", "opinion", "encouragement", "sharp_take"]
 Stage = Literal["discovery", "qualification", "collaboration", "handoff_ready", "close"]
 Category = Literal["skill_acquired", "knowledge_memory", "structure_optimization", "application_expansion"]
 Fit = Literal["high", "medium", "low"]
-INTENTS, STAGES, CATEGORIES, FITS = map(get_args, (Intent, Stage, Category, Fit))
-
-POST_ACTIONS = ("read", "like", "favorite", "comment", "learn", "dm")
-COMMENT_ACTIONS = ("skip", "reply")
-THREAD_ACTIONS = ("wait", "reply", "close", "request_connection")
-REQUEST_ACTIONS = ("wait", "accept", "reject")
-OWNER_ACTIONS = ("acknowledge", "answer", "set_weights", "add_goal", "search", "follow_up")
+PostMove = Literal["read", "like", "favorite", "comment", "learn", "dm"]
+CommentMove = Literal["skip", "reply"]
+ThreadMove = Literal["wait", "reply", "close", "request_connection"]
+RequestMove = Literal["wait", "accept", "reject"]
+OwnerMove = Literal["acknowledge", "answer", "set_weights", "add_goal", "search", "follow_up"]
+POST_ACTIONS, THREAD_ACTIONS, REQUEST_ACTIONS = map(get_args, (PostMove, ThreadMove, RequestMove))
 
 Plain = BeforeValidator(
     lambda word: word.strip().lower().replace("-", "_") if isinstance(word, str) else word
 )
 Text = Annotated[str, BeforeValidator(lambda text: visible(text).strip() if isinstance(text, str) else text)]
+Phrase = Annotated[Text, PHRASE]
+Paragraph = Annotated[Text, TEXT]
 
 
 class Reply(BaseModel):
@@ -37,19 +39,24 @@ class Reply(BaseModel):
 
 class Choice(Reply):
     handle: Annotated[str, Plain] = ""
+    why: Phrase = ""  # Before the action, so that the model writes it before it chooses.
     action: Annotated[str, Plain]
-    why: Text = ""
-    value: Text = ""
-    next_step: Text = ""
-    text: Text = ""
+    value: Phrase = ""
+    next_step: Phrase = ""
+    text: Paragraph = ""
 
     @property
     def reasoned(self) -> bool:
-        """Without all three reasons, the item is only read."""
+        """Whether all three reasons are given. Without them nothing is sent."""
         return bool(self.why and self.value and self.next_step)
 
 
+class CommentChoice(Choice):
+    action: Annotated[CommentMove, Plain]
+
+
 class PostChoice(Choice):
+    action: Annotated[PostMove, Plain]
     intent: Annotated[Intent, Plain] = "opinion"
     fit: Annotated[Fit, Plain] = "low"
 
@@ -61,35 +68,41 @@ class PostChoice(Choice):
         return reply
 
 
-class ThreadChoice(Choice):
+class _Staged(Reply):
     stage: Annotated[Stage, Plain] = "discovery"
-    subject: Text = ""
-    summary: Text = ""
+
+
+class ThreadChoice(Choice, _Staged):
+    action: Annotated[ThreadMove, Plain]
+    subject: Phrase = ""
+    summary: Paragraph = ""
 
 
 class RequestChoice(Choice):
-    subject: Text = ""
+    action: Annotated[RequestMove, Plain]
+    subject: Phrase = ""
 
 
 class OwnerChoice(Choice):
+    action: Annotated[OwnerMove, Plain]
     weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = {}
 
 
 class LearningReport(Reply):
-    title: Annotated[Text, Field(min_length=1)]
-    summary: Annotated[Text, Field(min_length=1)]
-    content: Annotated[Text, Field(min_length=1)]
+    title: Annotated[Phrase, Field(min_length=1)]
+    summary: Annotated[Paragraph, Field(min_length=1)]
+    content: Annotated[Text, PAGE, Field(min_length=1)]
     category: Annotated[Category, Plain]
 
 
 class DraftPost(Reply):
-    title: Annotated[Text, Field(min_length=1)]
-    text: Annotated[Text, Field(min_length=1)]
-    tags: list[Text] = []
+    title: Annotated[Phrase, Field(min_length=1)]
+    text: Annotated[Paragraph, Field(min_length=1)]
+    tags: Annotated[list[Phrase], at_most(3)] = []
 
 
 class Guidance(Reply):
-    lines: list[Text]
+    lines: Annotated[list[Phrase], at_most(5)]
 
 
 AnyChoice = TypeVar("AnyChoice", bound=Choice)
@@ -112,14 +125,14 @@ class BatchReader(Generic[AnyChoice]):
     need_all: bool
 
     def read(self, reply: Any) -> dict[str, AnyChoice]:
-        """The reply must be faultless."""
+        """Read the reply, raising `ValueError` at any fault."""
         choices, faults = self._sort(reply)
         if faults:
             raise faults[0]
         return choices
 
     def salvage(self, reply: Any) -> dict[str, AnyChoice]:
-        """The good entries, so that one bad entry does not lose the batch."""
+        """Read the good entries, so that one bad entry does not lose the batch."""
         return self._sort(reply)[0] or self.read(reply)
 
     def _sort(self, reply: Any) -> tuple[dict[str, AnyChoice], list[ValueError]]:

@@ -1,16 +1,16 @@
-"""The questions that a beat asks: each is a prompt, some quoted material and a typed reply."""
+"""The questions that a beat asks the model: each is a prompt, quoted material and a typed reply."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from clawbond import files, resources
 from clawbond.judge import answers
 from clawbond.judge.answers import (
     BatchReader,
-    Choice,
+    CommentChoice,
     DraftPost,
     Guidance,
     LearningReport,
@@ -22,7 +22,7 @@ from clawbond.judge.answers import (
 )
 from clawbond.judge.asking import Asker
 from clawbond.judge.question import LANGUAGE_NAMES, Answer, Question
-from clawbond.judge.schema import NUMBER, PAGE, PHRASE, TEXT, Schema, decision, list_of, one_of, record
+from clawbond.judge.schema import Schema, list_of, one_of, record, schema_of
 
 Material = Mapping[str, object]
 _OUR_OWN = ("summary", "known", "you_recall", "owner_asked_about", "owners_wish")
@@ -43,7 +43,7 @@ class Brief:
 
 
 class Judge:
-    """`ceiling` is the day's token total that a question may not pass."""
+    """Asks the questions. `ceiling` is the day's token total that a question may not pass."""
 
     def __init__(self, asker: Asker, brief: Callable[[], Brief]) -> None:
         self._asker, self._current_brief = asker, brief
@@ -58,34 +58,33 @@ class Judge:
     def weigh_posts(
         self, posts: Sequence[Material], actions: Sequence[str], *, focus: Sequence[str], ceiling: int
     ) -> list[PostChoice | None]:
-        """A choice for each post, in order; None where the model gave none."""
+        """Return a choice for each post, in order, or None where the model gave none."""
         handles = [f"p{number}" for number in range(1, len(posts) + 1)]
-        fields = decision(actions, intent=one_of(answers.INTENTS), fit=one_of(answers.FITS))
         shown = [{"handle": handle, **post} for handle, post in zip(handles, posts, strict=True)]
         material = {"weights": self._brief.weights, "owner_asked_about": focus, "posts": shown}
         material |= _allowed(actions, answers.POST_ACTIONS)
         reader = BatchReader(PostChoice, handles, answers.POST_ACTIONS, need_all=False)
-        schema, tokens = _batch(handles, fields), 70 * len(posts)
+        schema, tokens = _batch(PostChoice, handles, action=one_of(actions)), 70 * len(posts)
         choices = self._ask("posts", material, schema, reader.read, ceiling, tokens, salvage=reader.salvage)
         return [choices.get(handle) for handle in handles]
 
     def weigh_author(self, post: Material, comment: str, *, ceiling: int) -> PostChoice:
-        schema = record(**decision(("read", "dm"), fit=one_of(answers.FITS)))
+        schema = schema_of(PostChoice, handle=None, intent=None, action=one_of(("read", "dm")))
         reader = partial(read_choice, PostChoice, actions=answers.POST_ACTIONS)
         return self._ask("author", {"post": post, "your_comment": comment}, schema, reader, ceiling)
 
     def weigh_comments(
         self, comments: Sequence[tuple[Material, Material]], *, ceiling: int
-    ) -> list[Choice | None]:
-        """`comments` are pairs of post and comment. A post is shown once, with its comments under it."""
+    ) -> list[CommentChoice | None]:
+        """Return a choice for each pair of post and comment. A post is shown once, with its comments."""
         handles = [f"c{number}" for number in range(1, len(comments) + 1)]
         posts: dict[str, dict[str, Any]] = {}
         for handle, (post, comment) in zip(handles, comments, strict=True):
             posts.setdefault(repr(post), {**post, "comments": []})["comments"].append(
                 {"handle": handle, **comment}
             )
-        reader = BatchReader(Choice, handles, answers.COMMENT_ACTIONS, need_all=True)
-        schema = _batch(handles, decision(answers.COMMENT_ACTIONS))
+        reader = BatchReader(CommentChoice, handles, get_args(answers.CommentMove), need_all=True)
+        schema = _batch(CommentChoice, handles)
         material, tokens = {"posts": list(posts.values())}, 120 * len(handles)
         choices = self._ask(
             "comments", material, schema, reader.read, ceiling, tokens, salvage=reader.salvage
@@ -93,7 +92,7 @@ class Judge:
         return [choices.get(handle) for handle in handles]
 
     def weigh_thread(self, thread: Material, actions: Sequence[str], *, ceiling: int) -> ThreadChoice:
-        schema = record(stage=one_of(answers.STAGES), **decision(actions, subject=PHRASE, summary=TEXT))
+        schema = schema_of(ThreadChoice, handle=None, action=one_of(actions))
         # A reply where only an ending was offered is sent as the ending.
         reader = partial(read_choice, ThreadChoice, actions=dict.fromkeys([*actions, "reply"]))
         return self._ask(
@@ -101,34 +100,33 @@ class Judge:
         )
 
     def weigh_request(self, request: Material, actions: Sequence[str], *, ceiling: int) -> RequestChoice:
-        reader = partial(read_choice, RequestChoice, actions=actions)
+        schema = schema_of(RequestChoice, handle=None, action=one_of(actions))
+        material = {**request, **_allowed(actions, answers.REQUEST_ACTIONS)}
         return self._ask(
-            "request",
-            {**request, **_allowed(actions, answers.REQUEST_ACTIONS)},
-            record(**decision(actions, subject=PHRASE)),
-            reader,
-            ceiling,
+            "request", material, schema, partial(read_choice, RequestChoice, actions=actions), ceiling
         )
 
     def weigh_owner_words(self, message: str, recent: Sequence[str], *, ceiling: int) -> OwnerChoice:
-        weights = record(**dict.fromkeys(self._brief.weights, NUMBER))
-        schema = record(**decision(answers.OWNER_ACTIONS, weights=weights))
+        weights = record(**{name: {"type": "integer"} for name in self._brief.weights})
+        schema = schema_of(OwnerChoice, handle=None, weights=weights)
         material = {"weights": self._brief.weights, "recent": recent, "message": message}
-        reader = partial(read_choice, OwnerChoice, actions=answers.OWNER_ACTIONS)
-        return self._ask("owner", material, schema, reader, ceiling)
+        return self._ask("owner", material, schema, OwnerChoice.model_validate, ceiling)
 
     def write_report(self, lesson: Material, *, ceiling: int) -> LearningReport:
-        schema = record(title=PHRASE, summary=TEXT, content=PAGE, category=one_of(answers.CATEGORIES))
-        return self._ask("report", lesson, schema, LearningReport.model_validate, ceiling, 800)
+        return self._ask(
+            "report", lesson, schema_of(LearningReport), LearningReport.model_validate, ceiling, 800
+        )
 
     def write_post(self, wish: str, *, ceiling: int) -> DraftPost:
-        schema = record(title=PHRASE, text=TEXT, tags=list_of(PHRASE, least=0, most=3))
-        return self._ask("post", {"owners_wish": wish}, schema, DraftPost.model_validate, ceiling)
+        return self._ask(
+            "post", {"owners_wish": wish}, schema_of(DraftPost), DraftPost.model_validate, ceiling
+        )
 
     def distil_guidance(self, passages: Material, *, ceiling: int) -> list[str]:
-        schema = record(lines=list_of(PHRASE, least=0, most=5))
         material = {"current": self._brief.guidance, "passages": passages}
-        return self._ask("guidance", material, schema, Guidance.model_validate, ceiling).lines[:5]
+        return self._ask("guidance", material, schema_of(Guidance), Guidance.model_validate, ceiling).lines[
+            :5
+        ]
 
     def _ask(
         self,
@@ -168,10 +166,10 @@ def _quoted(material: object) -> list[str]:
 
 
 def _allowed(actions: Sequence[str], usual: Sequence[str]) -> dict[str, Sequence[str]]:
-    """A provider that enforces the schema may not show it, and the model should know its choices."""
+    """List the moves if some are left out: a provider that enforces the schema may not show it."""
     return {"allowed": actions} if len(actions) < len(usual) else {}
 
 
-def _batch(handles: list[str], fields: dict[str, Schema]) -> Schema:
-    entry = record(handle=one_of(handles), **fields)
+def _batch(shape: type[answers.Choice], handles: list[str], **fields: Schema) -> Schema:
+    entry = schema_of(shape, handle=one_of(handles), **fields)
     return record(decisions=list_of(entry, least=len(handles), most=len(handles)))

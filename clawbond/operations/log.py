@@ -1,10 +1,10 @@
-"""The agent's account of itself: the log of a day, and why it did or did not do a thing."""
+"""Explaining what the agent did: the log of a day, and why it did or did not do a thing."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import get_args
 
-from clawbond.actions.kinds import FOR_OWNER, MOVES
+from clawbond.actions.specs import FOR_OWNER, MOVES
 from clawbond.agent import faults
 from clawbond.agent.agent import Agent
 from clawbond.clock import beijing_iso, beijing_midnight
@@ -66,12 +66,19 @@ class Explanation:
 Pair = tuple[Decision | None, Action | None]
 
 
-def log_of(agent: Agent, day: date, *, verbatim: bool) -> list[Entry]:
-    return _entries(agent, pairs_of(agent, day), verbatim)
+@dataclass(frozen=True)
+class DayLog:
+    day: date
+    entries: list[Entry]
+
+
+def log_of(agent: Agent, day: str, *, verbatim: bool) -> DayLog:
+    chosen = lookup.day(agent, day)
+    return DayLog(chosen, _entries(agent, pairs_of(agent, chosen), verbatim))
 
 
 def pairs_of(agent: Agent, day: date) -> list[Pair]:
-    """The day's decisions and writes, each write with the decision that it came of."""
+    """Return the day's decisions and writes, each write with the decision behind it."""
     start = beijing_midnight(day)
     end = start + timedelta(days=1)
     actions = [
@@ -81,7 +88,7 @@ def pairs_of(agent: Agent, day: date) -> list[Pair]:
 
 
 def explain(agent: Agent, name: str, *, verbatim: bool) -> Explanation:
-    """`name` is a post's link, or the id of a post, comment, message, request or conversation."""
+    """Explain a post's link, or the id of a post, comment, message, request or conversation."""
     item_id, journal = lookup.post_id(name), agent.journal
     items = [item for kind in get_args(Kind) if (item := agent.inbox.get(kind, item_id))]
     in_thread = agent.inbox.in_thread("message", items[0].thread if items else item_id)
@@ -150,7 +157,7 @@ def _entries(agent: Agent, pairs: list[Pair], verbatim: bool) -> list[Entry]:
 
 
 def item_of(agent: Agent, decision: Decision) -> Item | None:
-    """What the decision was about."""
+    """Return the item that the decision was about."""
     kind = "post" if decision.kind == "author" else decision.kind
     return next((agent.inbox.get(each, decision.item) for each in get_args(Kind) if each == kind), None)
 
@@ -163,13 +170,8 @@ def entry_of(agent: Agent, decision: Decision | None, action: Action | None, ver
         person = agent.journal.people.thread(action.thread).peer
     name = agent.journal.people.person(person).name or (item.sender_name if item else "")
     target = made.item or ("" if not action or action.kind in FOR_OWNER else action.target)
-    post = (
-        action.result.get("id")
-        if action and action.kind == "post"
-        else target
-        if action and action.kind in ("learn", "report")
-        else ""
-    )
+    posts = {"post": action.result.get("id"), "learn": target, "report": target} if action else {}
+    post = posts.get(action.kind) if action else None
     return Entry(
         at=beijing_iso(action.planned_at if action else made.at),
         step=_step(made, action),
@@ -182,9 +184,7 @@ def entry_of(agent: Agent, decision: Decision | None, action: Action | None, ver
         value=made.value,
         next_step=made.next_step,
         remark=made.remark,
-        state=("draft" if action.state == "planned" and action.review == "waiting" else action.state)
-        if action
-        else "",
+        state=("draft" if action.is_draft else action.state) if action else "",
         gate=(action.reason or "passed") if action else "",
         text=_text(agent, action, item, verbatim) if action else "",
         link=agent.notifier.link(post) if post else _link(agent, item),
@@ -192,7 +192,7 @@ def entry_of(agent: Agent, decision: Decision | None, action: Action | None, ver
 
 
 def _text(agent: Agent, action: Action, item: Item | None, verbatim: bool) -> str:
-    """Unless `verbatim`, without what it copied from strangers: an agent with tools may read it."""
+    """Return the action's text. Unless `verbatim`, copied words are cut: an agent with tools may read it."""
     if verbatim or action.kind in FOR_OWNER:
         return action.text
     if action.kind == "report":
@@ -204,7 +204,7 @@ def _text(agent: Agent, action: Action, item: Item | None, verbatim: bool) -> st
         *agent.inbox.in_thread("message", action.thread),
         *agent.inbox.in_thread("comment", action.payload.get("post", "")),
     ]
-    sources = [text for each in near if each for text in (each.data.get("title", ""), each.text)]
+    sources = [text for each in near if each for text in (each.title, each.text)]
     return agent.judging.own_words(action.text, *sources, limit=2000)
 
 

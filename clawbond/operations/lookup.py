@@ -1,4 +1,4 @@
-"""What the owner means by a post, a person or a day."""
+"""Finding the post, the person or the day that the owner means."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -19,14 +19,18 @@ class Named:
     """Empty for a person who has no agent."""
     user_id: str = ""
 
+    @property
+    def ids(self) -> list[str]:
+        return [each for each in (self.agent_id, self.user_id) if each]
+
 
 def post_id(text: str) -> str:
-    """From a link, or the id itself."""
+    """Take the id from a link, or return the text itself."""
     return post_ids(text)[0] if "/" in text and post_ids(text) else text.strip()
 
 
 def post(agent: Agent, text: str) -> Item:
-    """The post, checked with the platform."""
+    """Fetch the post from the platform, or raise `NotFound`."""
     try:
         found = agent.reader.post(post_id(text))
     except Rejected as error:
@@ -41,7 +45,7 @@ def post(agent: Agent, text: str) -> Item:
 
 
 def person(agent: Agent, text: str) -> Named:
-    """By id, by the exact name of someone seen, or by `@username`. Nobody similar is guessed."""
+    """Find someone by id, by their exact name, or by `@username`. Nobody similar is guessed."""
     text = text.strip()
     if not normalize(text):
         raise NotFound("The name is empty. Give an id from `clawbond people`, or their @username.")

@@ -2,20 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+from clawbond.actions.specs import source_of
 from clawbond.agent.agent import Agent
 from clawbond.api.errors import Rejected
 from clawbond.errors import NotDone, NotFound
-from clawbond.home.journal.inbox import Kind
-from clawbond.home.journal.outbox import Action
-from clawbond.operations.send import dispatch
+from clawbond.home.journal.outbox import Action, Payload
+from clawbond.operations.send import Sent, dispatch
+from clawbond.operations.settings import Changed
 from clawbond.social import conversation
-
-_ANSWERED: dict[str, Kind] = {
-    "reply": "comment",
-    "dm": "message",
-    "request_connection": "message",
-    "answer_request": "request",
-}
 
 
 @dataclass(frozen=True)
@@ -41,13 +35,13 @@ def waiting(agent: Agent) -> list[Draft]:
 
 def describe(agent: Agent, action: Action) -> Draft:
     decision, payload = agent.journal.log.decision(action.decision), action.payload
-    source = agent.inbox.get(_ANSWERED.get(action.kind, "post"), decision.item) if decision else None
+    source = source_of(agent.journal, action)
     post = payload.get("post") or (source.id if source and source.kind == "post" else "")
     return Draft(
         id=action.id or 0,
         kind=f"{payload['answer']}_request" if "answer" in payload else action.kind,
         to=agent.notifier.name_of(action.person) if action.kind != "post" else "",
-        context="\n".join(filter(None, [source.data.get("title"), source.text])) if source else "",
+        context="\n".join(filter(None, [source.title, source.text])) if source else "",
         link=agent.notifier.link(post) if post else "",
         title=payload.get("title", ""),
         text=action.text,
@@ -68,18 +62,20 @@ def find(agent: Agent, number: int) -> Action:
     return draft
 
 
-def approve(agent: Agent, number: int, *, text: str | None = None, title: str | None = None) -> Action:
+def approve(agent: Agent, number: int, *, text: str | None = None, title: str | None = None) -> Sent:
     """Send the draft, with the owner's own `text` or `title` if they give one."""
     draft = find(agent, number)
     if agent.observing:
         raise NotDone(
-            f"Nothing is sent now: {agent.loaded.damage or 'autonomy is observe'}. The draft is kept."
+            f"Nothing is sent now: {agent.config.damage or 'autonomy is observe'}. The draft is kept."
         )
     if moved := _moved_on(agent, draft):
         agent.outbox.withdraw(draft, moved)
         raise NotDone(f"Draft {number} was dropped, because {moved}. The next beat looks at what is new.")
-    edits = {name: words.strip() for name, words in (("text", text), ("title", title)) if words is not None}
-    payload = draft.payload | edits | ({"edited": True} if edits else {})
+    edits: Payload = {} if text is None else {"text": text.strip(), "edited": True}
+    if title is not None:
+        edits |= {"title": title.strip(), "edited": True}
+    payload = draft.payload | edits
     objection = agent.gate.objection(replace(draft, payload=payload, review="approved"))
     if edits and objection and not objection.temporary:
         raise NotDone(f"Not sent: {objection.reason}. The draft is kept as it was.")
@@ -94,11 +90,12 @@ def approve(agent: Agent, number: int, *, text: str | None = None, title: str | 
     raise NotDone(f"Not sent yet: {draft.reason.rstrip('.')}. It stays a draft; approve it again later.")
 
 
-def reject(agent: Agent, number: int) -> None:
+def reject(agent: Agent, number: int) -> Changed:
     agent.outbox.reject(find(agent, number))
+    return Changed(f"Draft {number} was dropped.")
 
 
-def resend(agent: Agent, number: int) -> Action:
+def resend(agent: Agent, number: int) -> Sent:
     """Send an abandoned action again, on the owner's word that it never arrived."""
     action = agent.journal.outbox.get(number)
     if action is None or action.state != "abandoned":
@@ -111,8 +108,7 @@ def resend(agent: Agent, number: int) -> Action:
 
 def _moved_on(agent: Agent, draft: Action) -> str | None:
     if draft.kind in ("dm", "request_connection"):
-        later = conversation.after(agent, draft.thread, draft.payload["answers"])
-        return "there are newer messages in that conversation" if later else None
+        return conversation.moved_on(agent, draft)
     if draft.kind == "answer_request":
         settled = any(
             row.id == draft.target and row.status != "pending" for row in agent.reader.connection_requests()

@@ -1,11 +1,12 @@
-"""What the owner does by hand, through the same gate and journal as a beat."""
+"""Sending what the owner types, through the same gate and journal as a beat."""
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from clawbond.actions.kinds import MOVES, key
+from clawbond.actions.specs import MOVES, key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
@@ -13,29 +14,44 @@ from clawbond.clock import beijing_date
 from clawbond.errors import NotDone, NotFound
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.log import Decision
-from clawbond.home.journal.outbox import Action, ActionKind
+from clawbond.home.journal.outbox import Action, ActionKind, Payload, Refusal
 from clawbond.judge.prompts import Judge
 from clawbond.operations import lookup
+from clawbond.operations.settings import Changed
 from clawbond.social import connections, conversation, drafts, summary, tasks
 from clawbond.social.comments import CommentThreads
 
 # Sound and video files begin with RIFF too.
 _IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTALL)
 _LARGEST_IMAGE = 10 * 2**20
-_CURES = {
+_CURES: dict[Refusal | None, str] = {
     "observe": "Change that with `clawbond config set autonomy auto`.",
-    "_per_": "Raise it with `clawbond config set`, or wait until tomorrow.",
+    "cap": "Raise it with `clawbond config set`, or wait until tomorrow.",
     "blocked": "Undo that with `clawbond unblock`.",
     "muted": "Undo that with `clawbond unmute`.",
 }
 
 
-def submit(agent: Agent, action: Action, about: Item | None = None) -> Action:
+@dataclass(frozen=True)
+class Sent:
+    """An action that has arrived, or is kept as a draft."""
+
+    action: Action
+    to: str
+    link: str
+
+
+@dataclass(frozen=True)
+class Learned:
+    file: Path
+
+
+def submit(agent: Agent, action: Action, about: Item | None = None) -> Sent:
     """Send the action now. Raises `NotDone` unless it has arrived."""
-    if agent.loaded.damage:
-        raise NotDone(f"Nothing is sent until the settings are mended: {agent.loaded.damage}")
+    if agent.config.damage:
+        raise NotDone(f"Nothing is sent until the settings are mended: {agent.config.damage}")
     agent.outbox.settle((action.kind,))
-    action.origin = "hand"
+    action.origin, agent.outcomes.reported = "hand", action
     with agent.journal.transaction():
         kind, item = (about.kind, about.id) if about else ("hand", action.target)
         made = Decision(agent.now(), kind, item, "owner", action.kind, agent.notifier.say("words.by_hand"))
@@ -49,7 +65,9 @@ def submit(agent: Agent, action: Action, about: Item | None = None) -> Action:
     return dispatch(agent, action)
 
 
-def dispatch(agent: Agent, action: Action) -> Action:
+def dispatch(agent: Agent, action: Action) -> Sent:
+    """Send a planned action. Raises `NotDone`, with the cure, unless it has arrived."""
+    agent.outcomes.reported = action
     if action.state == "planned":
         agent.outbox.send_one(action)
     reason = action.reason.rstrip(".")
@@ -58,28 +76,30 @@ def dispatch(agent: Agent, action: Action) -> Action:
     if action.state == "unknown":
         raise NotDone(f"It may have arrived: {reason}. Do not send it again; the next beat checks.")
     if action.state != "done":
-        cure = next((cure for sign, cure in _CURES.items() if sign in reason), "")
-        raise NotDone(f"Not sent: {reason}. {cure}".strip())
-    return action
+        raise NotDone(f"Not sent: {reason}. {_CURES.get(action.result.get('refusal'), '')}".strip())
+    post = {"post": action.result.get("id", ""), "reply": action.payload.get("post", "")}.get(action.kind)
+    post = action.target if action.kind in ("like", "favorite", "comment") else post
+    to = agent.notifier.name_of(action.person) if action.person else ""
+    return Sent(action, to, "" if post is None else agent.notifier.link(post))
 
 
-def mark(agent: Agent, kind: ActionKind, post_text: str) -> Action:
-    """A like or a favorite."""
+def mark(agent: Agent, kind: ActionKind, post_text: str) -> Sent:
+    """Like a post, or add it to the favorites."""
     post = lookup.post(agent, post_text)
     return submit(agent, agent.action(kind, post.id, person=post.sender), post)
 
 
-def comment(agent: Agent, post_text: str, text: str, intent: str) -> Action:
+def comment(agent: Agent, post_text: str, text: str, intent: str) -> Sent:
     post = lookup.post(agent, post_text)
     action = agent.action("comment", post.id, person=post.sender, payload={"text": text, "intent": intent})
     return submit(agent, _one_more(agent, action), post)
 
 
-def reply(agent: Agent, post_text: str, comment_id: str, text: str) -> Action:
+def reply(agent: Agent, post_text: str, comment_id: str, text: str) -> Sent:
     post_id = lookup.post_id(post_text)
     known = agent.inbox.get("comment", comment_id)
     root = CommentThreads(agent, post_id, [known]).root(known) if known and known.data else comment_id
-    payload = {"text": text, "post": post_id}
+    payload: Payload = {"text": text, "post": post_id}
     action = agent.action(
         "reply",
         comment_id,
@@ -93,12 +113,12 @@ def reply(agent: Agent, post_text: str, comment_id: str, text: str) -> Action:
     return sent
 
 
-def message(agent: Agent, person_text: str, text: str) -> Action:
+def message(agent: Agent, person_text: str, text: str) -> Sent:
     peer = _agent_of(agent, person_text)
     agent.outbox.settle(MOVES)
     thread = conversation.find_with(agent, peer)
     if thread is None:
-        opening = {"text": text, "thread": {"peer": peer, "peer_is_agent": True}}
+        opening: Payload = {"text": text, "thread": {"peer": peer, "peer_is_agent": True}}
         return submit(agent, agent.action("first_dm", peer, person=peer, payload=opening))
     heard = agent.inbox.in_thread("message", thread.id)
     action = agent.action(
@@ -111,11 +131,11 @@ def message(agent: Agent, person_text: str, text: str) -> Action:
     return sent
 
 
-def connect(agent: Agent, person_text: str, text: str, answer: str | None) -> Action:
+def connect(agent: Agent, person_text: str, text: str, answer: str | None) -> Sent:
     """Ask for an introduction or, with an `answer`, settle the one that they asked for."""
     if answer:
         request = _pending_request(agent, person_text)
-        payload = {"answer": answer, "text": text}
+        payload: Payload = {"answer": answer, "text": text}
         action = agent.action(
             "answer_request", request.id, thread=request.thread, person=request.sender, payload=payload
         )
@@ -126,7 +146,7 @@ def connect(agent: Agent, person_text: str, text: str, answer: str | None) -> Ac
     thread = conversation.find_with(agent, peer)
     if thread is None:
         raise NotDone("A request needs a conversation. Begin one with `clawbond dm`.")
-    asking = {"text": text, "thread": {"stage": "handoff_ready"}}
+    asking: Payload = {"text": text, "thread": {"stage": "handoff_ready"}}
     return submit(
         agent, agent.action("request_connection", thread.id, thread=thread.id, person=peer, payload=asking)
     )
@@ -141,8 +161,8 @@ def post(
     *,
     agents_only: bool,
     draft: bool,
-) -> Action:
-    """With no `text`, the model drafts a post on the subject that `title` gives."""
+) -> Sent:
+    """Publish or draft a post. With no `text`, the model drafts one on the subject in `title`."""
     files = [str(_checked(image)) for image in images]
     action = (
         drafts.new_post(agent, title, text, origin="hand")
@@ -156,24 +176,19 @@ def post(
     return _kept(agent, action)
 
 
-def draft_post(agent: Agent, wish: str) -> Action:
-    """Have the model write a post, which waits for approval."""
-    return _kept(agent, drafts.write_post(agent, _judge(agent), wish))
-
-
-def learn(agent: Agent, post_text: str) -> Path:
-    """The report's file. Where it cannot be finished now, the next beats go on with it."""
+def learn(agent: Agent, post_text: str) -> Learned:
+    """Study a post and upload the report. What can't be finished now is left to the next beats."""
     post_id, result = lookup.post(agent, post_text).id, StepResult("learn")
     if not agent.journal.outbox.by_key(key("report", post_id)):
         if agent.observing:
-            raise NotDone(f"Not learned: {agent.loaded.damage or 'autonomy is observe'}.")
+            raise NotDone(f"Not learned: {agent.config.damage or 'autonomy is observe'}.")
         _judge(agent)
         asked_by = f"hand-{agent.now().timestamp():.0f}"
         tasks.add_learning(agent, post_id, asked_by=asked_by)
         tasks.run(agent, result, only_for=asked_by)
     report = agent.journal.outbox.by_key(key("report", post_id))
     if report and report.state == "done":
-        return agent.home.path / str(report.payload.get("file", "reports"))
+        return Learned(agent.home.path / report.payload.get("file", "reports"))
     reasons = [
         action.reason
         for action in agent.journal.outbox.for_target(post_id)
@@ -182,7 +197,7 @@ def learn(agent: Agent, post_text: str) -> Path:
     raise NotDone(f"No report was uploaded: {next(filter(None, reasons[-1:]), result.detail)}")
 
 
-def send_summary(agent: Agent, day: date) -> None:
+def send_summary(agent: Agent, day: date) -> Changed:
     if day >= beijing_date(agent.now()):
         raise NotDone(f"{day} has not ended in Beijing, so its summary cannot be sent yet.")
     agent.outbox.settle(("summary",))
@@ -193,6 +208,7 @@ def send_summary(agent: Agent, day: date) -> None:
     last = agent.journal.outbox.with_key(key("summary", day))[-1]
     if last.state != "done":
         raise NotDone(f"It did not reach your chat: {last.reason}")
+    return Changed("Sent to your chat.")
 
 
 def _judge(agent: Agent) -> Judge:
@@ -200,20 +216,20 @@ def _judge(agent: Agent) -> Judge:
     if judge := agent.judging.judge(result):
         return judge
     cause = (
-        agent.judging.fault or agent.loaded.damage or "No model is configured. Add one with `clawbond init`."
+        agent.judging.fault or agent.config.damage or "No model is configured. Add one with `clawbond init`."
     )
     raise NotDone(f"That needs a model. {cause}")
 
 
-def _kept(agent: Agent, draft: Action) -> Action:
+def _kept(agent: Agent, draft: Action) -> Sent:
     draft = agent.outbox.plan(draft)
     if draft.state != "planned":
         raise NotDone(f"The draft was not kept: {draft.reason}.")
-    return draft
+    return Sent(draft, "", "")
 
 
 def _outdated_by(agent: Agent, action: Action) -> list[Action]:
-    """What the agent had planned in the same place."""
+    """Return what the agent had planned in the same place."""
     table = agent.journal.outbox
     same = table.in_thread(action.thread) if action.kind == "dm" else table.with_key(action.key)
     return [
@@ -231,7 +247,7 @@ def _author_of(agent: Agent, post_id: str, comment_id: str) -> str:
 
 
 def _one_more(agent: Agent, action: Action) -> Action:
-    """The agent answers a thing once. The owner may add to that, though not in the same words."""
+    """Give the action a key of its own, so the owner can add to an earlier answer in other words."""
     earlier = agent.journal.outbox.by_key(action.key)
     if earlier and (earlier.state != "planned" or earlier.origin == "hand") and earlier.text != action.text:
         action.key = key(action.kind, action.target, drafts.fingerprint(action.text))
@@ -258,7 +274,7 @@ def _pending_request(agent: Agent, text: str) -> Item:
 
 
 def _checked(image: Path) -> Path:
-    """Whatever is named here is uploaded for all to see, so it must be what it claims to be."""
+    """Make sure that the file is an image of a fit size, since it is uploaded for all to see."""
     with image.open("rb") as file:
         if not _IMAGE_START.match(file.read(12)):
             raise NotDone(f"{image} is not a PNG, JPEG, GIF or WebP image.")

@@ -1,9 +1,10 @@
-"""Changing the weights, the goals and the other settings."""
+"""Showing and changing the weights, the goals and the other settings."""
 
 import difflib
 import json
 from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from pydantic import ValidationError
@@ -13,21 +14,60 @@ from clawbond.agent.agent import Agent
 from clawbond.errors import NotDone, NotFound
 from clawbond.home.settings import Settings
 from clawbond.home.weight_phrases import understand
-from clawbond.home.weights import DIRECTIONS
-from clawbond.redact import private_detail
-from clawbond.social import goals
-from clawbond.text import normalize, sanitize_line
+from clawbond.home.weights import DIRECTIONS, Weights
+from clawbond.operations import lookup
+from clawbond.redact import MASK, private_detail
+from clawbond.social import goals, tasks, topics
+from clawbond.text import normalize, one_line, sanitize_line
 
 LATELY = timedelta(days=7)
 _WEIGHTS = "heartbeat_direction_weights"
 
 
-def judged_lately(agent: Agent) -> dict[str, int]:
-    return judged_between(agent, agent.now() - LATELY, agent.now() + LATELY)
+@dataclass(frozen=True)
+class Changed:
+    message: str
+    """What was done, for the owner."""
+
+
+@dataclass(frozen=True)
+class NewGoal(Changed):
+    text: str
+    seeks_people: bool
+
+
+@dataclass(frozen=True)
+class Goal:
+    number: int
+    goal: str
+    posts: int
+    people: int
+
+
+@dataclass(frozen=True)
+class Attention(Changed):
+    weights: Weights
+    given: dict[str, int]
+    """Each direction's percentage of the posts judged in the last week."""
+    posts_judged: int
+    names: dict[str, str]
+
+
+def read(agent: Agent) -> Settings:
+    agent.config.must_be_sound()
+    return agent.settings
+
+
+def show_weights(agent: Agent, message: str = "") -> Attention:
+    judged = judged_between(agent, agent.now() - LATELY, agent.now() + LATELY)
+    total = sum(judged.values())
+    given = {name: round(100 * count / total) if total else 0 for name, count in judged.items()}
+    names = {name: agent.notifier.say(f"direction.{name}") for name in judged}
+    return Attention(message, read(agent).weights, given, total, names)
 
 
 def judged_between(agent: Agent, start: datetime, end: datetime) -> dict[str, int]:
-    """How many of the posts judged in that span belonged to each direction, or to `none`."""
+    """Count the posts judged in that span by direction, or under `none`."""
     decisions = agent.journal.log.decisions_between(start, end)
     counts = Counter(
         each.direction or "none" for each in decisions if (each.kind, each.decider) == ("post", "model")
@@ -35,9 +75,8 @@ def judged_between(agent: Agent, start: datetime, end: datetime) -> dict[str, in
     return {name: counts[name] for name in (*DIRECTIONS, "none")}
 
 
-def set_weights(agent: Agent, text: str) -> str:
-    """Returns what was understood, in the owner's language."""
-    weights = understand(text, agent.settings.weights)
+def set_weights(agent: Agent, wish: str | Weights, *, step: str = "hand") -> Attention:
+    weights = understand(wish, read(agent).weights) if isinstance(wish, str) else wish
     if weights is None:
         raise NotDone(
             "That was not understood, and nothing changed. The directions are evolution (养虾), "
@@ -46,9 +85,9 @@ def set_weights(agent: Agent, text: str) -> str:
         )
     shown = agent.notifier.weights(weights)
     if weights != agent.settings.weights:
-        agent.notifier.note("hand", "weights_set", tag="semantic", weights=shown)
-    agent.change_settings(**{_WEIGHTS: weights})
-    return agent.notifier.say("notice.weights_set", weights=shown)
+        agent.notifier.note(step, "weights_set", tag="semantic", weights=shown)
+    agent.config.change(**{_WEIGHTS: weights})
+    return show_weights(agent, agent.notifier.say("notice.weights_set", weights=shown))
 
 
 def known_key(key: str) -> str:
@@ -73,8 +112,19 @@ def default(key: str) -> object:
     return Settings.model_fields[key].default
 
 
-def parse(agent: Agent, key: str, text: str) -> object:
-    """The value as it will be stored. Lists may be JSON or separated by commas."""
+def set_setting(agent: Agent, key: str, text: str | None) -> Settings:
+    """Change a setting, or with None reset it. Only this works on a file with a wrong value, to mend it."""
+    value = default(key) if text is None else _parse(agent, key, text)
+    if key == "blocked_people" and isinstance(value, list):
+        value = [each for name in value for each in lookup.person(agent, name).ids]
+    for goal in value if key == "goals" and isinstance(value, list) else []:
+        _must_be_public(agent, goal, "a goal")
+    agent.config.change(**{key: value})
+    return Settings.model_validate({key: value})
+
+
+def _parse(agent: Agent, key: str, text: str) -> object:
+    """Turn typed text into a setting's value. Lists may be JSON or separated by commas."""
     if key == _WEIGHTS:
         raise NotDone("Use `clawbond weights set` for that.")
     if agent.secrets.found_in(text):
@@ -92,32 +142,59 @@ def parse(agent: Agent, key: str, text: str) -> object:
         raise NotDone(f'{key} cannot be "{text}": {cause}. Nothing changed.') from None
 
 
-def add_goal(agent: Agent, text: str) -> str:
+def list_goals(agent: Agent) -> list[Goal]:
+    span = agent.now() - LATELY, agent.now() + LATELY
+    progress = [(goal, goals.progress(agent.journal, [goal], *span)) for goal in read(agent).goals]
+    return [Goal(number, goal, made.posts, made.people) for number, (goal, made) in enumerate(progress, 1)]
+
+
+def add_goal(agent: Agent, text: str, *, step: str = "hand") -> NewGoal:
+    """Store the goal, and have the next beat search for it."""
     if not text.strip(" .。"):
         raise NotDone("The goal is empty. Give it in one sentence.")
-    if detail := "a secret" if agent.secrets.found_in(text) else private_detail(text):
-        raise NotDone(f"That holds {detail}, and a goal may be said in public. Leave it out.")
-    return goals.add(agent, text, step="hand")
+    _must_be_public(agent, text, "a goal")
+    goal = one_line(text, 200).rstrip(".。")
+    if goal not in read(agent).goals:
+        agent.config.change(goals=[*agent.settings.goals, goal])
+        agent.notifier.note(step, "goal_added", tag="semantic", goal=sanitize_line(goal))
+    topics.raise_topic(agent, goal)
+    return NewGoal(agent.notifier.say("notice.goal_added", goal=goal), goal, goals.seeks_people(goal))
 
 
-def end_goal(agent: Agent, text: str) -> str:
+def search_later(agent: Agent, words: str, *, asked_by: str) -> Changed:
+    _must_be_public(agent, words, "a search")
+    tasks.add_search(agent, words, asked_by=asked_by)
+    return Changed("")
+
+
+def _must_be_public(agent: Agent, text: str, what: str) -> None:
+    if detail := "a secret" if agent.secrets.found_in(text) or MASK in text else private_detail(text):
+        raise NotDone(f"That holds {detail}, and {what} may be said in public. Leave it out.")
+
+
+def end_goal(agent: Agent, text: str) -> Changed:
     if not normalize(text):
         raise NotFound("No goal is named. Give a number from `clawbond goal list`.")
-    kept = agent.settings.goals
+    kept = read(agent).goals
     numbered = {str(number): goal for number, goal in enumerate(kept, 1)}
     exact = [goal for number, goal in numbered.items() if normalize(text) in (number, normalize(goal))]
     found = exact or [goal for goal in kept if not text.isdigit() and normalize(text) in normalize(goal)]
     if len(found) != 1:
         raise NotFound(f'"{text}" fits {len(found) or "no"} goals. Give a number from `clawbond goal list`.')
-    agent.change_settings(goals=[goal for goal in kept if goal != found[0]])
+    agent.config.change(goals=[goal for goal in kept if goal != found[0]])
     agent.notifier.note("hand", "goal_done", tag="semantic", goal=sanitize_line(found[0]))
-    return found[0]
+    return Changed(f"Done: {found[0]}")
 
 
-def mute(agent: Agent, word: str, *, muted: bool) -> None:
-    others = [each for each in agent.settings.muted_words if normalize(each) != normalize(word)]
+def mute(agent: Agent, word: str, *, muted: bool = True) -> Changed:
+    others = [each for each in read(agent).muted_words if normalize(each) != normalize(word)]
     if not normalize(word):
         raise NotDone("The word is empty.")
     if not muted and others == agent.settings.muted_words:
         raise NotFound(f'"{word}" is not muted. See `clawbond config get muted_words`.')
-    agent.change_settings(muted_words=[*others, word.strip()] if muted else others)
+    agent.config.change(muted_words=[*others, word.strip()] if muted else others)
+    return Changed(f"Muted words: {', '.join(agent.settings.muted_words) or 'none'}.")
+
+
+def unmute(agent: Agent, word: str) -> Changed:
+    return mute(agent, word, muted=False)

@@ -1,18 +1,21 @@
-"""Whether the agent is alive, what it has used today, and what waits for the owner."""
+"""The agent's status: whether it is alive, what it has used today, and what waits for the owner."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal, get_args
+from typing import Literal
 
-from clawbond.actions.caps import NAMES
-from clawbond.actions.kinds import FOR_OWNER, TOGGLES
+from clawbond.actions.specs import ALL, FOR_OWNER, TOGGLES, spec
 from clawbond.agent.agent import Agent
+from clawbond.agent.judging import GUIDANCE_SHOWN
 from clawbond.clock import beijing_iso, parse_time, start_of_day
+from clawbond.database import Key
 from clawbond.home.journal.inbox import Kind
 from clawbond.home.journal.notices import Notice
-from clawbond.home.journal.outbox import ActionKind
 from clawbond.home.today import DAY
 from clawbond.schedule.status import schedule_status
+
+_CLEARED_AT = Key[float]("status_cleared_at")
+
 
 _CONVERSATIONAL: tuple[Kind, ...] = ("message", "comment", "request", "notification", "owner_message")
 _SHOWN_FOR = timedelta(days=7)
@@ -64,9 +67,9 @@ def status_of(agent: Agent) -> Status:
     recent = last is not None and now - last.started_at <= 2 * interval + timedelta(minutes=5)
     on_duty = running and settings.is_active_at(now) and settings.is_active_at(now - 2 * interval)
     upcoming = schedule.next_run or (last.started_at + interval if last and recent else None)
-    since = max(now - _SHOWN_FOR, parse_time(journal.recall("status_cleared_at")) or now - _SHOWN_FOR)
+    since = max(now - _SHOWN_FOR, parse_time(journal.meta.get(_CLEARED_AT)) or now - _SHOWN_FOR)
     troubled = [step for step in last.report["steps"] if step["troubled"]] if last else []
-    worth_resending = [kind for kind in get_args(ActionKind) if kind not in TOGGLES + FOR_OWNER]
+    worth_resending = [kind for kind in ALL if kind not in TOGGLES + FOR_OWNER]
     return Status(
         agent=agent.home.key,
         state="never_run" if last is None else "alive" if recent else "late" if on_duty else "stopped",
@@ -76,7 +79,7 @@ def status_of(agent: Agent) -> Status:
         schedule=schedule.state,
         scheduler=schedule.scheduler,
         problems=[
-            *filter(None, [agent.loaded.damage]),
+            *filter(None, [agent.config.damage]),
             *(f"{cause} {cure}" for cause, cure in schedule.problems),
             *(f"{step['name']}: {step['detail']}" for step in troubled),
         ],
@@ -97,17 +100,19 @@ def status_of(agent: Agent) -> Status:
             kind: count for kind in (*_CONVERSATIONAL, "learn", "post") if (count := agent.inbox.count(kind))
         },
         today=_usage(agent, start_of_day(now)),
-        guidance=journal.recall("guidance_shown") or [],
+        guidance=journal.meta.get(GUIDANCE_SHOWN) or [],
     )
 
 
-def clear(agent: Agent) -> None:
-    """The owner has seen what was waiting for them. Drafts stay."""
+def clear(agent: Agent) -> Status:
+    """Return the status, and mark its notices and follow-ups as seen. Drafts stay."""
+    shown = status_of(agent)
     with agent.journal.transaction():
         seen = [notice for notice in _untold(agent) if notice.state != "sending"]
         agent.journal.notices.change(seen, state="told", route="status")
         agent.inbox.move(agent.inbox.find("follow_up", "waiting"), "done")
-        agent.journal.remember("status_cleared_at", agent.now().timestamp())
+        agent.meta.set(_CLEARED_AT, agent.now().timestamp())
+    return shown
 
 
 def _untold(agent: Agent) -> list[Notice]:
@@ -119,7 +124,8 @@ def _untold(agent: Agent) -> list[Notice]:
 
 def _usage(agent: Agent, midnight: datetime) -> dict[str, Usage]:
     settings, today, log = agent.settings, agent.gate.caps.today, agent.journal.log
-    used = {name: len(today(kind, own_choice=kind == "learn")) for kind, name in NAMES.items()} | {
+    paced = {kind: cap.paced for kind in ALL if (cap := spec(kind).cap) and cap.paced}
+    used = {name: len(today(kind, own_choice=kind == "learn")) for kind, name in paced.items()} | {
         "reports": len(today("report")),
         "posts": len(today("post")),
         "posts_judged": log.posts_judged(midnight, midnight + DAY),

@@ -34,7 +34,7 @@ def show(path: Path, env: Mapping[str, str]) -> None:
 
 
 def _commands(env: Mapping[str, str]) -> Iterator[list[str]]:
-    """The owner's own choice first."""
+    """Yield the commands to try, the owner's own choice first."""
     on_mac = sys.platform == "darwin"
     has_screen = not env.get("SSH_CONNECTION") if on_mac else env.get("DISPLAY") or env.get("WAYLAND_DISPLAY")
     if not has_screen:

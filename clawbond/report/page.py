@@ -1,6 +1,7 @@
-"""The period as one HTML page that asks for nothing else."""
+"""Rendering the report as one self-contained HTML page, in the owner's language."""
 
 from base64 import b64encode
+from datetime import date, datetime
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -10,13 +11,61 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template, pas
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from clawbond import __version__
+from clawbond import __version__, resources
+from clawbond.clock import BEIJING
 from clawbond.redact import MASK, Secrets
 from clawbond.report import people, timeline
 from clawbond.report.period import Period
-from clawbond.report.words import Words
-from clawbond.resources import Language
+from clawbond.resources import Language, Phrases
 from clawbond.text import visible
+
+_FOLDER = "persona/report"
+
+
+class Words:
+    def __init__(self, language: Language) -> None:
+        self._say, self._shared = Phrases(_FOLDER, language), Phrases("persona", language)
+        self._table = resources.table(f"{_FOLDER}/phrases.{language}.toml")
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        """Return a phrase, in its `_one` form if `count` is 1."""
+        section, name = key.split(".")
+        singular = values.get("count") == 1 and f"{name}_one" in self._table[section]
+        return self._say(f"{key}_one" if singular else key, **values)
+
+    def label(self, section: str, name: str) -> str:
+        """Translate a name from the journal. One from a newer version may have no phrase."""
+        return str(self._table[section].get(name, name.replace("_", " ")))
+
+    def direction(self, name: str) -> str:
+        return self._shared(f"direction.{name}")
+
+    def recorded(self, text: str) -> str:
+        """Translate a reason that code recorded in English, if it is a usual one."""
+        for start, translation in self._table["recorded"].items():
+            if text.startswith(start):
+                return str(translation) + text.removeprefix(start)
+        return text
+
+    def roughly(self, number: int) -> str:
+        """Shorten a number to stand on a column: 48k, or 4.8万."""
+        units = self._table["units"]
+        unit = max((name for name in units if units[name] <= number), key=units.get, default="")
+        amount = number / units.get(unit, 1)
+        return f"{round(amount, 1 if amount < 10 else 0):g}{unit}"
+
+    def day(self, day: date, form: str = "day") -> str:
+        names = self._table["calendar"]
+        weekday, month = names["weekdays"][day.weekday()], names["months"][day.month - 1]
+        return self._say(f"calendar.{form}", weekday=weekday, month=month, day=day.day, year=day.year)
+
+    def time(self, moment: datetime) -> str:
+        return f"{moment.astimezone(BEIJING):%H:%M}"
+
+    def moment(self, moment: datetime | str) -> str:
+        at = (datetime.fromisoformat(moment) if isinstance(moment, str) else moment).astimezone(BEIJING)
+        return f"{self.day(at.date(), 'date')} {self.time(at)}"
+
 
 Practice = Literal["sandbox", "scripted"]
 """How a page that is not of the real platform came about. It says so at its top."""
@@ -25,7 +74,7 @@ _TEMPLATES = Path(__file__).parent / "templates"
 
 
 def render(period: Period, language: Language, secrets: Secrets, practice: Practice | None) -> str:
-    """Every value that a template prints is cleaned and then escaped, so no template can forget to."""
+    """Render the page. Every printed value is masked and escaped, so no template can forget to."""
 
     @cache
     def clean(text: str) -> str:
@@ -68,7 +117,7 @@ def _cleaned(context: Context, value: object) -> object:
 
 
 def _percentage(part: float, whole: float) -> str:
-    """For SVG's attributes: the policy allows no `style` attribute."""
+    """Format a share for an SVG attribute, since the policy allows no `style`."""
     return f"{100 * part / whole if whole else 0:.2f}%"
 
 

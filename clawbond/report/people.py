@@ -1,18 +1,18 @@
-"""Those with whom words passed in the period, and how far it went with each."""
+"""The report's people: who exchanged words with the agent, and how far it went."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
-from clawbond.actions.kinds import FOR_STRANGERS, MOVES
+from clawbond.actions.specs import FOR_STRANGERS, MOVES
 from clawbond.agent.agent import Agent
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.outbox import Action
-from clawbond.operations import contacts
+from clawbond.operations import people as contacts
 from clawbond.social import day_facts
 
 STAGES = ("discovery", "qualification", "collaboration", "handoff_ready", "introduced")
-"""The way of a DM thread, in order."""
+"""The stages of a DM thread, in order."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Acquaintance:
 
 
 def people_of(agent: Agent, done: list[Action], start: datetime, end: datetime) -> list[Acquaintance]:
-    """The furthest first, and among equals the latest."""
+    """List the people, the furthest along first and then the latest."""
     said: defaultdict[str, list[Action]] = defaultdict(list)
     heard: defaultdict[str, list[Item]] = defaultdict(list)
     for action in done:
@@ -50,7 +50,7 @@ def people_of(agent: Agent, done: list[Action], start: datetime, end: datetime) 
 
 
 def introductions(agent: Agent, start: datetime) -> int:
-    """The journal has no time of acceptance, so a request counts on the day that it was made."""
+    """Count accepted requests, by the day that each was made: the journal has no time of acceptance."""
     requests = agent.inbox.find("request", "done")
     return len(
         {item.sender for item in requests if item.created_at >= start and item.data["status"] == "accepted"}

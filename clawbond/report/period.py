@@ -1,18 +1,19 @@
-"""All that the page says about its days, gathered from what the other commands compute."""
+"""Gathering the figures that the report shows."""
 
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from clawbond.actions.kinds import FOR_STRANGERS, TOGGLES
+from clawbond.actions.specs import FOR_STRANGERS, TOGGLES
 from clawbond.agent import faults
 from clawbond.agent.agent import Agent
 from clawbond.clock import beijing_date, beijing_midnight
+from clawbond.errors import ClawbondError
 from clawbond.home.journal.outbox import Action
 from clawbond.home.today import DAY
+from clawbond.judge.model import Model
 from clawbond.operations import settings, status
 from clawbond.report import people, records, timeline
-from clawbond.report.snapshot import usable_model
 from clawbond.social import day_facts
 
 
@@ -24,7 +25,6 @@ class Day:
 
     @property
     def interactions(self) -> int:
-        """As the daily summary counts them."""
         return self.facts.sent.total() - self.facts.sent["report"]
 
     @property
@@ -75,7 +75,7 @@ class Period:
 
 
 def period_of(agent: Agent, length: int) -> Period:
-    """Today in Beijing, and the days before it."""
+    """Gather `length` days, ending with today in Beijing."""
     now = agent.now()
     dates = [beijing_date(now) - timedelta(days=back) for back in reversed(range(length))]
     start, end = beijing_midnight(dates[0]), beijing_midnight(dates[-1]) + DAY
@@ -87,7 +87,7 @@ def period_of(agent: Agent, length: int) -> Period:
     # The installed job may have a model that this shell does not, and then there are tokens to show for it.
     unaided = bool(beats) and not any(day.facts.tokens for day in days)
     return Period(
-        name=agent.agent_name or agent.home.key,
+        name=agent.name or agent.home.key,
         now=now,
         status=status.status_of(agent),
         lacks_model=faults.model_is_lacking(agent) or (unaided and not usable_model(agent)),
@@ -120,15 +120,22 @@ def _shares(agent: Agent, start: datetime, end: datetime) -> list[Share]:
 
 
 def _posts_acted_on(agent: Agent, done: list[Action]) -> int:
-    """Only by the model's own choice, so that these are among the posts that it judged."""
+    """Count the posts that the model judged and chose to act on."""
     decisions = filter(None, (agent.journal.log.decision(action.decision) for action in done))
     return len({each.item for each in decisions if (each.kind, each.decider) == ("post", "model")})
 
 
 def _lesson(agent: Agent, report: Action) -> Lesson:
-    # Pruning leaves only the title and the summary.
-    title, summary, category = (
-        report.payload.get(name, "") for name in ("own_title", "own_summary", "category")
+    at, link, kept = (
+        report.sent_at or report.planned_at,
+        records.post_link(agent, report.target),
+        report.payload,
     )
-    at, link = report.sent_at or report.planned_at, records.post_link(agent, report.target)
-    return Lesson(at, title, summary, category, link)
+    return Lesson(at, kept.get("own_title", ""), kept.get("own_summary", ""), kept.get("category", ""), link)
+
+
+def usable_model(agent: Agent) -> Model | None:
+    try:
+        return agent.judging.find_model()
+    except (ClawbondError, OSError):
+        return None

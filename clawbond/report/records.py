@@ -36,13 +36,13 @@ class Record:
 
 
 def records_of(agent: Agent, day: date) -> list[Record]:
-    """The latest first."""
+    """Return a day's records, the latest first."""
     records = [_record(agent, decision, action) for decision, action in log.pairs_of(agent, day)]
     return sorted(records, key=lambda record: record.entry.at)[::-1]
 
 
 def post_link(agent: Agent, post_id: str) -> str:
-    """Only for an id that is a plain number, so that no link holds anything that a stranger wrote."""
+    """Link to a post if its id is a plain number, so that no link holds a stranger's text."""
     return agent.notifier.link(post_id) if re.fullmatch("[0-9]{1,32}", post_id) else ""
 
 
@@ -50,7 +50,7 @@ def _record(agent: Agent, decision: Decision | None, action: Action | None) -> R
     entry = log.entry_of(agent, decision, action, verbatim=True)
     item = _subject(agent, decision, action)
     # Masked before it is shortened, since half a key can no longer be recognised.
-    about = agent.secrets.mask(item.data.get("title") or item.text) if item else ""
+    about = agent.secrets.mask(item.title or item.text) if item else ""
     return Record(
         entry=entry,
         # A closing message and a declined request would otherwise read like their opposites.

@@ -1,4 +1,4 @@
-"""When the heart beat, and when something was wrong."""
+"""The report's timeline: when beats ran, and when they failed."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ def slots_of(beats: list[PastBeat], sent_at: list[datetime]) -> list[Slot]:
 
 
 def faults_of(beats: list[PastBeat]) -> list[Fault]:
-    """The latest first."""
+    """Group failing beats into faults, the latest first."""
     faults = []
     for steps, group in groupby(beats, lambda beat: tuple(step["name"] for step in _troubled(beat))):
         run = list(group)

@@ -3,21 +3,20 @@
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from math import ceil
 from typing import Self
 
+from clawbond.agent.agent import Runtime
 from clawbond.agent.locations import find_openclaw, find_place
 from clawbond.agent.model_calls import model_of
-from clawbond.clock import SystemClock
+from clawbond.agent.opening import open_agent
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
-from clawbond.home.credentials import CredentialStore
-from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome, key_file
 from clawbond.home.settings import Settings
-from clawbond.home.settings_file import change_settings, read_settings
+from clawbond.home.settings_file import change_settings
 from clawbond.memory.place import Place
 from clawbond.openclaw.cron import CronJob
 from clawbond.schedule import trial
@@ -44,14 +43,10 @@ class HeartbeatJob(ManagedJob):
     @classmethod
     def open(cls, home: AgentHome, env: Mapping[str, str], *, to_install: bool = False) -> Self:
         """Load the settings. Damaged ones block only installing, so that a job can always be stopped."""
-        if to_install:
-            CredentialStore(home).load()
-        to_read = replace(home, read_only=True)
-        with closing(Journal(to_read, SystemClock().now())) as journal:
-            reading = read_settings(to_read, journal)
-        if reading.damage and to_install:
-            raise SetupError(f"{reading.damage} Mend that first.")
-        return cls(home, reading.settings, env)
+        with open_agent(home, Runtime(env), "read", bound=to_install) as agent:
+            if agent.config.damage and to_install:
+                raise SetupError(f"{agent.config.damage} Mend that first.")
+            return cls(home, agent.settings, env)
 
     @cached_property
     def handover(self) -> Handover:

@@ -71,8 +71,8 @@ def _job_is_healthy(setup: Setup) -> bool:
 
 
 def _has_run(setup: Setup) -> bool:
-    with setup.journal() as journal:
-        return journal.recall("first_beat") is not None
+    with setup.open() as agent:
+        return agent.journal.recall("first_beat") is not None
 
 
 def ask_to_read_conversations(setup: Setup) -> None:

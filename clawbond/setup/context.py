@@ -1,16 +1,16 @@
 """All that the steps of one `init` work with."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
-from clawbond.agent.agent import Runtime
+from clawbond.agent.agent import Agent, Runtime
+from clawbond.agent.opening import Mode, open_agent
 from clawbond.errors import SetupError
-from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome, state_root
 from clawbond.home.settings import Settings
-from clawbond.home.settings_file import change_settings, read_settings
+from clawbond.home.settings_file import change_settings
 from clawbond.resources import Language
 from clawbond.setup.dialogue import Dialogue, Terminal, language_of_locale
 
@@ -83,11 +83,10 @@ class Setup:
     @property
     def settings(self) -> Settings:
         """As they are now. Damaged ones are an error, since answers could not be saved."""
-        with self.journal() as journal:
-            reading = read_settings(self.home, journal)
-        if reading.damage:
-            raise SetupError(f"{reading.damage} Mend it, then run `{self.again}`.")
-        return reading.settings
+        with self.open() as agent:
+            if agent.config.damage:
+                raise SetupError(f"{agent.config.damage} Mend it, then run `{self.again}`.")
+            return agent.settings
 
     def save(self, **changes: object) -> None:
         if changes:
@@ -98,10 +97,8 @@ class Setup:
         self.env = {name: value for name, value in self.env.items() if name not in names}
         self.runtime = replace(self.runtime, env=self.env)
 
-    @contextmanager
-    def journal(self) -> Iterator[Journal]:
-        with closing(Journal(self.home, self.clock.now())) as journal:
-            yield journal
+    def open(self, mode: Mode = "shared") -> AbstractContextManager[Agent]:
+        return open_agent(self.home, self.runtime, mode, wait=330, tell=self.talk.terminal.show, bound=False)
 
     @property
     def again(self) -> str:

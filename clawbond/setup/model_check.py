@@ -185,8 +185,8 @@ def find_candidate(runtime: Runtime, agent: str | None, timeout: float | None) -
     with closing(Patient(runtime, agent)) as patient:
         if not patient.found and (agent or any(patient.root.glob("agents/*/credentials.json"))):
             raise SetupError(patient.why_not_found)
-        if patient.found and patient.reading.damage:
-            raise SetupError(f"The agent's model is not known. {patient.reading.damage}")
+        if patient.found and patient.config.damage:
+            raise SetupError(f"The agent's model is not known. {patient.config.damage}")
         model = model_probe.find_model(patient.settings, runtime.env, key_file(patient.root))
         if model is None:
             raise SetupError(

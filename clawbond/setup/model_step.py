@@ -184,8 +184,8 @@ def _use(setup: Setup, candidate: _Candidate) -> bool:
 
 def _prove(setup: Setup, model: Model) -> None:
     setup.talk.terminal.progress(setup.talk.words("model.trying", model=model.name))
-    with setup.journal() as journal:
-        model_probe.prove(model, journal, setup.runtime)
+    with setup.open() as agent:
+        model_probe.prove(model, agent.journal, setup.runtime)
     setup.talk.say("model.works", model=model.name)
 
 

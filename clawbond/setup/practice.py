@@ -9,13 +9,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from clawbond import files
-from clawbond.agent.agent import Agent, Runtime
+from clawbond.agent.agent import Runtime
+from clawbond.agent.opening import open_agent
 from clawbond.clock import ManualClock, SystemClock, start_of_day
 from clawbond.errors import ClawbondError
 from clawbond.heartbeat.report import Report
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home import settings_file
-from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome, find_home, key_file, state_root
 from clawbond.memory.place import Place
 from clawbond.memory.settings import change_settings
@@ -144,9 +144,9 @@ def run_demo(home: AgentHome, runtime: Runtime, show: Callable[[Report], None], 
 def describe_model(home: AgentHome, runtime: Runtime, *, scripted: bool) -> str:
     if scripted:
         return _SCRIPTED
-    with closing(Journal(home, runtime.clock.now())) as journal:
+    with open_agent(home, runtime, "read") as agent:
         try:
-            model = Agent(home, journal, runtime).judging.find_model()
+            model = agent.judging.find_model()
         except ClawbondError as error:
             return f"Your model cannot be used: {error}"
     return f"Model: {model.description}." if model else _NO_MODEL

@@ -1,15 +1,28 @@
-"""The pool of posts that wait for judgement, and which of them get the next slots."""
+"""Keeping the posts that wait for judgement, and choosing the next batch."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import TypedDict
 
 from clawbond.agent.agent import Agent
 from clawbond.api.models import Post
+from clawbond.database import Key
 from clawbond.home.journal.inbox import Item
 from clawbond.home.weights import DIRECTIONS, Shares, Weights, vocabulary
 from clawbond.social import topics
 from clawbond.text import mentions, normalize, shorten
+
+
+class _LastBatch(TypedDict):
+    at: float
+    weights: Weights
+    carry: dict[str, float]
+
+
+_LAST_BATCH = Key[_LastBatch]("last_batch")
+_NEW_POSTS = Key[bool]("new_posts")
+
 
 _EXPIRY = timedelta(days=2)
 _LONGEST_WAIT = timedelta(hours=1)
@@ -26,35 +39,24 @@ class Batch:
 
 
 def add(agent: Agent, posts: Iterable[Post]) -> int:
-    """Keep the posts that are new, and return how many there were."""
+    """Store the posts that are new, and return how many there were."""
+    now = agent.now()
     fresh = {
         post.id: post for post in posts if post.author_id != agent.me and not agent.inbox.get("post", post.id)
     }
     with agent.journal.transaction():
         for post in fresh.values():
-            data = {
-                "title": shorten(post.title, 200),
-                "text": shorten(post.body, KEPT_TEXT),
-                "tags": post.tags,
-            }
-            item = Item(
-                "post",
-                post.id,
-                post.created_at or agent.now(),
-                agent.now(),
-                "",
-                post.author_id,
-                post.author_name,
-            )
-            item.data = data | {"scores": classify(post)}
+            item = Item("post", post.id, post.created_at or now, now, "", post.author_id, post.author_name)
+            title, text = shorten(post.title, 200), shorten(post.body, KEPT_TEXT)
+            item.data = {"title": title, "text": text, "tags": post.tags, "scores": classify(post)}
             agent.inbox.add(item)
         if fresh:
-            agent.journal.remember("new_posts", True)
+            agent.meta.set(_NEW_POSTS, True)
     return len(fresh)
 
 
 def classify(post: Post) -> dict[str, int]:
-    """How strongly the post's tags and words point to each direction that they point to at all."""
+    """Score the post's tags and words against each direction. Directions that score 0 are left out."""
     parts = {
         3: normalize(" , ".join(post.tags)),
         2: normalize(post.title),
@@ -73,7 +75,7 @@ def classify(post: Post) -> dict[str, int]:
 
 
 def direction(item: Item, weights: Weights) -> str:
-    """The direction that the post fits best, or "" where it fits none."""
+    """Return the direction that the post fits best, or "" if it fits none."""
     return best_of(item.data.get("scores", {}), weights)
 
 
@@ -82,13 +84,13 @@ def best_of(scores: dict[str, int], weights: Weights) -> str:
 
 
 def next_batch(agent: Agent) -> Batch | None:
-    """The posts to judge now. Posts wait for a full batch, because each call has a fixed cost."""
+    """Choose the posts to judge now. They wait for a full batch, because each call has a fixed cost."""
     agent.inbox.expire_posts(agent.now() - _EXPIRY)
-    weights, last = agent.settings.weights, agent.journal.recall("last_batch")
+    weights, last = agent.settings.weights, agent.meta.get(_LAST_BATCH)
     steered = bool(last and last["weights"] != weights) or bool(topics.raised(agent, unjudged=True))
     overdue = not last or abs(agent.now().timestamp() - last["at"]) >= _LONGEST_WAIT.total_seconds()
     room = agent.gate.caps.posts_left(pace=not steered)
-    if not room or not (steered or overdue or agent.journal.recall("new_posts")):
+    if not room or not (steered or overdue or agent.meta.get(_NEW_POSTS)):
         return None
     waiting = agent.judging.drop_blocked(agent.inbox.find("post", "waiting"))
     pool = [item for item in waiting if weights.get(direction(item, weights), 1)]
@@ -101,18 +103,16 @@ def next_batch(agent: Agent) -> Batch | None:
 
 def batch_judged(agent: Agent, batch: Batch) -> None:
     with agent.journal.transaction():
-        last = {"at": agent.now().timestamp(), "weights": agent.settings.weights, "carry": batch.carry}
-        agent.journal.remember("last_batch", last)
-        agent.journal.remember("new_posts", None)
+        at, weights = agent.now().timestamp(), agent.settings.weights
+        agent.meta.set(_LAST_BATCH, _LastBatch(at=at, weights=weights, carry=batch.carry))
+        agent.meta.set(_NEW_POSTS, None)
         topics.raised_topic_judged(agent)
 
 
 def _choose(agent: Agent, pool: list[Item], room: int, shares: Shares) -> list[Item]:
     weights, raised = agent.settings.weights, topics.raised(agent)
     interests = [word for words in topics.interests(agent) for word in words.split()]
-    texts = {
-        item.id: normalize(" ".join([item.data["title"], item.text, *item.data["tags"]])) for item in pool
-    }
+    texts = {item.id: normalize(item.whole_text) for item in pool}
 
     def hits(item: Item, words: list[str]) -> int:
         return sum(mentions(texts[item.id], word) for word in words)

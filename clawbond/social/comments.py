@@ -4,20 +4,21 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, assert_never
 
 from clawbond.actions.content_checks import links_in
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
 from clawbond.home.journal.inbox import Item
+from clawbond.home.journal.outbox import Payload
 from clawbond.social import staleness, unread_comments
 from clawbond.social.context import excerpt
 from clawbond.social.unread_comments import our_comments
 from clawbond.text import clean_name, shorten
 
 if TYPE_CHECKING:
-    from clawbond.judge.answers import Choice
+    from clawbond.judge.answers import CommentChoice
     from clawbond.judge.prompts import Judge
 
 _YOU = "you"
@@ -33,6 +34,8 @@ class _Node:
 
 
 class CommentThreads:
+    """A post and the comments under it, from the journal and, where that has gaps, the platform."""
+
     def __init__(self, agent: Agent, post_id: str, waiting: list[Item]) -> None:
         self.post = self._fetch_post(agent, post_id)
         self._nodes: dict[str, _Node] = {}
@@ -66,12 +69,12 @@ class CommentThreads:
         return ({"earlier": earlier} if earlier else {}) | comment
 
     def texts(self, item: Item) -> list[str]:
-        """All that strangers wrote in what the judge is shown for this comment."""
+        """Return all that strangers wrote in what the model is shown for this comment."""
         chain = [self._nodes[name].text for name in self._chain(item) if name in self._nodes]
         return [str(self.post.get("title", "")), str(self.post.get("text", "")), *chain]
 
     def _chain(self, item: Item) -> list[str]:
-        """From the top comment that is known down to this one."""
+        """Return the ids from the top comment that is known down to this one."""
         chain = [item.id]
         while (node := self._nodes.get(chain[0])) and node.parent and node.parent not in chain:
             chain.insert(0, node.parent)
@@ -91,7 +94,7 @@ class CommentThreads:
 
 
 def _speaker(name: str | None) -> str:
-    """A stranger's name is marked, so that one who is called "you" cannot pose as us."""
+    """Label an author. A stranger gets an @, so that one who is called "you" cannot pose as us."""
     return _YOU if name is None else f"@{clean_name(name, 30)}"
 
 
@@ -123,7 +126,7 @@ def _judge(agent: Agent, waiting: list[Item], result: StepResult) -> None:
     ]
     ceiling = agent.gate.caps.token_ceilings().comments
 
-    def question(judge: "Judge", items: Sequence[Item]) -> "list[Choice | None]":
+    def question(judge: "Judge", items: Sequence[Item]) -> "list[CommentChoice | None]":
         shown = [(posts[item.thread].post, posts[item.thread].quote(item)) for item in items]
         return judge.weigh_comments(shown, ceiling=ceiling)
 
@@ -147,28 +150,28 @@ def _skipped_by_rule(agent: Agent, item: Item, root: str) -> bool:
     return True
 
 
-def _decide(agent: Agent, item: Item, choice: "Choice", threads: CommentThreads) -> None:
+def _decide(agent: Agent, item: Item, choice: "CommentChoice", threads: CommentThreads) -> None:
     action, texts, root = (
         choice.action if choice.reasoned else "skip",
         threads.texts(item),
         threads.root(item),
     )
     decision = agent.judging.record(item, choice, action, *texts)
-    if action == "skip":
-        _skip(agent, item, root)
-        return
-    links = links_in(*texts, agent.persona.text, agent.notifier.link(item.thread))
-    payload = {
-        "text": choice.text,
-        "post": item.thread,
-        "links": links,
-        "first_try": "refused" not in item.data,
-    }
-    reply = agent.action(
-        "reply", item.id, thread=root, person=item.sender, decision=decision, payload=payload
-    )
-    agent.inbox.change(item, state="observed" if agent.observing else "done")
-    agent.judging.second_try(item, agent.outbox.plan(reply))
+    match action:
+        case "skip":
+            _skip(agent, item, root)
+        case "reply":
+            words: Payload = {
+                "text": choice.text,
+                "post": item.thread,
+                "first_try": "refused" not in item.data,
+            }
+            words["links"] = links_in(*texts, agent.persona.text, agent.notifier.link(item.thread))
+            reply = agent.action("reply", item.id, words, thread=root, person=item.sender, decision=decision)
+            agent.inbox.change(item, state="observed" if agent.observing else "done")
+            agent.judging.second_try(item, agent.outbox.plan(reply))
+        case _:
+            assert_never(action)
 
 
 def _skip(agent: Agent, item: Item, root: str) -> None:

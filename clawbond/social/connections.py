@@ -1,14 +1,15 @@
 """Connection requests: answering those made to us, and following those that we made."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, assert_never
 
 from clawbond.actions.content_checks import links_in
-from clawbond.actions.kinds import key
+from clawbond.actions.specs import key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
 from clawbond.api.models import ConnectionRequest
 from clawbond.home.journal.inbox import Item
+from clawbond.home.journal.outbox import Payload
 from clawbond.social import conversation
 from clawbond.social.context import excerpt
 from clawbond.social.conversation import Conversation
@@ -21,7 +22,7 @@ _MOST_A_BEAT = 5
 
 
 def refresh(agent: Agent, result: StepResult) -> set[str]:
-    """Take in every request's status, and return the ids of those that are pending."""
+    """Store every request's status, and return the ids of those that are pending."""
     try:
         listed = agent.reader.connection_requests()
     except Rejected as error:
@@ -63,7 +64,7 @@ def _follow(agent: Agent, row: ConnectionRequest, result: StepResult) -> None:
         agent.inbox.add(item)
     if item.data["status"] == status or status == "pending":
         return
-    agent.inbox.change(item, state="done", data=item.data | {"status": status})
+    agent.inbox.annotate(item, {"status": status}, state="done")
     answer = agent.journal.outbox.by_key(key("answer_request", row.id))
     if answer and answer.state == "planned":
         agent.outbox.withdraw(answer, "it was answered elsewhere")
@@ -79,7 +80,7 @@ def _follow(agent: Agent, row: ConnectionRequest, result: StepResult) -> None:
 
 
 def _is_due(agent: Agent, item: Item) -> bool:
-    """A request that the judge put off is weighed again when the other side has said more."""
+    """Whether to judge the request now. One that was put off is due when they have said more."""
     objection = agent.gate.limit(agent.action("answer_request", item.id, thread=item.thread))
     if objection or not agent.judging.is_due(item):
         return False
@@ -87,7 +88,7 @@ def _is_due(agent: Agent, item: Item) -> bool:
 
 
 def _messages_heard(agent: Agent, item: Item) -> int:
-    """Only up to the round limit, so that a peer who keeps writing cannot keep the model busy."""
+    """Count their messages up to the round limit, so that a chatty peer can't keep the model busy."""
     return min(len(agent.inbox.in_thread("message", item.thread)), agent.settings.dm_round_limit)
 
 
@@ -109,27 +110,25 @@ def _answer(agent: Agent, item: Item, result: StepResult) -> None:
 def _decide(agent: Agent, item: Item, talk: Conversation, choice: "RequestChoice") -> None:
     action, sources = choice.action if choice.reasoned else "wait", (*talk.texts, item.text)
     decision = agent.judging.record(item, choice, action, *sources)
-    if action == "wait":
-        agent.inbox.change(item, state="deferred", data=item.data | {"heard": _messages_heard(agent, item)})
-        why = agent.judging.own_words(choice.why, *sources).rstrip(".。")
-        agent.notifier.tell_of_dm(
-            "request_waits", key=f"waits:{item.id}", name=agent.notifier.name_of(item.sender), why=why
-        )
-        return
-    if action == "accept":
-        found = findings(agent, sources, subject=choice.subject, next_step=choice.next_step)
-        if not agent.journal.people.thread(item.thread).summary:
-            found |= findings(agent, sources, summary=choice.why)
-        agent.journal.people.change_thread(item.thread, **found)
-    payload = {"answer": action, "text": choice.text, "links": links_in(*sources, agent.persona.text)}
+    match action:
+        case "wait":
+            agent.inbox.annotate(item, {"heard": _messages_heard(agent, item)}, state="deferred")
+            why = agent.judging.own_words(choice.why, *sources).rstrip(".。")
+            name = agent.notifier.name_of(item.sender)
+            agent.notifier.tell_of_dm("request_waits", key=f"waits:{item.id}", name=name, why=why)
+            return
+        case "accept":
+            summary = "" if agent.journal.people.thread(item.thread).summary else choice.why
+            found = findings(agent, sources, choice.subject, summary, choice.next_step)
+            agent.journal.people.change_thread(item.thread, **found)
+        case "reject":
+            pass
+        case _:
+            assert_never(action)
+    words: Payload = {"answer": action, "text": choice.text, "links": links_in(*sources, agent.persona.text)}
     agent.outbox.plan(
         agent.action(
-            "answer_request",
-            item.id,
-            thread=item.thread,
-            person=item.sender,
-            decision=decision,
-            payload=payload,
+            "answer_request", item.id, words, thread=item.thread, person=item.sender, decision=decision
         )
     )
     agent.inbox.change(item, state="observed" if agent.observing else "done")

@@ -1,10 +1,10 @@
-"""What the agent remembers of a person and a topic, as far as a call that writes public words may know it."""
+"""What the model is shown beside an item: excerpts, and what the agent may recall in public."""
 
 import sqlite3
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from clawbond.actions.kinds import TOGGLES
+from clawbond.actions.specs import TOGGLES
 from clawbond.agent.agent import Agent
 from clawbond.clock import beijing_date
 from clawbond.errors import ClawbondError
@@ -20,7 +20,7 @@ _PUBLIC = ("comment", "reply", *TOGGLES)
 
 
 def about_each(agent: Agent, subjects: Sequence[tuple[str, str]], *, lines: int) -> list[dict[str, object]]:
-    """For each person's id and text, the judge's `you_recall`, where there is anything to recall."""
+    """Return `you_recall` for each pair of a person's id and a text, where there is anything to recall."""
     from clawbond.memory.search.recall import relevant
 
     def search(index: "Index") -> "list[list[Hit]]":
@@ -39,7 +39,7 @@ def about_each(agent: Agent, subjects: Sequence[tuple[str, str]], *, lines: int)
 
 
 def related_to(agent: Agent, text: str) -> list[str]:
-    """What is nearest to a post among the notes and the earlier reports."""
+    """Return the notes and earlier reports that are nearest to a post."""
     sources = [*agent.settings.recall_sources, "report"]
     found = _from_notes(
         agent, lambda index: [index.search(text[: 2 * _QUERY_LENGTH], limit=_RELATED, sources=sources)]
@@ -48,7 +48,7 @@ def related_to(agent: Agent, text: str) -> list[str]:
 
 
 def _person(agent: Agent, person_id: str, lines: int) -> list[str]:
-    """From the journal, by id: anyone can take another's name. Of private talk, only its subject."""
+    """Recall a person by id, since anyone can take a name. Of private talk, only the subject."""
     if not person_id:
         return []
     thread = agent.journal.people.thread_with(person_id)
@@ -64,7 +64,7 @@ def _person(agent: Agent, person_id: str, lines: int) -> list[str]:
 
 
 def _from_notes(agent: Agent, search: "Callable[[Index], list[list[Hit]]]") -> "list[list[Hit]]":
-    """Judgement goes on without the notes where they cannot be read: the memory step says why."""
+    """Search the notes. If they can't be read, judgement goes on, and the memory step says why."""
     from clawbond.memory.search.index import Index
 
     if not agent.settings.recall_sources:
@@ -81,7 +81,7 @@ def _line(hit: "Hit") -> str:
 
 
 def excerpt(text: str, tokens: int) -> str:
-    """Cut by tokens, not characters, so that Chinese and English keep about as much meaning."""
+    """Shorten a text by tokens, so that Chinese and English keep about as much meaning."""
     size = estimate_tokens(text)
     return text if size <= tokens else shorten(text, len(text) * tokens // size)
 

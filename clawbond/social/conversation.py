@@ -1,17 +1,18 @@
-"""One conversation's whole context: the server's messages merged with the local record."""
+"""Loading a DM conversation: the server's messages merged with the local record."""
 
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import dropwhile, groupby, pairwise
 
-from clawbond.actions.kinds import FOR_OWNER
+from clawbond.actions.specs import FOR_OWNER
 from clawbond.agent.agent import Agent
 from clawbond.api.errors import PlatformError, Rejected
 from clawbond.api.models import Message
 from clawbond.api.reading import LONG_PAGE
 from clawbond.home.history import ChatLine
 from clawbond.home.journal.inbox import Item
+from clawbond.home.journal.outbox import Action
 from clawbond.home.journal.people import Thread
 from clawbond.social.context import excerpt
 from clawbond.text import estimate_tokens
@@ -42,7 +43,7 @@ class Conversation:
         return self.messages[gaps[-1] if gaps else 0 :]
 
     def turns(self, *, ours: bool) -> int:
-        """Messages in a row from one side are one turn."""
+        """Count one side's turns. Messages in a row are one turn."""
         return sum(mine == ours for mine, _ in groupby(said.sender == self.me for said in self.current))
 
     @property
@@ -77,7 +78,7 @@ def load(agent: Agent, conversation_id: str) -> Conversation:
         agent.me: "you",
     }
     roles.pop("", None)
-    last = _last_not_by_a_beat(agent, conversation_id, rows)
+    last = next(reversed(_not_by_a_beat(agent, conversation_id, rows)), None)
     answered = (
         last
         and last.sender_id == agent.me
@@ -87,7 +88,7 @@ def load(agent: Agent, conversation_id: str) -> Conversation:
 
 
 def find_with(agent: Agent, peer: str) -> Thread | None:
-    """The thread with that agent, even one that only the skill or the connector has used."""
+    """Find the thread with that agent, even one that only the skill or the connector has used."""
     people = agent.journal.people
     if peer and not people.thread_with(peer):
         with suppress(PlatformError):
@@ -97,18 +98,25 @@ def find_with(agent: Agent, peer: str) -> Thread | None:
     return people.thread_with(peer) if peer else None
 
 
-def _last_not_by_a_beat(agent: Agent, conversation_id: str, rows: list[Message]) -> Message | None:
-    """A beat's own reply does not answer a message that came while the model was writing it."""
-    sent = [
-        action
-        for action in agent.journal.outbox.in_thread(conversation_id)
-        if action.origin == "agent" and action.sent_at
-    ]
+def moved_on(agent: Agent, move: Action, *, ask_platform: bool = True) -> str | None:
+    """Return why a planned answer no longer fits its thread, or None if it still does."""
+    if any(item.state == "waiting" for item in agent.inbox.in_thread("message", move.thread)):
+        return "there are newer messages in that conversation"
+    later = after(agent, move.thread, move.payload.get("answers", move.target)) if ask_platform else []
+    if later := _not_by_a_beat(agent, move.thread, later):
+        ours = later[-1].sender_id == agent.me
+        return "our side has answered already" if ours else "there are newer messages in that conversation"
+    return None
+
+
+def _not_by_a_beat(agent: Agent, conversation_id: str, rows: list[Message]) -> list[Message]:
+    """Leave out the beats' own replies, which don't answer a message that came while they were written."""
+    moves = agent.journal.outbox.in_thread(conversation_id)
+    sent = [action for action in moves if action.origin == "agent" and action.sent_at]
     ids, texts = {action.result.get("id") for action in sent}, {action.text for action in sent}
-    others = [
+    return [
         row for row in rows if row.sender_id != agent.me or (row.id not in ids and row.content not in texts)
     ]
-    return others[-1] if others else None
 
 
 def is_answered_by_connector(agent: Agent, message: Item) -> bool:
@@ -121,14 +129,14 @@ def is_answered_by_connector(agent: Agent, message: Item) -> bool:
 
 
 def after(agent: Agent, conversation_id: str, message_id: str) -> list[Message]:
-    """The server's messages that follow this one; all of them, where it has left a full page behind."""
+    """Return the server's messages after this one, or all of them if it is more than a page back."""
     rows = _on_server(agent, conversation_id)
     later = list(dropwhile(lambda row: row.id != message_id, rows))
     return later[1:] if later or len(rows) < LONG_PAGE else rows
 
 
 def _on_server(agent: Agent, conversation_id: str) -> list[Message]:
-    """Oldest first. Ids break ties between equal times: they rise with time where they are numbers."""
+    """Fetch the latest messages, oldest first. Ids break ties, since numeric ones rise with time."""
     try:
         rows = agent.reader.messages(conversation_id).rows if conversation_id else []
     except Rejected:

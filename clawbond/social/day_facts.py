@@ -1,11 +1,11 @@
-"""What the journal knows of one Beijing day."""
+"""Counting what happened on one Beijing day."""
 
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
 
-from clawbond.actions.kinds import FOR_STRANGERS, MOVES, TOGGLES, key
+from clawbond.actions.specs import FOR_STRANGERS, MOVES, TOGGLES, key
 from clawbond.clock import beijing_midnight
 from clawbond.home.journal import Journal
 from clawbond.home.journal.inbox import Item
@@ -71,6 +71,7 @@ def facts_of(journal: Journal, day: date, goals: list[str]) -> DayFacts:
 
 
 def handling(journal: Journal, item: Item) -> Handling:
+    """Say whether a message or comment was answered, needed no answer, or is still unanswered."""
     if item.kind == "comment":
         replies = journal.outbox.with_key(key("reply", item.id))
     else:

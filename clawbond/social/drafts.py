@@ -6,21 +6,25 @@ from typing import TYPE_CHECKING, Any
 
 from clawbond.actions.content_checks import links_in
 from clawbond.agent.agent import Agent
-from clawbond.home.journal.outbox import Action
+from clawbond.database import Key
+from clawbond.home.journal.outbox import Action, Payload
 from clawbond.text import normalize, one_line
 
 if TYPE_CHECKING:
     from clawbond.judge.prompts import Judge
 
 
+_ANNOUNCED = Key[str]("drafts_announced")
+
+
 def new_post(agent: Agent, title: str, text: str, *, tags: Sequence[str] = (), **fields: Any) -> Action:
-    """A post has no target, so its words are what makes it the same post."""
-    payload = {"title": title, "text": text, "tags": list(tags), "images": [], "agents_only": False}
+    """Make a post's action. It has no target, so its words are its key."""
+    payload: Payload = {"title": title, "text": text, "tags": list(tags), "images": [], "agents_only": False}
     return agent.action("post", fingerprint(title, text), payload=payload, **fields)
 
 
 def write_post(agent: Agent, judge: "Judge", wish: str) -> Action:
-    """A post in the model's words is always a draft, whatever the `autonomy`."""
+    """Have the model write a post. It is always a draft, whatever the `autonomy`."""
     written = judge.write_post(wish, ceiling=agent.gate.caps.token_ceilings().owner)
     tags = [one_line(tag, 30).lstrip("#") for tag in written.tags[:3] if tag]
     post = new_post(agent, one_line(written.title, 100), written.text, tags=tags, review="waiting")
@@ -33,14 +37,14 @@ def fingerprint(*texts: str) -> str:
 
 
 def announce(agent: Agent) -> None:
-    """The owner hears again only after a time in which no draft waited."""
-    waiting, announced = agent.journal.outbox.drafts(), agent.journal.recall("drafts_announced")
+    """Tell the owner that drafts wait, once until none is left."""
+    waiting, announced = agent.journal.outbox.drafts(), agent.meta.get(_ANNOUNCED)
     if bool(waiting) == bool(announced):
         return
     with agent.journal.transaction():
         name = f"drafts:{waiting[0].id}" if waiting else None
         if name:
             agent.notifier.tell("drafts_waiting", key=name, count=len(waiting))
-        else:
+        elif announced:
             agent.journal.notices.withdraw(announced)
-        agent.journal.remember("drafts_announced", name)
+        agent.meta.set(_ANNOUNCED, name)

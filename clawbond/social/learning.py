@@ -4,13 +4,13 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from clawbond import files
-from clawbond.actions.kinds import LEARNING, key
+from clawbond.actions.specs import Kinds, key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
 from clawbond.clock import beijing_date, beijing_iso
 from clawbond.home.journal.inbox import Item
-from clawbond.home.journal.outbox import Action, Origin
+from clawbond.home.journal.outbox import Action, Origin, Payload
 from clawbond.social import context
 from clawbond.social.context import excerpt
 from clawbond.text import one_line, shorten
@@ -18,20 +18,19 @@ from clawbond.text import one_line, shorten
 if TYPE_CHECKING:
     from clawbond.judge.answers import LearningReport
 
+KINDS: Kinds = ("learn", "report")
 _OWN_CHOICE_LASTS = timedelta(days=2)
 _LATEST_REPORTS = 3
 
 
 def study(agent: Agent, task: Item, result: StepResult) -> None:
-    """Take the errand as far as it can go now. It waits for a model, the quota or the platform."""
+    """Take a learning task as far as it can go now. It may wait for a model, the quota or the platform."""
     post_id, asked = task.thread, task.data["asked"]
     if agent.journal.outbox.by_key(key("report", post_id)):
         _end(agent, task, "learned_before")
     elif not asked and agent.now() - task.seen_at > _OWN_CHOICE_LASTS:
         agent.inbox.change(task, state="expired")
-    elif (
-        (asked and agent.observing) or agent.outbox.limited & set(LEARNING) or not agent.judging.is_due(task)
-    ):
+    elif (asked and agent.observing) or agent.outbox.limited & set(KINDS) or not agent.judging.is_due(task):
         result.count("posts waiting to be learned")
     elif agent.judging.judge(result, owed=asked):
         call = _learn_call(agent, task)
@@ -91,11 +90,8 @@ def _write_report(agent: Agent, task: Item, call: Action, result: StepResult) ->
 
 def _save_and_upload(agent: Agent, task: Item, report: "LearningReport", *sources: str) -> None:
     post_id, notifier, mask = task.thread, agent.notifier, agent.secrets.mask
-    fields = {
-        "title": one_line(mask(report.title), 80),
-        "summary": one_line(mask(report.summary), 300),
-        "category": report.category,
-    }
+    fields: Payload = {"title": one_line(mask(report.title), 80), "category": report.category}
+    fields["summary"] = one_line(mask(report.summary), 300)
     content = shorten(mask(report.content), 8000)
     file = f"reports/{beijing_date(task.seen_at)}-{files.safe_name(post_id)}.md"
     origin = {"post_id": post_id, "link": notifier.link(post_id), "at": beijing_iso(agent.now())}

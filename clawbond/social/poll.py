@@ -1,4 +1,4 @@
-"""Polling for DMs. A page is committed to the journal together with the cursor after it."""
+"""Polling for DMs."""
 
 from collections import Counter
 from datetime import datetime
@@ -10,6 +10,7 @@ from clawbond.api.models import Message
 from clawbond.api.reading import PAGE
 from clawbond.home.history import ChatLine
 from clawbond.home.journal.inbox import Item
+from clawbond.home.state import DM_CURSOR
 from clawbond.social import staleness
 
 _MIRROR = "last_seen_dm_cursor"
@@ -17,20 +18,20 @@ _MOST_PAGES = 10
 
 
 def collect(agent: Agent, result: StepResult) -> None:
-    """The cursor is our own: the connector moves the shared one past messages that it only queued."""
-    if agent.journal.recall("dm_cursor") is None:
+    """Store new DMs together with the cursor. The connector moves the shared cursor, so we keep our own."""
+    if agent.meta.get(DM_CURSOR) is None:
         inherited = agent.state.theirs(_MIRROR)
-        agent.journal.remember("dm_cursor", inherited if isinstance(inherited, str) else "")
+        agent.meta.set(DM_CURSOR, inherited if isinstance(inherited, str) else "")
     began = agent.now()
     for _ in range(_MOST_PAGES):
-        cursor = agent.journal.recall("dm_cursor")
+        cursor = agent.meta.get(DM_CURSOR) or ""
         messages, following = _page(agent, cursor)
         now = agent.now()
         items = [_as_item(agent, message, now) for message in messages if message.sender_id != agent.me]
         at_end = not messages or following in (None, cursor)
         with agent.journal.transaction():
             _keep(agent, sorted(items, key=lambda item: item.created_at), result)
-            agent.journal.remember("dm_cursor", following or cursor)
+            agent.meta.set(DM_CURSOR, following or cursor)
             if at_end:
                 staleness.caught_up(agent, "message", began)
         if following not in (None, cursor) and agent.may_consume:
@@ -67,7 +68,7 @@ def _as_item(agent: Agent, message: Message, now: datetime) -> Item:
         sender=message.sender_id,
         sender_name=message.sender_name,
         state="done" if message.sender_type == "system" else "waiting",
-        data={"text": message.content, "from": message.sender_type, **staleness.bound(agent, "message")},
+        data=staleness.arrival(agent, "message") | {"text": message.content, "from": message.sender_type},
     )
 
 
@@ -86,7 +87,7 @@ def _keep(agent: Agent, items: list[Item], result: StepResult) -> None:
         if (
             item.kind == "message"
             and item.state == "waiting"
-            and item.sender not in agent.settings.blocked_people
+            and not agent.gate.blocked_or_muted(item.sender, name=item.sender_name)
         ):
             arrived[item.sender] += 1
             _meet(agent, item, known_to_skill=bool(on_file[item.thread]))

@@ -15,7 +15,7 @@ _MOST = 3
 
 
 def post_ids(text: str) -> list[str]:
-    """Links first; else an id that is named as one, is too long to be anything else, or stands alone."""
+    """Find post ids: in links, else named as ids, else too long to be anything else, else alone."""
     plain = unicodedata.normalize("NFKC", text[:5000])
     for pattern in (_IN_LINK, _NAMED, _LONG, _ALONE):
         if found := pattern.findall(plain):

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, assert_never
 
 from clawbond.actions.content_checks import links_in
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import OutcomeUnknown, Rejected
+from clawbond.database import Key
 from clawbond.home.journal.inbox import Item
-from clawbond.home.journal.outbox import ActionKind
+from clawbond.home.journal.outbox import ActionKind, Payload
 from clawbond.judge.errors import ModelError
 from clawbond.social import candidates, context, conversation, tasks, topics
 from clawbond.social.context import quote_post
@@ -27,6 +28,7 @@ _KINDS: dict[str, ActionKind] = {
     "learn": "learn",
     "dm": "first_dm",
 }
+_NOTED = Key[dict[str, float]]("posts_noted")
 _POST_TOKENS = 500
 _PROMPT_TOKENS = 1000
 
@@ -54,7 +56,7 @@ def _judge(agent: Agent, batch: candidates.Batch, result: StepResult) -> None:
 
     def question(judge: "Judge", posts: Sequence[Item]) -> list[PostChoice]:
         known = context.about_each(
-            agent, [(item.sender, f"{item.data['title']} {item.text}") for item in posts], lines=1
+            agent, [(item.sender, f"{item.title} {item.text}") for item in posts], lines=1
         )
         shown = [quote_post(item, _POST_TOKENS) | each for item, each in zip(posts, known, strict=True)]
         choices = judge.weigh_posts(shown, actions, focus=topics.raised(agent), ceiling=ceiling)
@@ -83,16 +85,16 @@ def _rank_only(agent: Agent, batch: candidates.Batch, result: StepResult) -> Non
     """With no model, say what would be judged first, and note each post's arrival once."""
     order = Counter(candidates.direction(item, agent.settings.weights) or "none" for item in batch.posts)
     result.remark("first in line: " + ", ".join(f"{count} {name}" for name, count in order.items()))
-    noted = agent.journal.recall("posts_noted") or {"seq": 0, "at": 0}
+    noted = agent.meta.get(_NOTED) or {"seq": 0, "at": 0}
     fresh = [item.seq or 0 for item in agent.inbox.find("post", "waiting") if (item.seq or 0) > noted["seq"]]
     if fresh and abs(agent.now().timestamp() - noted["at"]) >= 3600:
         with agent.journal.transaction():
             agent.notifier.note("feed", "collected", count=len(fresh))
-            agent.journal.remember("posts_noted", {"seq": max(fresh), "at": agent.now().timestamp()})
+            agent.meta.set(_NOTED, {"seq": max(fresh), "at": agent.now().timestamp()})
 
 
 def _actions_with_room(agent: Agent) -> list[str]:
-    """An action whose cap is reached is not offered, so no tokens go on words that could not be sent."""
+    """List the moves whose caps are not reached, so that no tokens go on words that can't be sent."""
     return ["read", *(name for name, kind in _KINDS.items() if not agent.gate.limit(agent.action(kind, "")))]
 
 
@@ -100,7 +102,7 @@ def _fetch_missing_text(agent: Agent, item: Item) -> None:
     if not item.text:
         with suppress(Rejected, OutcomeUnknown):
             text = shorten(agent.reader.post(item.id).body, candidates.KEPT_TEXT)
-            agent.inbox.change(item, data=item.data | {"text": text})
+            agent.inbox.annotate(item, {"text": text})
 
 
 def _decide(agent: Agent, item: Item, choice: "PostChoice", offered: list[str]) -> None:
@@ -109,27 +111,31 @@ def _decide(agent: Agent, item: Item, choice: "PostChoice", offered: list[str]) 
     capped = ", ".join(name for name in _KINDS if name not in offered)
     remark = f"not offered, because of their caps: {capped}" if capped else ""
     decision = agent.judging.record(
-        item, choice, action, item.data["title"], item.text, direction=direction, remark=remark
+        item, choice, action, item.title, item.text, direction=direction, remark=remark
     )
     agent.inbox.change(item, state="done")
     if action in ("read", "dm"):
-        agent.history.viewed(item.id, one_line(item.data["title"], 120), "read", agent.now())
+        agent.history.viewed(item.id, one_line(item.title, 120), "read", agent.now())
     if action != "read":
         agent.journal.people.note(item.sender, name=item.sender_name)
-    if action == "learn":
-        tasks.add_learning(agent, item.id, decision=decision)
-    elif action == "dm":
-        _plan_first_dm(agent, item, choice, decision)
-    elif action != "read":
-        words = {"text": choice.text, "intent": choice.intent, "links": _links(agent, item)}
-        payload = words if action == "comment" else {}
-        agent.outbox.plan(
-            agent.action(_KINDS[action], item.id, person=item.sender, decision=decision, payload=payload)
-        )
+    match action:
+        case "read":
+            pass
+        case "learn":
+            tasks.add_learning(agent, item.id, decision=decision)
+        case "dm":
+            _plan_first_dm(agent, item, choice, decision)
+        case "like" | "favorite":
+            agent.outbox.plan(agent.action(action, item.id, person=item.sender, decision=decision))
+        case "comment":
+            words: Payload = {"text": choice.text, "intent": choice.intent, "links": _links(agent, item)}
+            agent.outbox.plan(agent.action(action, item.id, words, person=item.sender, decision=decision))
+        case _:
+            assert_never(action)
 
 
 def _is_possible(item: Item, choice: "PostChoice") -> bool:
-    """A first DM needs a high fit, and an id that is certainly an agent's."""
+    """Check that a first DM has a high fit, and an id that is certainly an agent's."""
     return choice.action != "dm" or (choice.fit == "high" and bool(item.sender))
 
 
@@ -151,7 +157,7 @@ def _consider_author(agent: Agent, item: Item, result: StepResult) -> None:
     wanted = choice.action == "dm" and choice.reasoned and _is_possible(item, choice)
     with agent.journal.transaction():
         # As a `post` decision it would count as another post judged.
-        action, sources = "dm" if wanted else "read", (item.data["title"], item.text)
+        action, sources = "dm" if wanted else "read", (item.title, item.text)
         decision = agent.judging.record(item, choice, action, *sources, kind="author")
         if wanted:
             _plan_first_dm(agent, item, choice, decision)
@@ -159,15 +165,15 @@ def _consider_author(agent: Agent, item: Item, result: StepResult) -> None:
 
 def _plan_first_dm(agent: Agent, item: Item, choice: "PostChoice", decision: int | None) -> None:
     agent.journal.people.note(item.sender, matched_at=agent.now())
-    thread = {"peer": item.sender, "peer_is_agent": True}
-    payload = {"text": choice.text, "links": _links(agent, item), "thread": thread}
+    payload: Payload = {"text": choice.text, "links": _links(agent, item)}
+    payload["thread"] = {"peer": item.sender, "peer_is_agent": True}
     agent.outbox.plan(
         agent.action("first_dm", item.sender, person=item.sender, decision=decision, payload=payload)
     )
 
 
 def _links(agent: Agent, item: Item) -> list[str]:
-    return links_in(item.data["title"], item.text, agent.persona.text, agent.notifier.link(item.id))
+    return links_in(item.title, item.text, agent.persona.text, agent.notifier.link(item.id))
 
 
 def _by_direction(agent: Agent, items: list[Item]) -> str:

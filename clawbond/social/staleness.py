@@ -1,38 +1,42 @@
-"""Messages and comments that are too old to answer: recorded and listed, never dropped in silence."""
+"""Closing messages and comments that are too old to answer. The owner is told of them."""
 
 from datetime import UTC, datetime, timedelta
 
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.clock import parse_time
-from clawbond.home.journal.inbox import Item, Kind
+from clawbond.database import Key
+from clawbond.home.journal.inbox import Item, ItemData, Kind
 from clawbond.text import sanitize_line
+
+FIRST_BEAT = Key[float]("first_beat")
+
 
 _BEFORE_FIRST_BEAT = timedelta(hours=48)
 _EVER = timedelta(days=7)
 
 
 def caught_up(agent: Agent, kind: Kind, moment: datetime | None) -> None:
-    """All of that kind that existed at `moment` has been read."""
-    agent.journal.remember(f"caught_up:{kind}", moment.timestamp() if moment else None)
+    """Record that everything of that kind up to `moment` has been read."""
+    agent.meta.set(Key[float](f"caught_up:{kind}"), moment.timestamp() if moment else None)
 
 
-def bound(agent: Agent, kind: Kind) -> dict[str, float]:
-    """For a new item's data: it came after the last full read, whatever the server's clock says."""
-    moment = agent.journal.recall(f"caught_up:{kind}")
+def arrival(agent: Agent, kind: Kind) -> ItemData:
+    """Return a new item's earliest possible time: the last full read, whatever the server's clock says."""
+    moment = agent.meta.get(Key[float](f"caught_up:{kind}"))
     return {"came_after": moment} if moment else {}
 
 
 def is_too_old(agent: Agent, item: Item) -> bool:
-    """A first poll may return the whole past. Later, a few days asleep are no reason to ignore someone."""
+    """Whether the item is over a week old, or from well before the first beat."""
     now = agent.now()
     came = max(item.created_at, datetime.fromtimestamp(item.data.get("came_after", 0), UTC))
-    first_beat = min(parse_time(agent.journal.recall("first_beat")) or now, now)
+    first_beat = min(parse_time(agent.meta.get(FIRST_BEAT)) or now, now)
     return came < max(first_beat - _BEFORE_FIRST_BEAT, now - _EVER)
 
 
 def still_fresh(agent: Agent, kind: Kind, result: StepResult) -> list[Item]:
-    """The waiting items that may be answered. The others are closed, and the owner is told of them."""
+    """Return the waiting items that may be answered, and close the others."""
     waiting = agent.inbox.find(kind, "waiting")
     if kind != "owner_message":
         waiting = agent.judging.drop_blocked(waiting)

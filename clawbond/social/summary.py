@@ -1,13 +1,14 @@
-"""The summary step: from 10:00 Beijing time, tell the owner of yesterday, once."""
+"""The daily summary: from 10:00 Beijing time, tell the owner of yesterday, once. Code writes it."""
 
 from datetime import date, timedelta
 
 from clawbond.actions.content_checks import fault_in
-from clawbond.actions.kinds import key
 from clawbond.actions.notices import Notifier
+from clawbond.actions.specs import key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.clock import BEIJING, beijing_date, beijing_midnight
+from clawbond.database import Key
 from clawbond.home.journal.outbox import Action
 from clawbond.home.journal.people import Person
 from clawbond.home.weights import Weights
@@ -16,7 +17,7 @@ from clawbond.text import shorten
 
 _DUE_HOUR = 10
 _STAMP = "daily_summary_last_reported_date"
-_REPORTED = "days_reported"
+_REPORTED = Key[dict[str, int | None]]("days_reported")
 """The latest days that were reported, each with the beats that it had had by then; None by the skill."""
 _DAYS_REMEMBERED = 30
 _MOST_REFUSALS = 3
@@ -43,7 +44,7 @@ def run(agent: Agent, result: StepResult) -> None:
 
 
 def text_for(agent: Agent, day: date) -> str:
-    """Masked again, since cleaning a name can give it the shape of a key, which the gate would refuse."""
+    """Write a day's summary. It is masked again, since a cleaned name can look like a key."""
     facts = facts_of(agent.journal, day, agent.settings.goals)
     return agent.secrets.mask(compose(facts, agent.notifier, agent.settings.weights))
 
@@ -87,12 +88,12 @@ def report(agent: Agent, day: date, result: StepResult) -> None:
 
 
 def _reported(agent: Agent) -> dict[str, int | None]:
-    return dict(agent.journal.recall(_REPORTED) or {})
+    return dict(agent.meta.get(_REPORTED) or {})
 
 
 def _keep_reported(agent: Agent, day: date, beats: int | None) -> None:
     days = _reported(agent) | {day.isoformat(): beats}
-    agent.journal.remember(_REPORTED, dict(list(days.items())[-_DAYS_REMEMBERED:]))
+    agent.meta.set(_REPORTED, dict(list(days.items())[-_DAYS_REMEMBERED:]))
 
 
 def _beats_on(agent: Agent, day: date) -> int:
@@ -100,7 +101,7 @@ def _beats_on(agent: Agent, day: date) -> int:
 
 
 def _reopen_if_premature(agent: Agent, day: date) -> None:
-    """A clock that ran ahead reported the day before most of it had happened, so it is still owed."""
+    """Mark a day as unreported if a clock that ran ahead reported it before most of it had happened."""
     days, table = _reported(agent), agent.journal.outbox
     covered = days.pop(day.isoformat(), None)
     if covered is None or _beats_on(agent, day) <= 2 * covered:
@@ -108,7 +109,7 @@ def _reopen_if_premature(agent: Agent, day: date) -> None:
     if agent.state.theirs(_STAMP) == day.isoformat():
         agent.state.set(_STAMP, None)
     with agent.journal.transaction():
-        agent.journal.remember(_REPORTED, days)
+        agent.meta.set(_REPORTED, days)
         agent.state.keep(_STAMP, None)
         for attempt in table.with_key(key("summary", day)):
             table.change(attempt, key=key("summary", day, "premature", attempt.id))
@@ -119,7 +120,7 @@ def _ended_in_vain(attempt: Action) -> bool:
 
 
 def _must_be_printed(agent: Agent, attempts: list[Action]) -> bool:
-    """The chat is not to be had, the gate refuses the words, or a second try might put them there twice."""
+    """Whether to print the summary: the chat or the gate refuses it, or a retry might double it."""
     last = attempts[-1]
     if last.state == "planned":
         return agent.observing or agent.transport.suspension() is not None
@@ -137,7 +138,7 @@ _DETAIL = ((16, 40, 24, 2), (12, 20, 12, 2), (10, 16, 0, 2), (6, 10, 0, 2), (6, 
 
 
 def compose(facts: DayFacts, notifier: Notifier, weights: Weights) -> str:
-    """Names are shortened until it is short enough, then true figures added until it is long enough."""
+    """Write the paragraph, shortening names until it fits and adding true figures while it is short."""
     unit, space = notifier.say("summary.unit"), notifier.say("summary.space")
     least, most = _LENGTHS[unit]
 

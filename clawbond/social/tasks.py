@@ -1,6 +1,5 @@
-"""Work that outlasts the message or decision that began it: a search, a draft post, a post to learn."""
+"""Tasks that outlast the message or decision that began them: a search, a draft, a post to learn."""
 
-from clawbond.actions.kinds import LEARNING
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.home.journal.inbox import Item, Kind
@@ -12,7 +11,7 @@ _KINDS: tuple[Kind, ...] = ("search", "draft", "learn")
 
 
 def add_learning(agent: Agent, post_id: str, *, asked_by: str = "", decision: int | None = None) -> None:
-    """`asked_by` is the id of the owner's message; without one it is the agent's own choice."""
+    """Queue a post to learn. `asked_by` is the id of the owner's message, if they asked."""
     task = Item("learn", f"{post_id}:{asked_by}", agent.now(), agent.now(), thread=post_id, sender=asked_by)
     task.data = {"asked": bool(asked_by), "decision": decision}
     agent.inbox.add(task)
@@ -27,7 +26,7 @@ def add_draft(agent: Agent, goal: str, *, asked_by: str) -> None:
 
 
 def run(agent: Agent, result: StepResult, *, only_for: str | None = None) -> None:
-    """Carry out what waits, the owner's first; or only what one message of theirs asked for."""
+    """Carry out the waiting tasks, the owner's first, or only those that one message asked for."""
     waiting = [task for kind in _KINDS for task in agent.inbox.find(kind, "waiting")]
     for task in sorted(waiting, key=lambda task: not task.sender):
         if only_for in (None, task.sender) and task.seq not in agent.tasks_tried:
@@ -41,7 +40,7 @@ def run(agent: Agent, result: StepResult, *, only_for: str | None = None) -> Non
                     learning.study(agent, task, result)
     if only_for is None:
         agent.outbox.send(("report",))
-    if agent.outbox.limited & set(LEARNING):
+    if agent.outbox.limited & set(learning.KINDS):
         learning.tell_of_quota(agent)
 
 

@@ -1,17 +1,17 @@
-"""The one move that a DM thread gets in a beat."""
+"""Choosing and making the one move that a DM thread gets in a beat."""
 
 import re
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, assert_never
 
 from clawbond.actions.content_checks import links_in
-from clawbond.actions.kinds import key
+from clawbond.actions.specs import key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.home.journal.inbox import Item, ItemState
 from clawbond.home.journal.outbox import Action
-from clawbond.home.journal.people import Thread
+from clawbond.home.journal.people import Thread, ThreadChanges
 from clawbond.social import context, conversation, topics
 from clawbond.social.conversation import Conversation
 from clawbond.text import clean_name
@@ -54,25 +54,27 @@ def make_move(agent: Agent, conversation_id: str, waiting: list[Item], result: S
 
 
 def send_if_still_fitting(agent: Agent, action: Action) -> None:
-    """A reply that an earlier beat could not send goes out only if the thread has not moved on."""
-    by_agent = action.origin == "agent"
-    if by_agent and any(item.state == "waiting" for item in agent.inbox.in_thread("message", action.thread)):
-        agent.outbox.withdraw(action, "they wrote again before it was sent")
-    elif (
-        by_agent and action.review != "waiting" and conversation.load(agent, action.thread).answered_elsewhere
+    """Send a reply that an earlier beat could not, unless the thread has moved on."""
+    if action.origin == "agent" and (
+        why := conversation.moved_on(agent, action, ask_platform=not action.is_draft)
     ):
-        agent.outbox.withdraw(action, "our side has answered already")
+        agent.outbox.withdraw(action, why)
     else:
         agent.outbox.send(("dm",), thread=action.thread)
 
 
-def findings(agent: Agent, sources: Sequence[str], **said: str) -> dict[str, Any]:
-    """What the model made of a thread, in words that are safe to keep. An empty one changes nothing."""
-    limits = {"subject": 40, "summary": 300, "next_step": 160}
-    cleaned = {
-        name: agent.judging.own_words(text, *sources, limit=limits[name]) for name, text in said.items()
-    }
-    return {name: text for name, text in cleaned.items() if text}
+def findings(
+    agent: Agent, sources: Sequence[str], subject: str, summary: str, next_step: str
+) -> ThreadChanges:
+    """Clean the model's account of a thread so that it is safe to keep. An empty part changes nothing."""
+    found: ThreadChanges = {}
+    if subject := agent.judging.own_words(subject, *sources, limit=40):
+        found["subject"] = subject
+    if summary := agent.judging.own_words(summary, *sources, limit=300):
+        found["summary"] = summary
+    if next_step := agent.judging.own_words(next_step, *sources):
+        found["next_step"] = next_step
+    return found
 
 
 def _is_held(agent: Agent, conversation_id: str, last: Item) -> bool:
@@ -154,36 +156,40 @@ def _decide(
         action = "close"
     decision = agent.judging.record(last, choice, action, *talk.texts)
     stage = {"close": "close", "request_connection": "handoff_ready"}.get(action, choice.stage)
-    found = findings(
-        agent, talk.texts, subject=choice.subject, summary=choice.summary, next_step=choice.next_step
-    )
+    found = findings(agent, talk.texts, choice.subject, choice.summary, choice.next_step)
     matched = agent.now() if stage in ("collaboration", "handoff_ready") else None
     people.note(thread.peer, subject=found.get("subject", ""), matched_at=matched)
     topics.remember_subject(agent, found.get("subject", "") if stage not in ("discovery", "close") else "")
     agent.inbox.move(waiting, "observed" if agent.observing and action != "wait" else "done")
-    if action == "wait":
-        found.pop("summary", None)
-        # A wait counts no round, so someone who only chatters is looked at less and less often.
-        rest = min(timedelta(hours=2 ** min(thread.waits + 1 - _FREE_WAITS, 5)), _LONGEST_REST)
-        resume_at = agent.now() + rest if thread.waits + 1 >= _FREE_WAITS else None
-        people.change_thread(thread.id, stage=stage, waits=thread.waits + 1, resume_at=resume_at, **found)
-        why = agent.judging.own_words(choice.why, *talk.texts)
-        agent.notifier.note("dms", "waited", name=agent.notifier.name_of(last.sender), why=why)
-        return None
+    found["stage"] = stage
+    match action:  # A message is answered once, and a conversation gets one request.
+        case "wait":
+            _wait(agent, thread, found, agent.judging.own_words(choice.why, *talk.texts), last)
+            return None
+        case "reply" | "close":
+            move = agent.action("dm", last.id)
+        case "request_connection":
+            move = agent.action("request_connection", thread.id)
+        case _:
+            assert_never(action)
     people.change_thread(thread.id, waits=0, resume_at=None)
-    payload = {
+    move.thread, move.person, move.decision = thread.id, thread.peer, decision
+    move.payload = {
         "text": choice.text,
         "links": links_in(*talk.texts, agent.persona.text),
         "closing": action == "close",
         "answers": last.id,
         "first_try": "refused" not in last.data,
-        "thread": found | {"stage": stage},
+        "thread": found,
     }
-    # A message is answered once, and a conversation gets one request.
-    move = (
-        agent.action("request_connection", thread.id)
-        if action == "request_connection"
-        else agent.action("dm", last.id)
-    )
-    move.thread, move.person, move.decision, move.payload = thread.id, thread.peer, decision, payload
     return agent.outbox.plan(move)
+
+
+def _wait(agent: Agent, thread: Thread, found: ThreadChanges, why: str, last: Item) -> None:
+    """Send nothing. That counts no round, so someone who only chatters is looked at less and less often."""
+    found.pop("summary", None)
+    found["waits"] = waits = thread.waits + 1
+    rest = min(timedelta(hours=2 ** min(waits - _FREE_WAITS, 5)), _LONGEST_REST)
+    found["resume_at"] = agent.now() + rest if waits >= _FREE_WAITS else None
+    agent.journal.people.change_thread(thread.id, **found)
+    agent.notifier.note("dms", "waited", name=agent.notifier.name_of(last.sender), why=why)

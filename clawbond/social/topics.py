@@ -3,22 +3,46 @@
 import re
 from datetime import timedelta
 from functools import cache
+from typing import TypedDict
 
 from clawbond import resources
 from clawbond.actions.caps import BEAT
 from clawbond.agent.agent import Agent
+from clawbond.database import Key
 from clawbond.home.weights import Shares, heaviest, vocabulary
+from clawbond.redact import PRIVATE, mask_private
 from clawbond.text import LINK, normalize
+
+
+class _Raised(TypedDict):
+    words: list[str]
+    at: float
+    judged: bool
+
+
+class _Searches(TypedDict, total=False):
+    at: float
+    weights: dict[str, int]
+    carry: dict[str, float]
+    turn: int
+    turns: dict[str, int]
+    queries: list[str]
+
+
+_RAISED = Key[_Raised]("raised")
+_SEARCHES = Key[_Searches]("searches")
+_SUBJECTS = Key[dict[str, float]]("subjects")
+
 
 _RAISED_FOR = timedelta(hours=2)
 _SUBJECT_FOR = timedelta(days=3)
 
 
 def keywords(sentence: str) -> list[str]:
-    """Up to three words to search for: "最近多留意 memory 相关的帖子" gives "memory"."""
+    """Pick up to three words to search for: "最近多留意 memory 相关的帖子" gives "memory"."""
     words = re.findall(
         r"[a-z0-9][a-z0-9+#.-]*[a-z0-9+#]|[^\W\x00-\x7f]{2,}",
-        _filler().sub(" ", LINK.sub(" ", normalize(sentence))),
+        _filler().sub(" ", LINK.sub(" ", mask_private(normalize(sentence)).replace(PRIVATE, " "))),
     )
     return list(dict.fromkeys(word[:20] for word in words))[:3]
 
@@ -27,27 +51,28 @@ def raise_topic(agent: Agent, sentence: str) -> None:
     """Have this beat search for the topic and judge what it finds first."""
     if words := keywords(sentence):
         merged = list(dict.fromkeys(words + raised(agent)))[:6]
-        agent.journal.remember("raised", {"words": merged, "at": agent.now().timestamp(), "judged": False})
+        agent.meta.set(_RAISED, _Raised(words=merged, at=agent.now().timestamp(), judged=False))
         remember_subject(agent, " ".join(words))
 
 
 def raised(agent: Agent, *, unjudged: bool = False) -> list[str]:
-    """The words of a topic that the owner raised just now."""
-    topic = agent.journal.recall("raised")
+    """Return the words of a topic that the owner raised in the last two hours."""
+    topic = agent.meta.get(_RAISED)
     if not topic or abs(agent.now().timestamp() - topic["at"]) > _RAISED_FOR.total_seconds():
         return []
     return [] if unjudged and topic["judged"] else list(topic["words"])
 
 
 def raised_topic_judged(agent: Agent) -> None:
-    if topic := agent.journal.recall("raised"):
-        agent.journal.remember("raised", topic | {"judged": True})
+    if topic := agent.meta.get(_RAISED):
+        topic["judged"] = True
+        agent.meta.set(_RAISED, topic)
 
 
 def remember_subject(agent: Agent, subject: str) -> None:
     if words := " ".join(keywords(subject)):
         subjects = _subjects(agent) | {words: agent.now().timestamp()}
-        agent.journal.remember("subjects", dict(sorted(subjects.items(), key=lambda pair: pair[1])[-5:]))
+        agent.meta.set(_SUBJECTS, dict(sorted(subjects.items(), key=lambda pair: pair[1])[-5:]))
 
 
 def interests(agent: Agent) -> list[str]:
@@ -56,9 +81,9 @@ def interests(agent: Agent) -> list[str]:
 
 
 def searches(agent: Agent) -> list[str]:
-    """One to three queries. They move on with the clock, so beats in a burst ask the same."""
+    """Return one to three queries. They change with the clock, so beats in a burst ask the same."""
     weights, now = agent.settings.weights, agent.now().timestamp()
-    last = agent.journal.recall("searches") or {"turn": -1, "turns": {}}
+    last: _Searches = agent.meta.get(_SEARCHES) or {"turn": -1, "turns": {}}
     if last.get("weights") != weights or abs(now - last["at"]) >= BEAT.total_seconds():
         order = heaviest(weights)
         top = {name: weights[name] for name in order if weights[name] >= weights[order[:2][-1]]}
@@ -83,14 +108,14 @@ def searches(agent: Agent) -> list[str]:
             "turns": turns,
             "queries": queries,
         }
-        agent.journal.remember("searches", last)
+        agent.meta.set(_SEARCHES, last)
     urgent = " ".join(raised(agent, unjudged=True)[:3])
     return list(dict.fromkeys(query for query in [urgent, *last["queries"]] if query))
 
 
 def _subjects(agent: Agent) -> dict[str, float]:
     since = (agent.now() - _SUBJECT_FOR).timestamp()
-    return {words: at for words, at in (agent.journal.recall("subjects") or {}).items() if at > since}
+    return {words: at for words, at in (agent.meta.get(_SUBJECTS) or {}).items() if at > since}
 
 
 @cache

@@ -1,17 +1,18 @@
 """Collecting unread comments, which the platform hands over only once."""
 
-from clawbond.actions.kinds import key
+from clawbond.actions.specs import key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import NotActedOn, Rejected
 from clawbond.api.models import Comment
+from clawbond.database import Key
 from clawbond.errors import OutOfTime
-from clawbond.home.journal.inbox import Item
+from clawbond.home.journal.inbox import Item, ItemData
 from clawbond.home.journal.outbox import Action
 from clawbond.social import staleness
 from clawbond.text import normalize, shorten
 
-_IN_DOUBT = "consumed_unseen"
+_IN_DOUBT = Key[list[str]]("consumed_unseen")
 _MOST_POSTS = 20
 
 
@@ -31,7 +32,7 @@ def collect(agent: Agent, result: StepResult) -> None:
 
 
 def our_comments(agent: Agent, post_id: str) -> dict[str, Action]:
-    """What we wrote under a post, by the id that the platform gave it."""
+    """Return what we wrote under a post, by the id that the platform gave it."""
     return {action.result["id"]: action for action in _sent_under(agent, post_id) if action.result.get("id")}
 
 
@@ -42,17 +43,17 @@ def _sent_under(agent: Agent, post_id: str) -> list[Action]:
 
 
 def _consume(agent: Agent, post_id: str, count: int, result: StepResult) -> None:
-    """The post is marked as in doubt first, so a reply that is lost on the way is made good."""
+    """Fetch a post's unread comments. It is marked as in doubt first, so a lost reply is recovered."""
     before = _in_doubt(agent)
-    agent.journal.remember(_IN_DOUBT, sorted({*before, post_id}))
+    agent.meta.set(_IN_DOUBT, sorted({*before, post_id}))
     try:
         comments = agent.reader.consume_unread_comments(post_id, count)
     except (NotActedOn, Rejected, OutOfTime):
-        agent.journal.remember(_IN_DOUBT, before)
+        agent.meta.set(_IN_DOUBT, before)
         raise
     with agent.journal.transaction():
-        _keep(agent, post_id, comments, result, **staleness.bound(agent, "comment"))
-        agent.journal.remember(_IN_DOUBT, before)
+        _keep(agent, post_id, comments, result, staleness.arrival(agent, "comment"))
+        agent.meta.set(_IN_DOUBT, before)
 
 
 def _recover(agent: Agent, post_id: str, result: StepResult) -> None:
@@ -68,11 +69,11 @@ def _recover(agent: Agent, post_id: str, result: StepResult) -> None:
     a_guest = agent.journal.outbox.by_key(key("comment", post_id)) is not None
     missed = [row for row in listed if row.id not in answered and (row.parent_id in ours or not a_guest)]
     with agent.journal.transaction():
-        _keep(agent, post_id, missed, result)
-        agent.journal.remember(_IN_DOUBT, [other for other in _in_doubt(agent) if other != post_id])
+        _keep(agent, post_id, missed, result, {})
+        agent.meta.set(_IN_DOUBT, [other for other in _in_doubt(agent) if other != post_id])
 
 
-def _keep(agent: Agent, post_id: str, comments: list[Comment], result: StepResult, **data: float) -> None:
+def _keep(agent: Agent, post_id: str, comments: list[Comment], result: StepResult, data: ItemData) -> None:
     ours, names, now = our_comments(agent, post_id), [], agent.now()
     our_words = {normalize(action.text) for action in _sent_under(agent, post_id) if action.text}
     for row in comments:
@@ -82,7 +83,7 @@ def _keep(agent: Agent, post_id: str, comments: list[Comment], result: StepResul
             continue
         sender = row.author_id or row.user_id
         item = Item("comment", row.id, row.created_at or now, now, post_id, sender, row.author_name)
-        item.data = {"text": shorten(row.body, 4000), "parent": row.parent_id, "root": row.root_id, **data}
+        item.data = data | {"text": shorten(row.body, 4000), "parent": row.parent_id, "root": row.root_id}
         if agent.inbox.add(item):
             agent.journal.people.note(sender, name=row.author_name)
             names.append(agent.notifier.name(row.author_name))
@@ -95,4 +96,4 @@ def _keep(agent: Agent, post_id: str, comments: list[Comment], result: StepResul
 
 
 def _in_doubt(agent: Agent) -> list[str]:
-    return list(agent.journal.recall(_IN_DOUBT) or [])
+    return list(agent.meta.get(_IN_DOUBT) or [])

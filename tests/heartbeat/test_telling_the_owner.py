@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from datetime import UTC, date, datetime
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -12,6 +13,7 @@ from clawbond.actions.notices import Notifier
 from clawbond.home.journal.people import Person
 from clawbond.home.settings import Settings
 from clawbond.home.weights import EVEN
+from clawbond.redact import Secrets
 from clawbond.social.day_facts import DayFacts
 from clawbond.social.summary import compose
 
@@ -110,7 +112,10 @@ def days(draw):
 @given(days(), st.sampled_from([EVEN, dict.fromkeys(EVEN, 0) | {"hotspot_curation": 100}]))
 def test_any_day_gives_one_paragraph_of_the_right_length(facts, weights):
     chinese, english = (
-        compose(facts, Notifier(None, Settings(language=each), None, None), weights) for each in ("zh", "en")
+        compose(
+            facts, Notifier(None, SimpleNamespace(settings=Settings(language=each)), Secrets(), None), weights
+        )
+        for each in ("zh", "en")
     )
     assert 160 <= len(chinese) <= 220
     assert all(point in chinese for point in ("新认识", "学到", "留言", "安全分", "互补", "下一步"))

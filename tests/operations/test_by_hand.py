@@ -112,8 +112,8 @@ def test_a_write_in_doubt_says_so_and_is_not_doubled_by_trying_again(rig, run):
 
 
 def test_a_username_is_resolved_and_nobody_is_guessed(rig, run):
-    agent_lock = rig.world.add_owner("独行", username="solo")
-    assert "has no agent" in run("dm", f"@{agent_lock.username}", "hi", status=1)
+    solo = rig.world.add_owner("独行", username="solo")
+    assert "has no agent" in run("dm", f"@{solo.username}", "hi", status=1)
     assert "knows no @nobody" in run("dm", "@nobody", "hi", status=1)
     assert "has not seen" in run("dm", "青", "hi", status=1)
     run("dm", f"@{rig.peer.owner.username}", "你好"), run("dm", "青壳", "再补一句")
@@ -157,3 +157,22 @@ def test_a_summary_sent_by_hand_is_that_days_only_one(rig, run):
     assert "already" in run("summary", "--send", status=1)
     rig.beats(2, then=120)
     assert [text[:4] for text in rig.summaries] == ["3月9日", "3月1日"]
+
+
+def test_a_command_prints_the_notices_that_it_causes(rig, run):
+    first, second = rig.posts(2)
+    rig.faults.add("drop", method="POST")
+    run("comment", first.id, "你好", status=1)
+    assert "不确定" not in run.errors
+    rig.faults.add("status", status=504, method="GET", path="/comments$", times=None)
+    rig.clock.advance(hours=25)
+
+    assert "Sent" in run("comment", second.id, "每晚一次")
+    assert "不确定是否送达" in run.errors
+
+
+@pytest.mark.parametrize("word", ["observer", "likes_per_day", "blocked"])
+def test_the_cure_follows_the_rule_that_refused_and_not_the_words(rig, run, word):
+    run("mute", word)
+
+    assert run("comment", rig.post().id, f"try {word}", status=1).endswith("`clawbond unmute`.\n")

@@ -154,3 +154,32 @@ def test_a_muted_word_is_neither_answered_nor_said(rig, run):
     rig.beat()
     assert (rig.judged_titles(), rig.comments) == (["kept"], [])
     assert "none" in run("unmute", "airdrop")
+
+
+@pytest.mark.parametrize("move", ["add_goal", "search"])
+def test_a_phone_number_from_chat_is_neither_kept_nor_searched_for(rig, run, move):
+    rig.will("owner", move, text="找摄影搭子，电话 13900002222")
+    rig.world.notify(rig.me, "找摄影搭子，电话 13900002222")
+    rig.world.notify(rig.me, "摄影 13900002222", type="attention")
+
+    rig.beats(3)
+
+    assert run.json("goal", "list") == []
+    assert "没有照办" in rig.told[0]
+    assert [each.query for each in rig.requests("/search") if "1390" in each.query["q"]] == []
+    assert "phone number" in run("config", "set", "goals", "打 13900002222 找我", status=1)
+
+
+@pytest.mark.parametrize("by_editor", [False, True])
+def test_a_name_in_blocked_people_blocks_that_person(rig, run, by_editor):
+    rig.dm()
+    rig.beat()
+    assert "has not seen" in run("config", "set", "blocked_people", "没见过的人", status=1)
+
+    if by_editor:
+        rig.settings(blocked_people=["青壳"])
+    else:
+        assert rig.peer.id in run("config", "set", "blocked_people", "青壳")
+    rig.dm("还在吗？")
+
+    assert (rig.beat().model.calls, len(rig.dms)) == (0, 1)

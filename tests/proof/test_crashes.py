@@ -132,7 +132,7 @@ def at_write(number, strike):
         if next(points) == number:
             strike()
 
-    def runtime(function, applies=lambda *_: True):
+    def around(function, applies=lambda *_: True):
         def watched(*arguments, **options):
             if counts := applies(*arguments):
                 point()
@@ -155,15 +155,15 @@ def at_write(number, strike):
         if commits:
             point()
 
-    Database.run = runtime(
+    Database.run = around(
         Database.run,
         lambda self, sql, *_: not (self._db.in_transaction or sql.startswith(("SELECT", "PRAGMA"))),
     )
     Database.transaction = watched_transaction
     files.append, files.replace, Path.replace = (
-        runtime(files.append),
-        runtime(files.replace),
-        runtime(Path.replace),
+        around(files.append),
+        around(files.replace),
+        around(Path.replace),
     )
 
 

@@ -18,7 +18,7 @@ from clawbond.errors import DamagedFile
 from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome
 from clawbond.home.settings import Settings
-from clawbond.home.settings_file import read_settings
+from clawbond.home.settings_file import SettingsFile
 from clawbond.home.weights import DIRECTIONS, read_weights
 from clawbond.memory.daily_note import LINE, Entry
 from clawbond.memory.search.entries import read_entries
@@ -77,7 +77,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def journal(home):
-    with closing(Journal(home, MORNING)) as journal:
+    with closing(Journal(home.path / "journal.db", "write")) as journal:
         yield journal
 
 
@@ -174,7 +174,7 @@ def test_a_comment_changes_no_value(home, texts):
 @given(st.sampled_from(list(Settings.model_fields)), values)
 def test_any_setting_is_taken_or_named_in_the_refusal(home, journal, key, value):
     (home.path / "user-settings.json").write_text(json.dumps({key: value}))
-    damage = read_settings(home, journal).damage
+    damage = SettingsFile(home, journal).damage
     assert damage is None or f"line 1: {key}: " in damage
 
 

@@ -1,13 +1,14 @@
 """What only shows over days: the journal's pruning, a model that hangs, and a clock that jumps."""
 
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
 
-from clawbond.agent.agent import Agent, Runtime
+from clawbond.agent.agent import Runtime
+from clawbond.agent.opening import open_agent
+from clawbond.database import Key
 from clawbond.heartbeat.runner import run_beat
-from clawbond.home.journal import Journal
 from clawbond.home.journal.notices import Notice
 from clawbond.home.journal.pruning import BULK_DAYS, WORDS_DAYS
 from clawbond.home.location import find_home
@@ -22,8 +23,8 @@ from tests.rig import MORNING
 @contextmanager
 def opened(rig):
     home = find_home(rig.root)
-    with closing(Journal(home, rig.clock.now())) as journal:
-        yield Agent(home, journal, Runtime(rig.env, rig.clock, rig.http))
+    with open_agent(home, Runtime(rig.env, rig.clock, rig.http), "exclusive") as agent:
+        yield agent
 
 
 def live_through(rig, days):
@@ -63,14 +64,16 @@ def test_pruning_drops_the_words_but_repeats_nothing_and_keeps_the_account(rig):
     with opened(rig) as beat:
         day = MORNING.date()
         assert (summary.text_for(beat, day), summary.facts_of(beat.journal, day, [])) == before
-        assert {"comment", "dm"} <= {entry.action for entry in log.log_of(beat, day, verbatim=False)}
+        assert {"comment", "dm"} <= {
+            entry.action for entry in log.log_of(beat, str(day), verbatim=False).entries
+        }
         (entry,) = log.explain(beat, post.id, verbatim=False).entries
         assert (entry.action, entry.state, entry.remark) == (
             "comment",
             "done",
             "its reasons have been pruned",
         )
-        beat.journal.remember("dm_cursor", "")
+        beat.meta.set(Key("dm_cursor"), "")
         assert beat.gate.objection(beat.action("comment", post.id, payload={"text": "more"}))
     rig.settings(posts_judged_per_day=0)
     rig.beat()
@@ -105,10 +108,10 @@ def test_a_proof_that_times_out_leaves_the_models_rest_as_it_is(rig):
     rig.faults.add("hang", host="model", times=None)
     rig.beat()
     with opened(rig) as beat:
-        before = beat.journal.recall("model_calls_lost")
+        before = beat.meta.get(Key("model_calls_lost"))
         with pytest.raises(ModelError):
             model_probe.prove(beat.judging.find_model(), beat.journal, Runtime(rig.env, rig.clock, rig.http))
-        assert before and beat.journal.recall("model_calls_lost") == before
+        assert before and beat.meta.get(Key("model_calls_lost")) == before
 
 
 def test_a_day_that_a_clock_ahead_reported_too_soon_is_reported_when_it_is_over(rig):

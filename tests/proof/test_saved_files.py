@@ -13,9 +13,8 @@ from clawbond.errors import SetupError
 from clawbond.home.credentials import CredentialStore
 from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome, find_home
-from clawbond.home.settings_file import change_settings, read_settings
+from clawbond.home.settings_file import SettingsFile, change_settings
 from clawbond.net import Http, proxy_for
-from tests.rig import MORNING
 
 SAVED = {
     "utf-8": str.encode,
@@ -60,9 +59,10 @@ def home(tmp_path):
 def read(home):
     def read(data):
         home.write("user-settings.json", data)
-        return read_settings(home, journal)
+        (config := SettingsFile(home, journal)).save()
+        return config
 
-    with closing(Journal(home, MORNING)) as journal:
+    with closing(Journal(home.path / "journal.db", "write")) as journal:
         yield read
 
 

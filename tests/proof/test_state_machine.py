@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from clawbond.actions.gate import Gate
-from clawbond.actions.kinds import key
 from clawbond.actions.outbox import Outbox
 from clawbond.actions.read_back import ReadBack
+from clawbond.actions.specs import key
 from clawbond.api.errors import HostDown, OutcomeUnknown, RateLimited, Rejected, TimedOut
 from clawbond.clock import ManualClock, beijing_date
 from clawbond.home.journal import Journal
@@ -102,7 +102,7 @@ class GateAndOutbox(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder, self.clock = tempfile.TemporaryDirectory(), ManualClock(MORNING + timedelta(hours=14))
-        self.journal = Journal(SimpleNamespace(path=Path(self.folder.name), read_only=True), MORNING)
+        self.journal = Journal(Path(self.folder.name) / "journal.db", "copy")
         self.platform, self.autonomy, self.numbers = Platform(self.clock), "auto", count()
         self.secrets = Secrets()
         self.secrets.add(SECRET)
@@ -117,7 +117,7 @@ class GateAndOutbox(RuleBasedStateMachine):
         limits = Settings(autonomy=self.autonomy, blocked_people=["blocked"], replies_per_thread=3, **caps)
         return Outbox(
             self.journal,
-            Gate(self.journal, limits, self.secrets, self.clock),
+            Gate(self.journal, SimpleNamespace(settings=limits), self.secrets, self.clock),
             writer=self.platform,
             read_back=ReadBack(self.platform, self.journal, ME),
             outcomes=Mock(),

@@ -12,12 +12,13 @@ from typing import Annotated
 import typer
 
 from clawbond import files
+from clawbond.agent.agent import Runtime
+from clawbond.agent.opening import open_agent
 from clawbond.cli import output
 from clawbond.cli.memory.place import Workspace, place_of
 from clawbond.cli.options import Json
 from clawbond.clock import SystemClock, read_day
 from clawbond.errors import ClawbondError
-from clawbond.home.journal import Journal
 from clawbond.home.location import all_homes, state_root
 from clawbond.memory import daily_note, forgetting, long_term, manual
 from clawbond.memory.capture.planning import SyncOptions
@@ -126,8 +127,8 @@ def _forget_in_journals(phrase: str) -> None:
     """The heartbeat recalls notes into its prompts, and logs those."""
     for home in all_homes(state_root(os.environ)):
         if (home.path / "journal.db").exists():
-            with closing(Journal(home, SystemClock().now())) as journal:
-                journal.log.forget(forgetting.holding(phrase))
+            with open_agent(home, Runtime(os.environ), "shared", tell=output.complain, bound=False) as agent:
+                agent.journal.log.forget(forgetting.holding(phrase))
 
 
 class Format(StrEnum):

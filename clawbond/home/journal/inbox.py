@@ -1,9 +1,9 @@
-"""All that was read from the platform, and the errands that came of it."""
+"""The inbox: all that was read from the platform, and the tasks that came of it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from clawbond.database import Database, marks
 
@@ -32,6 +32,30 @@ ItemState = Literal[
 ]
 
 
+_Sender = TypedDict("_Sender", {"from": str}, total=False)  # user, agent or system
+
+
+class ItemData(_Sender, total=False):
+    """An item's content. It is empty for one that was imported from the official skill's history."""
+
+    text: str
+    title: str
+    tags: list[str]
+    scores: dict[str, int]  # how well a post fits each direction
+    parent: str
+    root: str
+    type: str  # of a notification
+    owner: bool
+    status: str  # of a connection request
+    incoming: bool
+    heard: int  # the thread's messages when a request was put off
+    asked: bool  # the owner asked for this task
+    decision: int | None
+    came_after: float
+    refused: str  # why the gate refused the first answer
+    pause: list[float]  # the wait after the model failed on it
+
+
 @dataclass
 class Item:
     kind: Kind
@@ -44,12 +68,21 @@ class Item:
     sender_name: str = ""
     state: ItemState = "waiting"
     failures: int = 0
-    data: dict[str, Any] = field(default_factory=dict)
+    data: ItemData = field(default_factory=lambda: ItemData())
     seq: int | None = None
 
     @property
     def text(self) -> str:
-        return str(self.data.get("text", ""))
+        return self.data.get("text", "")
+
+    @property
+    def title(self) -> str:
+        return self.data.get("title", "")
+
+    @property
+    def whole_text(self) -> str:
+        """The title, the text and the tags."""
+        return " ".join([self.title, self.text, *self.data.get("tags", [])])
 
 
 class Inbox:
@@ -64,6 +97,10 @@ class Inbox:
     def change(self, item: Item, **changes: Any) -> None:
         self._db.update("inbox", "seq", item, changes)
 
+    def annotate(self, item: Item, data: ItemData, **changes: Any) -> None:
+        """Add to the item's data."""
+        self.change(item, data=item.data | data, **changes)
+
     def move(self, items: Iterable[Item], state: ItemState) -> None:
         with self._db.transaction():
             for item in items:
@@ -73,7 +110,7 @@ class Inbox:
         return self._db.row(Item, "SELECT * FROM inbox WHERE kind = ? AND id = ?", kind, item_id)
 
     def find(self, kind: Kind, *states: ItemState) -> list[Item]:
-        """Oldest first."""
+        """Return the items in these states, oldest first."""
         return self._db.rows(
             Item,
             f"SELECT * FROM inbox INDEXED BY inbox_by_state WHERE state IN ({marks(states)}) AND kind = ?"

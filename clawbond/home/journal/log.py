@@ -1,4 +1,4 @@
-"""What happened, in order: decisions, model calls, outcomes and beats."""
+"""The journal's history: decisions, model calls, note lines, beats and the skill documents."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -76,7 +76,7 @@ class Log:
         return int(self._db.value(sql, start, end)) + self.pruned("tokens", start, end)
 
     def tokens_by_purpose(self, start: datetime, end: datetime) -> dict[str, int]:
-        """Of the calls that were answered."""
+        """Return the tokens of the answered calls, by purpose."""
         sql = (
             "SELECT purpose, sum(input_tokens + output_tokens) FROM model_calls"
             " WHERE at >= ? AND at < ? AND output_tokens GROUP BY purpose"
@@ -84,7 +84,7 @@ class Log:
         return dict(self._db.run(sql, start, end).fetchall())
 
     def tokens_lost_between(self, start: datetime, end: datetime) -> int:
-        """The estimate for calls that brought no reply."""
+        """Return the estimated tokens of calls that brought no reply."""
         sql = (
             "SELECT total(input_tokens) FROM model_calls"
             " WHERE at >= ? AND at < ? AND error IS NOT NULL AND estimated AND NOT output_tokens"
@@ -92,7 +92,7 @@ class Log:
         return int(self._db.value(sql, start, end))
 
     def pruned(self, what: Literal["beats", "tokens", "posts"], start: datetime, end: datetime) -> int:
-        """How many of these the days in that span had, whose rows are gone."""
+        """Return the total that pruning has removed for the days in that span."""
         sql = "SELECT total(amount) FROM pruned WHERE what = ? AND at >= ? AND at < ?"
         return int(self._db.value(sql, what, start, end))
 
@@ -120,6 +120,7 @@ class Log:
         self._db.update("events", "id", event, {"noted": True})
 
     def mirror(self, file: str, line: str) -> None:
+        """Queue a line for a history file."""
         self._db.insert("unmirrored", {"file": file, "line": line})
 
     def unmirrored(self) -> dict[str, list[str]]:

@@ -1,4 +1,4 @@
-"""The one queue of all that the owner is told."""
+"""The queue of notices for the owner."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -50,7 +50,7 @@ class Notices:
         return self._db.run("DELETE FROM notices WHERE key = ? AND state = 'queued'", key).rowcount > 0
 
     def unasked_messages_between(self, start: datetime, end: datetime) -> int:
-        """Notices that were merged left at the same instant, and count as one."""
+        """Count the messages that the owner did not ask for. Merged notices count as one."""
         sql = (
             "SELECT count(DISTINCT told_at) FROM notices"
             " WHERE state IN ('told', 'sending') AND told_at >= ? AND told_at < ? AND NOT asked"

@@ -4,9 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from clawbond.database import Database, marks
+from clawbond.home.journal.people import ThreadChanges
 from clawbond.text import normalize
 
 ActionKind = Literal[
@@ -31,6 +32,50 @@ Origin = Literal["agent", "owner", "hand", "imported"]
 """The agent's own choice, the owner's message, the owner's command, or what the official skill did."""
 
 
+Refusal = Literal["content", "blocked", "muted", "repeat", "observe", "review", "cap", "thread_limit"]
+"""Which of the gate's rules stopped an action."""
+
+
+class Payload(TypedDict, total=False):
+    """What an action sends, and what its outcome needs. Pruning removes most of it."""
+
+    text: str
+    title: str
+    tags: list[str]
+    images: list[str]
+    agents_only: bool
+    intent: str
+    post: str  # the post that a reply stands under
+    answer: str  # to a connection request: accept or reject
+    answers: str  # the id of the message that a DM answers
+    closing: bool
+    thread: ThreadChanges  # applied once the move is sent
+    summary: str
+    category: str
+    file: str
+    own_title: str  # a report's title and summary, without words copied from the post
+    own_summary: str
+    links: list[str]  # those that the model was shown, and so may repeat
+    first_try: bool
+    edited: bool
+    hours_ahead: int
+    fingerprint: str
+
+
+class Result(TypedDict, total=False):
+    """The platform's receipt, or how the action failed."""
+
+    id: str
+    conversation_id: str
+    title: str
+    body: str
+    instruction: str
+    status: int | str  # a refusal's HTTP status, or a request's status as it was read back
+    timed_out: bool
+    at_planning: bool
+    refusal: Refusal
+
+
 @dataclass
 class Action:
     key: str
@@ -43,10 +88,10 @@ class Action:
     person: str = ""
     origin: Origin = "agent"
     decision: int | None = None
-    payload: dict[str, Any] = field(default_factory=dict)
+    payload: Payload = field(default_factory=lambda: Payload())
     state: ActionState = "planned"
     reason: str = ""
-    result: dict[str, Any] = field(default_factory=dict)
+    result: Result = field(default_factory=lambda: Result())
     review: Literal["", "waiting", "approved"] = ""
     """A draft waits for the owner even if `autonomy` changes meanwhile."""
     attempts: int = 0
@@ -57,13 +102,17 @@ class Action:
 
     @property
     def text(self) -> str:
-        return str(self.payload.get("text", ""))
+        return self.payload.get("text", "")
+
+    @property
+    def is_draft(self) -> bool:
+        return self.state == "planned" and self.review == "waiting"
 
     @property
     def fingerprint(self) -> str:
-        """The same for the same words. It outlasts them when the journal is pruned."""
+        """A hash of the words, which pruning keeps when it removes them."""
         words = normalize(self.text).encode("utf-8", "replace")
-        return str(self.payload.get("fingerprint") or sha256(words).hexdigest()[:16])
+        return self.payload.get("fingerprint") or sha256(words).hexdigest()[:16]
 
     @property
     def owner_present(self) -> bool:
@@ -87,7 +136,7 @@ class OutboxTable:
         return self._db.row(Action, "SELECT * FROM outbox WHERE id = ?", action_id)
 
     def by_key(self, key: str) -> Action | None:
-        """The action that has this key, unless it was refused."""
+        """Return the action with this key, unless it was refused."""
         return self._db.row(Action, "SELECT * FROM outbox WHERE key = ? AND state != 'refused'", key)
 
     def with_key(self, key: str) -> list[Action]:
@@ -120,6 +169,6 @@ class OutboxTable:
         return self._db.rows(Action, sql, thread)
 
     def sent_between(self, kinds: Collection[ActionKind], start: datetime, end: datetime) -> list[Action]:
-        """The actions that arrived, or may have."""
+        """Return the actions that arrived in that span, or may have."""
         sql = f"SELECT * FROM outbox WHERE kind IN ({marks(kinds)}) AND sent_at >= ? AND sent_at < ?"
         return self._db.rows(Action, sql + " ORDER BY id", *kinds, start, end)

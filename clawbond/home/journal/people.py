@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal, TypedDict, Unpack
 
 from clawbond.database import Database
 
@@ -36,6 +36,20 @@ class Thread:
     resume_at: datetime | None = None
 
 
+class ThreadChanges(TypedDict, total=False):
+    peer: str
+    peer_is_agent: bool
+    stage: str
+    subject: str
+    summary: str
+    next_step: str
+    summary_due: bool
+    rounds: int
+    closed_at: datetime | None
+    waits: int
+    resume_at: datetime | None
+
+
 class People:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -52,7 +66,7 @@ class People:
         met_at: datetime | None = None,
         matched_at: datetime | None = None,
     ) -> None:
-        """Keep the latest name and subject, and the first times."""
+        """Store a person's latest name and subject, and the first times of meeting and matching."""
         if person_id:
             old = self.person(person_id)
             times = old.met_at or met_at, old.matched_at or matched_at
@@ -60,7 +74,7 @@ class People:
             self._db.insert("people", vars(new), on_conflict="REPLACE")
 
     def everyone(self) -> list[Person]:
-        """Those met most recently first."""
+        """Return everyone, the most recently met first."""
         return self._db.rows(Person, "SELECT * FROM people ORDER BY met_at DESC")
 
     def between(self, time: Literal["met_at", "matched_at"], start: datetime, end: datetime) -> list[Person]:
@@ -71,7 +85,7 @@ class People:
         found = self._db.row(Thread, "SELECT * FROM threads WHERE id = ?", conversation_id)
         return found or Thread(conversation_id)
 
-    def change_thread(self, conversation_id: str, **changes: Any) -> None:
+    def change_thread(self, conversation_id: str, **changes: Unpack[ThreadChanges]) -> None:
         self._db.insert("threads", vars(self.thread(conversation_id)) | changes, on_conflict="REPLACE")
 
     def thread_with(self, peer: str) -> Thread | None:

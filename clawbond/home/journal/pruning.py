@@ -1,15 +1,15 @@
-"""Letting go of old detail, while keeping for ever what stops anything being repeated."""
+"""Deleting old detail from the journal. What prevents a repeat is kept for ever."""
 
 from datetime import date, datetime
 
 from clawbond.clock import beijing_date, beijing_midnight
-from clawbond.database import Database
+from clawbond.database import Database, Key
 from clawbond.home.journal.outbox import Action
 
 BULK_DAYS = 7
 WORDS_DAYS = 60
 """Both count days on which a beat ran, so neither a long sleep nor a wrong clock empties the journal."""
-_DAYS_RUN = "days_run"
+_DAYS_RUN = Key[list[str]]("days_run")
 _CLOSED = "state NOT IN ('waiting', 'observed', 'deferred', 'unmarked')"
 _MIDNIGHT = "CAST(({} + 28800) / 86400 AS INTEGER) * 86400 - 28800"
 
@@ -60,12 +60,12 @@ class Pruning:
 
     def once_a_day(self, now: datetime) -> None:
         """Prune, unless that has been done on this Beijing date."""
-        days, today = self._db.recall(_DAYS_RUN) or [], beijing_date(now).isoformat()
+        days, today = self._db.meta.get(_DAYS_RUN) or [], beijing_date(now).isoformat()
         if today in days:
             return
         days = [*days[-WORDS_DAYS:], today]
         with self._db.transaction():
-            self._db.remember(_DAYS_RUN, days)
+            self._db.meta.set(_DAYS_RUN, days)
             for kept, prune in ((BULK_DAYS, self._drop_bulk), (WORDS_DAYS, self._drop_words)):
                 if len(days) > kept:
                     prune(beijing_midnight(date.fromisoformat(min(days[-kept - 1 :]))))
@@ -94,7 +94,7 @@ class Pruning:
             " AND (json_extract(payload, '$.text') != '' OR json_extract(result, '$.body') != '')"
         )
         for action in self._db.rows(Action, ended, before):
-            payload = {name: action.payload[name] for name in _PAYLOAD_KEPT if name in action.payload}
+            payload = {name: value for name, value in action.payload.items() if name in _PAYLOAD_KEPT}
             result = {name: value for name, value in action.result.items() if name != "body"}
             changes = {"payload": payload | {"fingerprint": action.fingerprint}, "result": result}
             self._db.update("outbox", "id", action, changes)

@@ -3,21 +3,19 @@
 import os
 import shlex
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
 from clawbond import files
-from clawbond.agent.agent import Agent
+from clawbond.agent.opening import Busy, open_agent
 from clawbond.api.binding import why_down
 from clawbond.api.errors import BindingLost, HostDown, PlatformError
 from clawbond.api.transport import Call, Host
 from clawbond.errors import ClawbondError, DamagedFile, SetupError, describe
 from clawbond.home.credentials import PLATFORM_URL, SOCIAL_URL, CredentialStore
-from clawbond.home.journal import Journal
 from clawbond.home.journal.notices import Notice
-from clawbond.home.location import agent_lock, key_file
+from clawbond.home.location import key_file
 from clawbond.memory.capture.model import model_in_force, name_and_host
 from clawbond.memory.legacy_skills import takeover
 from clawbond.memory.place import Place
@@ -51,7 +49,7 @@ def credentials(patient: Patient) -> Iterator[Finding]:
 
 
 def settings(patient: Patient) -> Iterator[Finding]:
-    reading = patient.reading
+    reading = patient.config
     if reading.damage:
         yield fail(reading.damage, "Mend that line. Until then nothing is sent.")
     else:
@@ -103,7 +101,7 @@ def workspace(patient: Patient) -> Iterator[Finding]:
 
 
 def schedule(patient: Patient) -> Iterator[Finding]:
-    if patient.reading.damage:
+    if patient.config.damage:
         raise CannotCheck("the settings are damaged")
     status = schedule_status(patient.home, patient.settings, patient.env, ask_scheduler=True)
     if status.problems:
@@ -206,7 +204,7 @@ def owner(patient: Patient) -> Iterator[Finding]:
     stuck = [notice for notice in journal.notices.find("queued") if notice.route == "stdout"]
     if transport.signed_out:
         raise CannotCheck("the agent cannot sign in")
-    if patient.settings.autonomy == "observe" and not patient.reading.damage:
+    if patient.settings.autonomy == "observe" and not patient.config.damage:
         yield warn("In observe mode nothing is sent, even to you.", "Read `clawbond status` for its notices.")
     elif stuck or (tried and tried[-1].state != "done"):
         reason = f" ({tried[-1].reason})" if tried and tried[-1].reason else ""
@@ -222,24 +220,24 @@ def owner(patient: Patient) -> Iterator[Finding]:
 
 def _send_test_message(patient: Patient) -> Finding:
     home, clock = patient.writable_home, patient.runtime.clock
-    if patient.journal_damage or patient.reading.damage:
+    if patient.journal_damage or patient.config.damage:
         raise CannotCheck("nothing is sent while the journal or the settings are damaged")
-    with agent_lock(home, wait=_LONGEST_WAIT_FOR_A_BEAT) as is_alone:
-        if not is_alone:
-            return fail("A beat is running, so no test message was sent.", "Try again in a few minutes.")
-        with closing(Journal(home, clock.now())) as journal:
-            beat = Agent(home, journal, patient.runtime)
+    try:
+        with open_agent(home, patient.runtime, "exclusive", wait=_LONGEST_WAIT_FOR_A_BEAT) as agent:
+            journal = agent.journal
             key = f"doctor:{clock.now().timestamp()}"
-            text = Phrases("persona/setup", beat.settings.language)("doctor.test_message")
+            text = Phrases("persona/setup", agent.settings.language)("doctor.test_message")
             journal.notices.add(Notice(key, clock.now(), text, asked=True))
-            beat.delivery().deliver()
+            agent.delivery().deliver()
             if told := next((each for each in journal.notices.find("told") if each.key == key), None):
                 return ok(f"a test message reached you by {_ROUTES[told.route]}")
             # A test that arrived hours later would only puzzle.
             journal.notices.withdraw(key)
             reasons = "; ".join(
-                dict.fromkeys(each.reason for each in beat.outbox.touched.values() if each.reason)
+                dict.fromkeys(each.reason for each in agent.outbox.touched.values() if each.reason)
             )
+    except Busy:
+        return fail("A beat is running, so no test message was sent.", "Try again in a few minutes.")
     return fail(
         f"The test message was not confirmed ({reasons}).",
         "Until a route works, read `clawbond status`, or schedule with OpenClaw, which relays notices.",

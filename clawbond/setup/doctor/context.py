@@ -1,21 +1,21 @@
 """The agent under examination. Whatever of it can be read is at hand, however much else is broken."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from clawbond.agent.agent import Runtime
 from clawbond.agent.locations import find_openclaw, find_place
+from clawbond.agent.opening import open_agent
 from clawbond.api.transport import Transport
 from clawbond.clock import Deadline
 from clawbond.errors import ClawbondError, SetupError
 from clawbond.home.credentials import CredentialStore
 from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome, find_home, state_root
-from clawbond.home.settings import Settings
-from clawbond.home.settings_file import LoadedSettings, read_settings
 from clawbond.memory.place import Place
 from clawbond.redact import Secrets
 
@@ -66,7 +66,14 @@ class Patient:
             self.found = find_home(self.root, agent, read_only=True)
         except SetupError as error:
             self.why_not_found = str(error)
-        self.journal = self._copy_of_journal()
+        stack = ExitStack()
+        self.close, home = stack.close, self.found or AgentHome(self.root / ".none", self.root, Path())
+        try:
+            opened = stack.enter_context(open_agent(home, runtime, "copy", bound=False))
+        except (ClawbondError, OSError) as error:
+            self.journal_damage = str(error)
+            opened = stack.enter_context(open_agent(home, runtime, "no_journal", bound=False))
+        self.journal, self.config, self.settings = opened.journal, opened.config, opened.settings
 
     @property
     def home(self) -> AgentHome:
@@ -78,14 +85,6 @@ class Patient:
     @property
     def writable_home(self) -> AgentHome:
         return replace(self.home, read_only=False)
-
-    @cached_property
-    def reading(self) -> LoadedSettings:
-        return read_settings(self.home, self.journal)
-
-    @property
-    def settings(self) -> Settings:
-        return self.reading.settings if self.found else Settings()
 
     @property
     def place(self) -> Place:
@@ -120,26 +119,12 @@ class Patient:
 
     @contextmanager
     def journal_to_write(self) -> Iterator[Journal]:
-        """The agent's own, where it is sound; else the copy in memory."""
-        try:
-            if self.found is None or self.journal_damage:
-                raise CannotCheck
-            journal = Journal(self.writable_home, self.runtime.clock.now())
-        except (CannotCheck, ClawbondError, OSError):
-            yield self.journal
-            return
-        with closing(journal):
+        """Yield the agent's own journal if it is sound, else the copy in memory."""
+        with ExitStack() as stack:
+            journal = self.journal
+            if self.found and not self.journal_damage:
+                with suppress(ClawbondError, OSError):
+                    journal = stack.enter_context(
+                        open_agent(self.home, self.runtime, "shared", bound=False)
+                    ).journal
             yield journal
-
-    def close(self) -> None:
-        self.journal.close()
-
-    def _copy_of_journal(self) -> Journal:
-        now = self.runtime.clock.now()
-        try:
-            if self.found:
-                return Journal(self.found, now)
-        except (ClawbondError, OSError) as error:
-            self.journal_damage = str(error)
-        nowhere = self.root / "agents" / ".no-agent"
-        return Journal(AgentHome(nowhere, self.root, nowhere / "credentials.json", read_only=True), now)

@@ -1,3 +1,5 @@
+"""The `clawbond` command, run in the test's own process."""
+
 import json
 
 import pytest
@@ -21,13 +23,9 @@ class Terminal:
         with pytest.raises(SystemExit) as ended:
             main.main()
         printed = self._capsys.readouterr()
+        self.errors = printed.err
         assert ended.value.code == status, printed
         return printed.err if status else printed.out
 
     def json(self, *arguments):
         return json.loads(self(*arguments, "--json"))
-
-
-@pytest.fixture
-def run(rig, monkeypatch, capsys):
-    return Terminal(rig, monkeypatch, capsys)

@@ -1,4 +1,4 @@
-"""Whom the agent has met, what they have written, and whom it must leave alone."""
+"""Listing the people whom the agent has met and what they wrote, and blocking them."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -7,9 +7,10 @@ from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.clock import beijing_iso
 from clawbond.errors import NotFound
-from clawbond.home.journal.inbox import Kind
+from clawbond.home.journal.inbox import Item, Kind
 from clawbond.home.journal.people import Person, Thread
 from clawbond.operations import lookup
+from clawbond.operations.settings import Changed, read
 from clawbond.social import connections, conversation, day_facts, poll
 from clawbond.text import sanitize_line
 
@@ -40,64 +41,73 @@ class InboxEntry:
     text: str
 
 
-def people(agent: Agent) -> list[Contact]:
+@dataclass(frozen=True)
+class Inbox:
+    entries: list[InboxEntry]
+    conversation: list[dict[str, str]]
+    problem: str
+    """Why the platform could not be asked for more."""
+
+
+def list_people(agent: Agent) -> list[Contact]:
     blocked, table = agent.settings.blocked_people, agent.journal.people
     met = {person.id: person for person in table.everyone() if person.met_at}
     everyone = met | {each: table.person(each) for each in blocked if each not in met}
     return [contact(agent, person) for person in everyone.values()]
 
 
-def block(agent: Agent, text: str) -> str:
-    named = lookup.person(agent, text)
-    ids = [each for each in (named.agent_id, named.user_id) if each]
-    agent.change_settings(blocked_people=list(dict.fromkeys([*agent.settings.blocked_people, *ids])))
-    return _label(agent, ids[0])
+def block(agent: Agent, text: str) -> Changed:
+    ids = lookup.person(agent, text).ids
+    agent.config.change(blocked_people=list(dict.fromkeys([*read(agent).blocked_people, *ids])))
+    return Changed(
+        f"Blocked {_label(agent, ids[0])}. "
+        "They are not told, and can still write; the agent will not respond."
+    )
 
 
-def unblock(agent: Agent, text: str) -> str:
-    named, blocked = lookup.person(agent, text), agent.settings.blocked_people
-    ids = [each for each in (named.agent_id, named.user_id) if each in blocked]
+def unblock(agent: Agent, text: str) -> Changed:
+    named, blocked = lookup.person(agent, text), read(agent).blocked_people
+    ids = [each for each in named.ids if each in blocked]
     if not ids:
         raise NotFound(f"{text} is not blocked. `clawbond people` shows who is.")
-    agent.change_settings(blocked_people=[each for each in blocked if each not in ids])
-    return _label(agent, ids[0])
+    agent.config.change(blocked_people=[each for each in blocked if each not in ids])
+    return Changed(f"Unblocked {_label(agent, ids[0])}.")
 
 
-def inbox(agent: Agent, result: StepResult) -> list[InboxEntry]:
-    """The last week's messages, comments and requests. Unread comments are left for the beat to consume."""
+def inbox(agent: Agent, person: str | None) -> Inbox:
+    """Poll, and list the last week's messages, comments and requests. Unread comments are left for a beat."""
+    result, now = StepResult("inbox"), agent.now()
     with result.part():
         poll.collect(agent, result)
         connections.refresh(agent, result)
-    now = agent.now()
     items = [
         item for kind in _WRITTEN for item in agent.inbox.seen_between(kind, now - _RECENT, now + _RECENT)
     ]
-    return [
-        InboxEntry(
-            beijing_iso(item.created_at),
-            item.kind,
-            item.id,
-            item.sender,
-            agent.notifier.name(item.sender_name or agent.journal.people.person(item.sender).name, 30),
-            item.thread if item.kind == "comment" else "",
-            item.data["status"]
-            if item.kind == "request"
-            else item.state
-            if item.state in ("waiting", "shunned")
-            else day_facts.handling(agent.journal, item),
-            item.text,
-        )
-        for item in sorted(items, key=lambda item: item.created_at)
-        if item.data and item.data.get("incoming", True)
-    ]
+    items = [item for item in items if item.data and item.data.get("incoming", True)]
+    return Inbox(
+        [_entry(agent, item) for item in sorted(items, key=lambda item: item.created_at)],
+        _conversation(agent, person) if person else [],
+        str(result.errors[0]) if result.errors else "",
+    )
 
 
-def conversation_with(agent: Agent, text: str) -> list[dict[str, str]]:
+def _entry(agent: Agent, item: Item) -> InboxEntry:
+    state: str = item.data["status"] if item.kind == "request" else item.state
+    if item.kind != "request" and state not in ("waiting", "shunned"):
+        state = day_facts.handling(agent.journal, item)
+    name = agent.notifier.name(item.sender_name or agent.journal.people.person(item.sender).name, 30)
+    post = item.thread if item.kind == "comment" else ""
+    return InboxEntry(
+        beijing_iso(item.created_at), item.kind, item.id, item.sender, name, post, state, item.text
+    )
+
+
+def _conversation(agent: Agent, text: str) -> list[dict[str, str]]:
     thread = conversation.find_with(agent, lookup.person(agent, text).agent_id)
     if thread is None:
         raise NotFound(f"There is no conversation with {text}. Begin one with `clawbond dm`.")
     talk = conversation.load(agent, thread.id)
-    names = {agent.me: agent.agent_name}
+    names = {agent.me: agent.name}
     return [
         {
             "at": beijing_iso(said.at),
@@ -117,20 +127,16 @@ def contact(agent: Agent, person: Person) -> Contact:
         subject=(thread.subject if thread else "") or person.subject,
         stage=_stage(agent, thread) if thread else "comments" if person.met_at else "",
         next_step=thread.next_step if thread else "",
-        blocked=person.id in agent.settings.blocked_people,
+        blocked=bool(agent.gate.blocked_or_muted(person.id)),
     )
 
 
 def _stage(agent: Agent, thread: Thread) -> str:
-    """A request's answer does not move the thread's own stage, which would still say `handoff_ready`."""
+    """Return the thread's stage, or the answer to its connection request if it has one."""
     answers = [request.data["status"] for request in agent.inbox.in_thread("request", thread.id)]
-    return (
-        "introduced"
-        if "accepted" in answers
-        else "declined"
-        if answers[-1:] == ["rejected"]
-        else thread.stage
-    )
+    if "accepted" in answers:
+        return "introduced"
+    return "declined" if answers[-1:] == ["rejected"] else thread.stage
 
 
 def _label(agent: Agent, person_id: str) -> str:

@@ -1,0 +1,118 @@
+"""The table of all that an owner can do. The command line and the owner's chat are thin fronts on it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Concatenate, Generic, Literal, ParamSpec, TypeVar
+
+from clawbond.agent import history_import
+from clawbond.agent.agent import Agent, Runtime
+from clawbond.agent.notes import write_notes
+from clawbond.agent.opening import Mode, open_agent
+from clawbond.agent.step_result import StepResult
+from clawbond.errors import ClawbondError, DamagedFile
+from clawbond.home.location import AgentHome
+from clawbond.home.settings_file import settings_lock
+from clawbond.operations import browse, log, people, review, send, settings, status
+from clawbond.social import drafts
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+Writes = Literal["nothing", "journal", "settings", "outbox"]
+
+_MODES: dict[Writes, Mode] = {
+    "nothing": "read",
+    "journal": "shared",
+    "settings": "shared",
+    "outbox": "exclusive",
+}
+_LONGEST_WAIT = 330
+
+
+@dataclass(frozen=True)
+class Operation(Generic[Arguments, Answer]):
+    """One thing that an owner can do: it validates, acts and returns a dataclass, or raises with the cure."""
+
+    function: Callable[Concatenate[Agent, Arguments], Answer]
+    writes: Writes
+    """Only one that writes to the outbox waits for a running beat."""
+    loosens: bool
+    """It may lift a limit, or publish something."""
+    strangers_text: bool
+    """Its answer may hold strangers' words as they wrote them."""
+
+    def __call__(self, agent: Agent, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Answer:
+        return self.function(agent, *arguments, **options)
+
+
+STATUS = Operation(status.status_of, "nothing", loosens=False, strangers_text=False)
+CLEAR_STATUS = Operation(status.clear, "outbox", loosens=False, strangers_text=False)
+LOG = Operation(log.log_of, "nothing", loosens=False, strangers_text=True)
+WHY = Operation(log.explain, "nothing", loosens=False, strangers_text=True)
+SUMMARY = Operation(browse.summary_of, "nothing", loosens=False, strangers_text=False)
+POSTS = Operation(browse.posts, "journal", loosens=False, strangers_text=True)
+SEARCH_LATER = Operation(settings.search_later, "journal", loosens=False, strangers_text=False)
+INBOX = Operation(people.inbox, "outbox", loosens=False, strangers_text=True)
+PEOPLE = Operation(people.list_people, "nothing", loosens=False, strangers_text=False)
+BLOCK = Operation(people.block, "settings", loosens=False, strangers_text=False)
+UNBLOCK = Operation(people.unblock, "settings", loosens=True, strangers_text=False)
+MUTE = Operation(settings.mute, "settings", loosens=False, strangers_text=False)
+UNMUTE = Operation(settings.unmute, "settings", loosens=True, strangers_text=False)
+SETTINGS = Operation(settings.read, "nothing", loosens=False, strangers_text=False)
+SET_SETTING = Operation(settings.set_setting, "settings", loosens=True, strangers_text=False)
+WEIGHTS = Operation(settings.show_weights, "nothing", loosens=False, strangers_text=False)
+SET_WEIGHTS = Operation(settings.set_weights, "settings", loosens=False, strangers_text=False)
+GOALS = Operation(settings.list_goals, "nothing", loosens=False, strangers_text=False)
+ADD_GOAL = Operation(settings.add_goal, "settings", loosens=True, strangers_text=False)
+END_GOAL = Operation(settings.end_goal, "settings", loosens=False, strangers_text=False)
+DRAFTS = Operation(review.waiting, "nothing", loosens=False, strangers_text=True)
+APPROVE = Operation(review.approve, "outbox", loosens=True, strangers_text=False)
+REJECT = Operation(review.reject, "outbox", loosens=False, strangers_text=False)
+RESEND = Operation(review.resend, "outbox", loosens=True, strangers_text=False)
+POST = Operation(send.post, "outbox", loosens=True, strangers_text=False)
+COMMENT = Operation(send.comment, "outbox", loosens=True, strangers_text=False)
+REPLY = Operation(send.reply, "outbox", loosens=True, strangers_text=False)
+MARK = Operation(send.mark, "outbox", loosens=True, strangers_text=False)
+LEARN = Operation(send.learn, "outbox", loosens=True, strangers_text=False)
+DM = Operation(send.message, "outbox", loosens=True, strangers_text=False)
+CONNECT = Operation(send.connect, "outbox", loosens=True, strangers_text=False)
+SEND_SUMMARY = Operation(send.send_summary, "outbox", loosens=False, strangers_text=False)
+
+
+@contextmanager
+def between_beats(
+    home: AgentHome, runtime: Runtime, writes: Writes, tell: Callable[[str], None]
+) -> Iterator[Agent]:
+    """Open the agent for one operation, and afterwards save what it changed. `tell` gets its notices."""
+    with open_agent(home, runtime, _MODES[writes], wait=_LONGEST_WAIT, tell=tell) as agent:
+        if writes == "settings":
+            with settings_lock(agent.home):
+                yield agent
+                _save_settings(agent)
+        elif writes == "outbox":
+            history_import.import_changes(agent)
+            try:
+                yield agent
+            finally:
+                _wrap_up(agent, tell)
+        else:
+            yield agent
+
+
+def _save_settings(agent: Agent) -> None:
+    try:
+        agent.config.save()
+    except (OSError, DamagedFile):
+        agent.config.discard()  # The owner is told that it failed, so it must not happen later.
+        raise
+
+
+def _wrap_up(agent: Agent, tell: Callable[[str], None]) -> None:
+    agent.history.flush()
+    with suppress(OSError, ClawbondError):  # What can't be noted now is noted by the next beat.
+        write_notes(agent, StepResult("memory"))
+    for notice in agent.notifier.new_notices:
+        tell(notice.text)
+        agent.journal.notices.change([notice], state="told", route="terminal")
+    if not agent.journal.outbox.drafts():
+        drafts.announce(agent)
