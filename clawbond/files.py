@@ -20,6 +20,7 @@ PRIVATE = 0o600
 LARGEST_FILE = 16 * 1024 * 1024
 LARGEST_LOOSE_FILE = 256 * 1024
 """In characters. The reader of JSON with comments takes seconds for that much."""
+_MOST_MESS = 0.6  # The library's own 0.2 refuses a persona.md in GBK, for its punctuation.
 _BINARY = getattr(os, "O_BINARY", 0)
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # Strings and comments are matched so that they are passed over, even unclosed: no text is scanned twice.
@@ -31,37 +32,24 @@ _PIECE = re.compile(
 _NARROW = str.maketrans("，：｛｝［］【】０１２３４５６７８９．\u3000", ",:{}[][]0123456789. ")
 
 
-def decode(data: bytes) -> tuple[str, str]:
-    """The text and its encoding: by its byte-order mark, else UTF-16 by its zeros, else UTF-8, else GBK."""
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return data[len(mark) :].decode(encoding, "replace"), encoding
-    if wide := _unmarked_utf16(data[:4096]):
-        return data.decode(wide, "replace"), wide
-    with suppress(UnicodeDecodeError):
-        return data.decode(), "utf-8"
-    # UTF-8 with a few torn characters can also be valid GBK, which would garble all of it.
-    mostly = data.decode("utf-8", "replace")
-    if len(re.findall("[\u3000-\u9fff\uff00-\uffef]", mostly)) <= 2 * mostly.count("\ufffd"):
-        with suppress(UnicodeDecodeError):
-            return data.decode("gb18030"), "gb18030"
-    return mostly, "utf-8"
+def decode(data: bytes, source: Path | str) -> tuple[str, str]:
+    """Return the text without its byte-order mark, and its encoding. A `DamagedFile` names `source`."""
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):  # UTF-8 needs no guess, so an idle beat skips the import.
+            return data.decode("utf-8-sig"), "utf-8"
+    from charset_normalizer import from_bytes
+
+    # Unmarked UTF-16 always holds zeros. Offered without them, it is chosen for some short GBK.
+    encodings = ["utf_8", "gb18030", "utf_16", *(["utf_16_le", "utf_16_be"] if b"\0" in data else [])]
+    if (match := from_bytes(data, cp_isolation=encodings, threshold=_MOST_MESS).best()) is None:
+        line = data.decode("utf-8", "replace").partition("\ufffd")[0].count("\n") + 1
+        raise DamagedFile(f"{source}, line {line}: not UTF-8, UTF-16 or GBK text. Save it again as UTF-8.")
+    return str(match).removeprefix("\ufeff"), _MARKS.get(data[:2], codecs.lookup(match.encoding).name)
 
 
-def _unmarked_utf16(start: bytes) -> str | None:
-    """Even Chinese text has spaces and line ends. The zeros that a crash leaves come in runs."""
-    if b"\0" not in start or b"\0\0\0" in start:
-        return None
-    plain, encoding = max(
-        (len(re.findall("[\t\n\r -~]", start.decode(name, "replace"))), name)
-        for name in ("utf-16-le", "utf-16-be")
-    )
-    return encoding if plain >= max(2, len(start) / 100) else None
-
-
-def encode_like(old: bytes, text: str) -> bytes:
-    """The text with the byte-order mark, the encoding and the line ends that `old` has."""
-    before, encoding = decode(old)
+def encode_like(old: bytes, text: str, source: Path) -> bytes:
+    """Encode the text with the byte-order mark, the encoding and the line ends that `old` has."""
+    before, encoding = decode(old, source)
     mark = next((mark for mark in _MARKS if old.startswith(mark)), b"")
     return mark + (text.replace("\n", "\r\n") if "\r\n" in before else text).encode(encoding, "replace")
 
@@ -75,7 +63,7 @@ def read_text(path: Path) -> str | None:
         return None
     if len(data) > LARGEST_FILE:
         raise DamagedFile(f"{path} is larger than {LARGEST_FILE // 2**20} MB. Shorten it or move it away.")
-    return decode(data)[0].replace("\r\n", "\n")
+    return decode(data, path)[0].replace("\r\n", "\n")
 
 
 def plain_key(key: str) -> str:
@@ -191,7 +179,7 @@ def append(path: Path, text: str) -> None:
     """Add whole lines in one write, in the encoding and with the line ends that the file has."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with os.fdopen(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | _BINARY, 0o666), "r+b", 0) as file:
-        before, encoding = decode(file.read())
+        before, encoding = decode(file.read(), path)
         if before and not before.endswith("\n"):
             text = "\n" + text
         if "\r\n" in before:

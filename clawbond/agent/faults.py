@@ -49,7 +49,9 @@ def review(agent: Agent, results: list[StepResult]) -> None:
         told = HostDown | BindingLost | Suspended | ModelError
         own = [error for error in result.errors if not isinstance(error, told) and error is not judging.fault]
         if result.step != "skills" and (own or not result.errors):
-            _observe(agent, "step", agent.secrets.mask(describe(own[0])) if own else None, step=result.step)
+            detail = agent.secrets.mask(describe(own[0])) if own else None
+            at_once = bool(own) and isinstance(own[0], DamagedFile)
+            _observe(agent, "step", detail, at_once=at_once, step=result.step)
 
 
 def model_is_lacking(agent: Agent) -> bool:

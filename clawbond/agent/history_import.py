@@ -51,6 +51,9 @@ def write_back(agent: Agent) -> None:
                 if agent.history.signature(name) == taken.get(name):
                     agent.history.trim(name)
         agent.meta.set(_TRIMMED, taken)
+    for name, error in agent.history.damaged.items():
+        what = agent.notifier.say("fault.history")
+        agent.notifier.tell("fault", key=f"damaged:{name}", what=what, detail=str(error))
 
 
 def _tell_unreadable(agent: Agent, name: str, error: OSError) -> None:

@@ -5,6 +5,7 @@ from threading import Lock
 
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
+from clawbond.errors import DamagedFile
 from clawbond.text import clean_name
 
 _NOTING = Lock()
@@ -25,8 +26,11 @@ def write_notes(agent: Agent, result: StepResult) -> None:
     with _NOTING, closing(Notebook(agent.place, agent.clock)) as notebook:
         for event in events:
             entry = Entry(notebook.local(event.at), event.tag, f"clawbond:{event.step}", event.text)
-            if not notebook.tombstones.found_in(event.text, event.at):
-                notebook.changed(entry.at.date())
-                result.remark(str(append_entry(agent.place.workspace, heading, entry)))
-                result.count("lines")
-            agent.journal.log.noted(event)
+            try:
+                if not notebook.tombstones.found_in(event.text, event.at):
+                    notebook.changed(entry.at.date())
+                    result.remark(str(append_entry(agent.place.workspace, heading, entry)))
+                    result.count("lines")
+                agent.journal.log.noted(event)
+            except DamagedFile as error:  # This line waits, and those of other days go on.
+                result.errors += [] if str(error) in map(str, result.errors) else [error]

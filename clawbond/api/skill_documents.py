@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from threading import Lock, Thread
 
-from clawbond import files
 from clawbond.home.journal.log import Document
 from clawbond.net import Http, NetworkError
 from clawbond.text import visible
@@ -87,7 +86,7 @@ def _fetch(http: Http, url: str, known: Document, seconds: float) -> Document | 
         return Failure(host_answered=False)
     if reply.status == 304 and known.text:
         return known
-    text = visible(files.decode(reply.body)[0][:_LONGEST])
+    text = visible(reply.body.decode("utf-8-sig", "replace")[:_LONGEST])
     version = version_of(text)
     if reply.status != 200 or not version:
         return Failure(host_answered=True)

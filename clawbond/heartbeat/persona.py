@@ -2,16 +2,18 @@
 
 from datetime import timedelta
 
+from clawbond import files
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.clock import BEIJING, beijing_iso, parse_time
-from clawbond.home.persona import Owner
+from clawbond.home.persona import NAME, Owner
 
 _STAMP = "last_persona_updated_at"
 _FRESH_FOR = timedelta(hours=24)
 
 
 def run(agent: Agent, result: StepResult) -> None:
+    files.read_text(agent.home.path / NAME)  # A damaged file fails this step alone.
     try:
         if _is_due(agent):
             _refresh(agent)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,6 +12,7 @@ from typing import Any, BinaryIO
 
 from clawbond import files
 from clawbond.clock import BEIJING, beijing_iso, parse_time
+from clawbond.errors import DamagedFile
 from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome
 
@@ -21,6 +23,7 @@ KEEP = {VIEWED: 500, MY_COMMENTS: 300, HANDLED: 500}
 # The skill stamps a message when it writes it down, which may be long after it was sent.
 _SAME_MESSAGE = timedelta(hours=12)
 _LONGEST_LINE = 256 * 1024
+_ASCII_FIELD = re.compile(r'"(\w{1,20}_id|ts|action)"\s*:\s*(?!null)"?([\w:+.-]+)(?="|\s*[,}])', re.A)
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class History:
 
     def __init__(self, home: AgentHome, journal: Journal) -> None:
         self._home, self._journal = home, journal
+        self.damaged: dict[str, DamagedFile] = {}
+        """The files whose encoding could not be read, for telling the owner."""
 
     def viewed(self, post_id: str, title: str, action: str, at: datetime) -> None:
         self._add(VIEWED, post_id=post_id, ts=beijing_iso(at), title=title, action=action)
@@ -68,11 +73,17 @@ class History:
             return []
 
     def rows(self, name: str) -> Iterator[dict[str, Any]]:
-        """The lines that parse. A missing file is an empty history. Raises `OSError`."""
-        for line in self._lines(name):
-            with suppress(ValueError, RecursionError):
-                if isinstance(row := json.loads(line), dict):
-                    yield row
+        """Yield the lines that parse. A missing file is an empty history. Raises `OSError`."""
+        try:
+            for line in self._lines(name):
+                with suppress(ValueError, RecursionError):
+                    if isinstance(row := json.loads(line), dict):
+                        yield row
+        except DamagedFile:
+            # Ids, times and actions are ASCII in any encoding, so what was done is still not done again.
+            with (self._home.path / name).open(encoding="ascii", errors="replace") as file:
+                while line := file.readline(_LONGEST_LINE):
+                    yield dict(_ASCII_FIELD.findall(line.replace("\0", "")))
 
     def signature(self, name: str) -> list[int] | None:
         """Changes whenever the file does. Raises `OSError`."""
@@ -85,14 +96,14 @@ class History:
     def flush(self) -> None:
         """Write the waiting lines. Those whose file cannot be written wait for the next time."""
         for name, lines in self._journal.log.unmirrored().items():
-            with suppress(OSError):
+            with suppress(OSError, DamagedFile):
                 there = set(lines).intersection(self._lines(name))
                 if fresh := [line for line in lines if line not in there]:
                     self._home.append(name, "".join(line + "\n" for line in fresh))
                 self._journal.log.mirrored(name)
 
     def trim(self, name: str) -> None:
-        with suppress(OSError):
+        with suppress(OSError, DamagedFile):
             last = deque(self._lines(name), KEEP[name] + 1)
             if len(last) > KEEP[name]:
                 last.popleft()
@@ -105,20 +116,22 @@ class History:
     def _lines(self, name: str) -> Iterator[str]:
         """One at a time: a conversation's file is never cut, and the skill may fail to cut the others."""
         with suppress(FileNotFoundError, NotADirectoryError), (self._home.path / name).open("rb") as file:
-            encoding = _encoding_of(file)
+            encoding = self._encoding_of(name, file)
             with io.TextIOWrapper(file, encoding, "replace", newline="\n") as text:
                 while line := text.readline(_LONGEST_LINE):
                     if line := line.removeprefix("\ufeff").rstrip("\r\n"):
                         yield line
 
-
-def _encoding_of(file: BinaryIO) -> str:
-    start = file.read(files.LARGEST_FILE)
-    file.seek(0)
-    # Half of a character at the end would make UTF-8 look like another encoding.
-    if len(start) == files.LARGEST_FILE:
-        start = start.rpartition(b"\n")[0]
-    return files.decode(start)[1]
+    def _encoding_of(self, name: str, file: BinaryIO) -> str:
+        start = file.read(files.LARGEST_FILE)
+        file.seek(0)
+        if len(start) == files.LARGEST_FILE:  # Cut at a line end, which in UTF-16 BE starts with a zero.
+            start = start.rpartition(b"\0\n" if start[0] in b"\0\xfe" else b"\n")[0]
+        try:
+            return files.decode(start, self._home.path / name)[1]
+        except DamagedFile as error:
+            self.damaged[name] = error
+            raise
 
 
 def _conversation_file(conversation_id: str) -> str:

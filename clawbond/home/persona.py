@@ -3,10 +3,13 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import get_args
 
 from clawbond import files, resources
 from clawbond.clock import beijing_iso
+from clawbond.database import Key
+from clawbond.errors import DamagedFile
 from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome
 from clawbond.home.settings import Settings
@@ -15,6 +18,7 @@ from clawbond.resources import Language, Phrases
 from clawbond.text import one_line
 
 NAME = "persona.md"
+_WRITTEN = Key[dict[str, str]]("persona_fields")
 _FIELD = re.compile(r"^(\*\*(?P<label>[^*\n]+)\*\*[ \t]*[：:][ \t]*)(?P<value>.*)$", re.M)
 _FOOTER = re.compile(r"^_(?:最后更新|Last updated)[：:][^_\n]*_", re.M)
 
@@ -29,13 +33,15 @@ class Owner:
 class Persona:
     def __init__(self, home: AgentHome, journal: Journal) -> None:
         self._home, self._journal = home, journal
-        self._text: str | None = None
 
-    @property
+    @cached_property
     def text(self) -> str:
-        if self._text is None:
-            self._text = files.read_text(self._home.path / NAME) or ""
-        return self._text
+        """The file's text or, while it is damaged, the fields that were last written to it."""
+        try:
+            return files.read_text(self._home.path / NAME) or ""
+        except DamagedFile:
+            fields = self._journal.meta.get(_WRITTEN) or {}
+            return "\n".join(f"**{label}**: {value}" for label, value in fields.items())
 
     @property
     def for_judge(self) -> str:
@@ -49,15 +55,16 @@ class Persona:
         With no `owner`, their fields are marked as still to come.
         """
         fresh = _render(self._language(settings.language), agent_name, owner, settings, now)
-        before = self._journal.recall("persona_fields")
+        before = self._journal.meta.get(_WRITTEN)
         merged = _merge(self.text, fresh, before) if self.text.strip() else fresh
-        saved = (self._home.path / NAME).read_bytes() if self.text else b""
+        path = self._home.path / NAME
+        saved = path.read_bytes() if files.read_text(path) else b""  # Raises for a damaged file.
         if before is None and self.text.strip():
             # Someone else made this file, so an edit inside one of our fields cannot be told from their text.
             self._home.write(NAME + ".bak", saved)
-        self._home.write(NAME, files.encode_like(saved, merged))
-        self._journal.remember("persona_fields", _fields(fresh))
-        self._text = merged
+        self._home.write(NAME, files.encode_like(saved, merged, path))
+        self._journal.meta.set(_WRITTEN, _fields(fresh))
+        self.text = merged
         return before not in (None, _fields(fresh))
 
     def _language(self, preferred: Language) -> Language:

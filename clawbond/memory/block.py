@@ -95,7 +95,7 @@ def edit(path: Path, change: Callable[[str], str], *, before: Callable[[bytes], 
     for _ in range(10):
         old = _bytes(path)
         mark = next((mark for mark in _MARKS if old.startswith(mark)), b"")
-        encoding = files.decode(old)[1]
+        encoding = files.decode(old, path)[1]
         errors = "surrogatepass" if encoding.startswith("utf-16") else "surrogateescape"
         new = mark + change(old[len(mark) :].decode(encoding, errors)).encode(encoding, errors)
         if new == old:

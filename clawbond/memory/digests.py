@@ -7,6 +7,7 @@ from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 from clawbond import files
+from clawbond.errors import DamagedFile
 from clawbond.memory import daily_note
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.state import Part
@@ -19,20 +20,27 @@ def write_due(notebook: Notebook) -> list[str]:
     """Write each digest that is due or out of date, once however long ago it fell due."""
     written = []
     for period in notebook.state.stale_periods(notebook.clock.now()):
-        weekly = "W" in period
-        path = _ours(notebook.place.notes / ("weekly" if weekly else "digests") / f"{period}.md")
-        lines = _week(notebook, period, path) if weekly else _day(notebook, date.fromisoformat(period), path)
-        if lines:
-            files.replace(path, "\n".join([*lines, "", _MARK, ""]).encode())
-            written.append(period)
-        else:
-            path.unlink(missing_ok=True)
-        with notebook.state.transaction():
-            if lines and not weekly:
-                _link_from_note(notebook, date.fromisoformat(period), path)
-            notebook.state.run("DELETE FROM stale WHERE period = ?", period)
+        try:
+            written += [period] if _write(notebook, period) else []
+        except DamagedFile as error:  # This digest stays due, and holds up no other.
+            notebook.problems.append(str(error))
     notebook.flush()
     return written
+
+
+def _write(notebook: Notebook, period: str) -> bool:
+    weekly = "W" in period
+    path = _ours(notebook.place.notes / ("weekly" if weekly else "digests") / f"{period}.md")
+    lines = _week(notebook, period, path) if weekly else _day(notebook, date.fromisoformat(period), path)
+    if lines:
+        files.replace(path, "\n".join([*lines, "", _MARK, ""]).encode())
+    else:
+        path.unlink(missing_ok=True)
+    with notebook.state.transaction():
+        if lines and not weekly:
+            _link_from_note(notebook, date.fromisoformat(period), path)
+        notebook.state.run("DELETE FROM stale WHERE period = ?", period)
+    return bool(lines)
 
 
 def _ours(path: Path) -> Path:

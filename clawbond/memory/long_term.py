@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from clawbond import files, resources
+from clawbond.errors import DamagedFile
 from clawbond.memory import block, daily_note, dedupe
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.state import Fact
@@ -104,7 +105,11 @@ def _follow_notes(notebook: Notebook) -> None:
     notes: dict[str, list[str]] = {}
     for fact in notebook.state.facts("kept"):
         if fact.note not in notes:
-            notes[fact.note] = (files.read_text(notebook.place.workspace / fact.note) or "").split("\n")
+            try:
+                notes[fact.note] = (files.read_text(notebook.place.workspace / fact.note) or "").split("\n")
+            except DamagedFile as error:
+                notes[fact.note] = []
+                notebook.warnings.append(str(error))
         entries = [entry for line in notes[fact.note] if (entry := daily_note.LINE.fullmatch(line))]
         # A note with none of our lines was moved or overwritten, which is not the owner's edit.
         if not entries or any(entry["text"] == fact.text for entry in entries):

@@ -125,7 +125,8 @@ def test_an_idle_beat_loads_nothing_that_it_does_not_need(live):
     live.run("heartbeat", "--once")
     imported = live.run("heartbeat", "--once", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "clawbond.heartbeat.runner" in imported
-    assert not [name for name in ("clawbond.sandbox", "clawbond.judge.asking", "json5") if name in imported]
+    heavy = ("clawbond.sandbox", "clawbond.judge.asking", "json5", "charset_normalizer")
+    assert not [name for name in heavy if name in imported]
 
 
 def test_the_loop_keeps_the_owners_interval(rig):

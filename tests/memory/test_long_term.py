@@ -5,7 +5,7 @@ import codecs
 import pytest
 
 from clawbond import files
-from clawbond.errors import ClawbondError
+from clawbond.errors import ClawbondError, DamagedFile
 from clawbond.memory import block, forgetting, long_term, manual
 from clawbond.memory.capture.forget_requests import asked_to_forget
 from clawbond.memory.search.index import Index
@@ -153,7 +153,6 @@ def test_consolidation_waits_for_a_day_and_five_conversations_and_a_peers_lock(d
         codecs.BOM_UTF8 + "# 我的\r\n".encode(),
         "# 我的记忆\r\n".encode("gbk"),
         "我的\n".encode("utf-16"),
-        "我的记忆是完整的 ".encode() + b"\xff\n",
     ],
 )
 def test_every_byte_outside_the_block_stays_and_undo_puts_the_file_back(desk, theirs):
@@ -167,6 +166,27 @@ def test_every_byte_outside_the_block_stays_and_undo_puts_the_file_back(desk, th
         with desk.notebook() as notebook:
             long_term.undo(notebook)
         assert path.read_bytes() == earlier
+
+
+def test_a_damaged_file_is_named_and_left_alone_and_gets_the_fact_once_mended(desk):
+    (path := desk.workspace / "MEMORY.md").write_bytes(damaged := "我的记忆是完整的 ".encode() + b"\xff\n")
+    with pytest.raises(DamagedFile, match=r"MEMORY\.md, line 1: .* Save it again as UTF-8"):
+        add(desk, "喜欢简短的回答")
+    assert path.read_bytes() == damaged
+    path.write_bytes(damaged[:-2])
+    desk.sync()
+    assert desk.long_term.count("喜欢简短的回答") == 1
+
+
+def test_a_damaged_old_note_does_not_stop_memory_md(desk):
+    add(desk, "喜欢简短的回答")
+    (note,) = desk.workspace.glob("memory/*.md")
+    note.write_bytes(damaged := note.read_bytes() + b"\xff\n")
+    desk.clock.advance(days=2)
+    assert [problem for problem in desk.sync().problems if note.name in problem]
+    add(desk, "住在杭州")
+    assert "喜欢简短的回答" in desk.long_term and "住在杭州" in desk.long_term
+    assert note.read_bytes() == damaged
 
 
 def test_what_openclaw_writes_meanwhile_is_kept(desk, monkeypatch):

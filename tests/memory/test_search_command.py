@@ -39,6 +39,13 @@ def through_typer(*arguments, **options):
     return CliRunner().invoke(build("memory", arguments[0]), ["memory", *arguments], **options)
 
 
+def test_a_damaged_note_is_named_and_the_others_are_searched(notes, tmp_path):
+    next(tmp_path.rglob("2026-03-01.md")).write_bytes("- 向量检索".encode() + b"\xff\n")
+    done = process("kiwis", "--json")
+    assert [hit["path"] for hit in json.loads(done.stdout)] == ["memory/2026-03-02.md"]
+    assert b"memory/2026-03-01.md was not searched" in done.stderr
+
+
 def test_a_batch_keeps_its_lines_and_loads_nothing_heavy(notes):
     given = "向量\r\n\r\nnothing\u2028here\r\n向量".encode("utf-16")
     done = process("--batch", "-", "--json", given=given, python=["-X", "importtime"])

@@ -175,7 +175,7 @@ def test_the_persona_and_the_note_keep_their_encoding_and_line_ends(rig, saved):
 
 
 def test_zeros_that_a_crash_left_do_not_make_a_note_utf16():
-    assert files.decode(b"# today\n- one\n" + bytes(64))[1] == "utf-8"
+    assert files.decode(b"# today\n- one\n" + bytes(64), "note")[1] == "utf-8"
 
 
 @pytest.fixture

@@ -69,6 +69,8 @@ def search(
                 _show(hit, list(index.understand(text).terms))
             if not hits:
                 output.say(f"Nothing found in the notes of {index.place.workspace}.")
+        for path in index.unreadable():
+            output.complain(f"{path} was not searched. Make it readable UTF-8 text of at most 16 MB.")
 
 
 def related(
@@ -102,7 +104,7 @@ def _queries(query: list[str], batch: str | None) -> list[str]:
         raise typer.BadParameter("Give either a query or --batch FILE.")
     if batch is None:
         return [" ".join(query)]
-    text = files.decode(sys.stdin.buffer.read() if batch == "-" else Path(batch).read_bytes())[0]
+    text = files.decode(sys.stdin.buffer.read() if batch == "-" else Path(batch).read_bytes(), batch)[0]
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 

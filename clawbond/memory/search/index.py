@@ -70,6 +70,10 @@ class Index:
         ranked = self.read(lambda reader: rank(reader, asked, limit), Filter(kinds, sources, since, until))
         return [row.hit(score) for row, score in ranked]
 
+    def unreadable(self) -> list[str]:
+        """List the files that could not be read, and so were not searched."""
+        return [path for (path,) in self._db.execute("SELECT path FROM files WHERE checksum = -1")]
+
     def understand(self, query: str, today: date | None = None) -> Query:
         return read_query(query, lambda: today or _today(self.place))
 
