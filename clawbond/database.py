@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from clawbond import sqlite_snapshot
 from clawbond.errors import SetupError
@@ -27,19 +27,28 @@ class Key(Generic[Value]):
     name: str
 
 
-class Meta:
-    """Small JSON values in a database's `meta` table."""
+class Meta(Protocol):
+    """Small JSON values by typed key. Setting None deletes the key."""
 
+    def get(self, key: Key[Value]) -> Value | None: ...
+
+    def set(self, key: Key[Value], value: Value | None) -> None: ...
+
+
+class _MetaTable:
     def __init__(self, db: "Database") -> None:
         self._db = db
 
-    def get(self, key: Key[Value]) -> Value | None:
-        value: Value | None = self._db.recall(key.name)
-        return value
+    def get(self, key: Key[Value]) -> Any:
+        return json.loads(self._db.value("SELECT value FROM meta WHERE key = ?", key.name) or "null")
 
     def set(self, key: Key[Value], value: Value | None) -> None:
-        """Store the value. None deletes the key."""
-        self._db.remember(key.name, value)
+        if value == self.get(key):
+            return
+        if value is None:
+            self._db.run("DELETE FROM meta WHERE key = ?", key.name)
+        else:
+            self._db.insert("meta", {"key": key.name, "value": json.dumps(value)}, on_conflict="REPLACE")
 
 
 class Database:
@@ -59,7 +68,7 @@ class Database:
             raise SetupError(
                 f"{path} cannot be opened ({error}). Check the disk and the permissions."
             ) from None
-        self.meta = Meta(self)
+        self.meta: Meta = _MetaTable(self)
 
     def run(self, sql: str, *values: object) -> sqlite3.Cursor:
         return self._db.execute(sql, [_to_sql(value) for value in values])
@@ -105,17 +114,10 @@ class Database:
             self._db.rollback()
 
     def recall(self, key: str) -> Any:
-        """A small JSON value from the `meta` table, or None."""
-        return json.loads(self.value("SELECT value FROM meta WHERE key = ?", key) or "null")
+        return self.meta.get(Key[Any](key))
 
     def remember(self, key: str, value: object) -> None:
-        """Keep a JSON value; None forgets it."""
-        if value == self.recall(key):
-            return
-        if value is None:
-            self.run("DELETE FROM meta WHERE key = ?", key)
-        else:
-            self.insert("meta", {"key": key, "value": json.dumps(value)}, on_conflict="REPLACE")
+        self.meta.set(Key[object](key), value)
 
     def salvage(self, damaged: Path) -> list[str]:
         """Copy every readable row of a damaged file, and return the tables that were not copied whole."""

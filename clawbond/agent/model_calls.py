@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clawbond.clock import start_of_day
+from clawbond.database import Key
 from clawbond.home.journal import Journal
 from clawbond.home.settings import Settings
 from clawbond.openclaw.config import OpenClaw
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from clawbond.judge.model import Model
     from clawbond.judge.question import ModelCall
 
-_LOST = "model_calls_lost"
+_LOST = Key[dict[str, Any]]("model_calls_lost")
 _RESTS = [timedelta(minutes=minutes) for minutes in (0, 0, 0, 0, 0, 15, 30, 60)]
 """By the number of lost calls in a row."""
 _LOST_PERCENT = 10
@@ -27,17 +28,17 @@ class JournalLedger:
     def __init__(self, journal: Journal, settings: Settings | None = None) -> None:
         settings = settings or Settings()
         self._journal, self._log, self._settings = journal, journal.log, settings
-        self.recall, self.remember = journal.recall, journal.remember
+        self.meta = journal.meta
         self._setup = [settings.model_base_url, settings.model, settings.model_timeout_seconds]
 
     def record(self, call: "ModelCall") -> None:
         with self._journal.transaction():
             self._log.called_model(vars(call))
             if call.output_tokens or not call.error:
-                self.remember(_LOST, None)
+                self.meta.set(_LOST, None)
             elif call.input_tokens and call.estimated:
                 count = self._lost_in_a_row()[0] + 1
-                self.remember(_LOST, {"count": count, "at": call.at.timestamp(), "setup": self._setup})
+                self.meta.set(_LOST, {"count": count, "at": call.at.timestamp(), "setup": self._setup})
 
     def tokens_since(self, moment: datetime) -> int:
         # Calls stamped by a clock that ran ahead must not use up the days until then.
@@ -53,7 +54,7 @@ class JournalLedger:
         return until if last <= now < until else None
 
     def _lost_in_a_row(self) -> tuple[int, datetime]:
-        lost = self.recall(_LOST)
+        lost = self.meta.get(_LOST)
         if not lost or lost["setup"] != self._setup:
             lost = {"count": 0, "at": 0}
         return lost["count"], datetime.fromtimestamp(lost["at"], UTC)

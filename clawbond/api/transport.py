@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import quote
 
 from tenacity import Retrying, retry_if_exception_type, wait_fixed
@@ -21,6 +21,7 @@ from clawbond.api.errors import (
     TimedOut,
 )
 from clawbond.clock import Clock, Deadline, is_waiting, wait_of
+from clawbond.database import Key
 from clawbond.errors import DamagedFile, OutOfTime, SetupError
 from clawbond.home.credentials import Credentials, CredentialStore
 from clawbond.home.journal import Journal
@@ -31,6 +32,7 @@ from clawbond.redact import Secrets
 Host = Literal["platform", "social"]
 _PAUSE_BEFORE_RETRY = 3
 _HEALTH_SECONDS = 5
+_SUSPENSION = Key[dict[str, Any]]("suspension")
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,10 @@ class Call:
     @property
     def route(self) -> str:
         return f"{self.method} {self.path.format('{id}')}"
+
+    @property
+    def retry_after_key(self) -> Key[list[float]]:
+        return Key(f"retry_after {self.route}")
 
 
 class Transport:
@@ -102,11 +108,11 @@ class Transport:
 
     def suspension(self) -> Suspended | None:
         """The suspension in force. Writing during one can lengthen it."""
-        found = self._journal.recall("suspension")
+        found = self._journal.meta.get(_SUSPENSION)
         if found and found["since"] > (now := self._clock.now().timestamp()):
             # It was recorded by a clock that ran ahead, so it lasts as long as it was meant to, from now.
             found |= {"since": now, "until": now + found["until"] - found["since"]}
-            self._journal.remember("suspension", found)
+            self._journal.meta.set(_SUSPENSION, found)
         if found and found["until"] > self._clock.now().timestamp():
             return Suspended(found["reason"], datetime.fromtimestamp(found["until"], UTC))
         return None
@@ -116,7 +122,7 @@ class Transport:
             raise error
         if call.method != "GET" and (suspension := self.suspension()):
             raise suspension
-        wait = self._journal.recall(f"retry_after {call.route}")
+        wait = self._journal.meta.get(call.retry_after_key)
         if call.route in self._limited or is_waiting(wait, self._clock.now()):
             raise RateLimited(f"The platform asked us to wait before the next {call.route}.")
 
@@ -195,16 +201,14 @@ class Transport:
         try:
             envelope = open_envelope(reply, route=call.route, now=now, secrets=self.secrets)
         except Suspended as error:
-            self._journal.remember(
-                "suspension",
-                {"reason": error.reason, "since": now.timestamp(), "until": error.until.timestamp()},
-            )
+            found = {"reason": error.reason, "since": now.timestamp(), "until": error.until.timestamp()}
+            self._journal.meta.set(_SUSPENSION, found)
             raise
         except (RateLimited, OutcomeUnknown) as error:
             wait = reply.retry_after(now) or 0
             if isinstance(error, RateLimited) or wait > _PAUSE_BEFORE_RETRY:
                 self._limited.add(call.route)
-                self._journal.remember(f"retry_after {call.route}", wait_of(wait, now))
+                self._journal.meta.set(call.retry_after_key, wait_of(wait, now))
             raise
         self.answered.add(call.host)
         return envelope

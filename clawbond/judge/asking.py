@@ -40,7 +40,7 @@ class Asker:
         self.answered = False
         self._model, self._http, self._ledger = model, http, ledger
         self._clock, self._secrets, self._deadline = clock, secrets, deadline
-        self._standing = ProviderHealth(model, ledger, clock)
+        self._standing = ProviderHealth(model, ledger.meta, clock)
         secrets.add(*model.secrets)
 
     def ask(self, question: Question[Answer]) -> Answer:

@@ -1,15 +1,16 @@
 """How we stand with a provider: what it accepts, and whether it may be called just now."""
 
 from datetime import timedelta
+from typing import Any
 
 from clawbond.clock import Clock, is_waiting, wait_of
+from clawbond.database import Key, Meta
 from clawbond.judge.errors import ModelAccountError, ModelUnavailable
 from clawbond.judge.model import Model, digest
-from clawbond.judge.question import Ledger
 from clawbond.judge.refusal import Cause, Refusal
 from clawbond.judge.request_format import RequestFormat
 
-_WAIT = "model_wait"
+BACK_OFF = Key[dict[str, Any]]("model_wait")
 _ACCOUNT_WAITS = [timedelta(minutes=minutes) for minutes in (0, 10, 20, 40, 80, 120)]
 _OUTAGES_PER_BEAT = 2
 
@@ -17,12 +18,14 @@ _OUTAGES_PER_BEAT = 2
 class ProviderHealth:
     """Lives for one beat. What must outlast it goes in the ledger."""
 
-    def __init__(self, model: Model, ledger: Ledger, clock: Clock) -> None:
-        self._model, self._ledger, self._clock = model, ledger, clock
+    def __init__(self, model: Model, meta: Meta, clock: Clock) -> None:
+        self._model, self._meta, self._clock = model, meta, clock
         self._account = digest(model.address, model.name, model.secrets)
         settings = model.settings
         asked_for = (settings.api, settings.max_output_tokens, settings.temperature, settings.extra_body)
-        self._dialect_key = f"model_dialect:{digest(model.address, model.name, *asked_for)}"
+        self._dialect_key = Key[dict[str, Any]](
+            f"model_dialect:{digest(model.address, model.name, *asked_for)}"
+        )
         self._dialect: RequestFormat | None = None
         self._guessing = False
         self._outages = 0
@@ -31,9 +34,7 @@ class ProviderHealth:
     @property
     def dialect(self) -> RequestFormat:
         if self._dialect is None:
-            self._dialect = (
-                RequestFormat.from_json(self._ledger.recall(self._dialect_key)) or self._model.dialect
-            )
+            self._dialect = RequestFormat.from_json(self._meta.get(self._dialect_key)) or self._model.dialect
         return self._dialect
 
     def adopt(self, dialect: RequestFormat, *, guessed: bool = False) -> None:
@@ -41,12 +42,12 @@ class ProviderHealth:
         if dialect == self.dialect:
             return
         self._dialect = dialect
-        guess_key = f"{self._dialect_key}:guess"
-        if guessed and self._ledger.recall(guess_key) != dialect.to_json():
+        guess_key = Key[dict[str, Any]](f"{self._dialect_key.name}:guess")
+        if guessed and self._meta.get(guess_key) != dialect.to_json():
             self._guessing = True
-            self._ledger.remember(guess_key, dialect.to_json())
+            self._meta.set(guess_key, dialect.to_json())
         if not self._guessing:
-            self._ledger.remember(self._dialect_key, dialect.to_json())
+            self._meta.set(self._dialect_key, dialect.to_json())
 
     def check(self) -> None:
         """Raise the last failure again while no request should be made."""
@@ -57,8 +58,7 @@ class ProviderHealth:
             raise (ModelAccountError if wait.get("blames_account") else ModelUnavailable)(wait.get("message"))
 
     def answered(self) -> None:
-        if self._ledger.recall(_WAIT) is not None:
-            self._ledger.remember(_WAIT, None)
+        self._meta.set(BACK_OFF, None)
 
     def failed(self, refusal: Refusal, error: ModelUnavailable) -> None:
         earlier = self._wait().get("failures")
@@ -75,7 +75,7 @@ class ProviderHealth:
             self._stopped_by = error
 
     def _wait(self) -> dict[str, object]:
-        wait = self._ledger.recall(_WAIT)
+        wait = self._meta.get(BACK_OFF)
         return wait if isinstance(wait, dict) and wait.get("account") == self._account else {}
 
     def _remember_wait(self, length: timedelta, failures: int, error: ModelUnavailable) -> None:
@@ -86,4 +86,4 @@ class ProviderHealth:
             "blames_account": isinstance(error, ModelAccountError),
             "message": str(error),
         }
-        self._ledger.remember(_WAIT, wait)
+        self._meta.set(BACK_OFF, wait)

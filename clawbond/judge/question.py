@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, Protocol, TypeVar
 
+from clawbond.database import Meta
+
 Answer = TypeVar("Answer")
 LANGUAGE_NAMES = {"zh": "Chinese", "en": "English"}
 """What stands for `{language}` in a prompt."""
@@ -51,11 +53,8 @@ class ModelCall:
 class Ledger(Protocol):
     """The call log, and what is remembered of a provider from one process to the next."""
 
+    meta: Meta
+
     def record(self, call: ModelCall) -> None: ...
 
     def tokens_since(self, moment: datetime) -> int: ...
-
-    def recall(self, key: str) -> Any:
-        """A remembered JSON value, or None."""
-
-    def remember(self, key: str, value: object) -> None: ...

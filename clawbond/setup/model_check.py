@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from clawbond import resources
 from clawbond.agent.agent import Runtime
 from clawbond.clock import Deadline
+from clawbond.database import Key, Meta
 from clawbond.errors import ClawbondError, SetupError
 from clawbond.home.location import key_file
 from clawbond.home.weights import normalise
@@ -208,6 +209,7 @@ class _Ledger:
     def __init__(self) -> None:
         self.calls: list[ModelCall] = []
         self._memory: dict[str, object] = {}
+        self.meta: Meta = self
 
     def record(self, call: ModelCall) -> None:
         self.calls.append(call)
@@ -215,11 +217,11 @@ class _Ledger:
     def tokens_since(self, moment: datetime) -> int:
         return 0
 
-    def recall(self, key: str) -> Any:
-        return self._memory.get(key)
+    def get(self, key: Key[Any]) -> Any:
+        return self._memory.get(key.name)
 
-    def remember(self, key: str, value: object) -> None:
-        self._memory[key] = value
+    def set(self, key: Key[Any], value: object) -> None:
+        self._memory[key.name] = value
 
 
 def _usual_parallel(model: Model) -> int:

@@ -3,20 +3,22 @@
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from clawbond import resources
 from clawbond.agent.agent import Runtime
 from clawbond.agent.locations import find_openclaw
 from clawbond.agent.model_calls import JournalLedger, model_of
 from clawbond.clock import Deadline
+from clawbond.database import Key
 from clawbond.home.journal import Journal
 from clawbond.home.settings import Settings
 from clawbond.judge.asking import Asker
 from clawbond.judge.model import Model
+from clawbond.judge.provider_health import BACK_OFF
 from clawbond.judge.question import ModelCall, Question
 from clawbond.redact import Secrets
 
-_BACK_OFF = "model_wait"
 _SCHEMA = {
     "type": "object",
     "properties": {"ready": {"type": "boolean"}},
@@ -30,8 +32,14 @@ class _ProofLedger(JournalLedger):
 
     def __init__(self, journal: Journal) -> None:
         super().__init__(journal)
-        self.recall = lambda key: None if key == _BACK_OFF else journal.recall(key)
-        self.remember = lambda key, value: None if key == _BACK_OFF else journal.remember(key, value)
+        self.meta = self
+
+    def get(self, key: Key[Any]) -> Any:
+        return None if key == BACK_OFF else self._journal.meta.get(key)
+
+    def set(self, key: Key[Any], value: object) -> None:
+        if key != BACK_OFF:
+            self._journal.meta.set(key, value)
 
     def record(self, call: ModelCall) -> None:
         if call.error:
@@ -62,7 +70,7 @@ def prove(model: Model, journal: Journal, runtime: Runtime) -> None:
         secrets=Secrets(),
         deadline=Deadline(3 * model.settings.timeout_seconds),
     ).ask(question)
-    journal.remember(_BACK_OFF, None)
+    journal.meta.set(BACK_OFF, None)
 
 
 def _read(reply: object) -> None:

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from clawbond.clock import BEIJING, Deadline, ManualClock
+from clawbond.database import Key
 from clawbond.judge.asking import Asker
 from clawbond.judge.choice import Model, ModelSettings, choose_model
 from clawbond.judge.question import ModelCall, Question
@@ -136,6 +137,7 @@ class ListLedger:
     def __init__(self) -> None:
         self.calls: list[ModelCall] = []
         self.memory: dict[str, str] = {}
+        self.meta = self
 
     def record(self, call: ModelCall) -> None:
         self.calls.append(call)
@@ -143,11 +145,14 @@ class ListLedger:
     def tokens_since(self, moment: datetime) -> int:
         return sum(call.input_tokens + call.output_tokens for call in self.calls if call.at >= moment)
 
-    def recall(self, key: str) -> Any:
-        return json.loads(self.memory.get(key, "null"))
+    def get(self, key: Key[Any]) -> Any:
+        return json.loads(self.memory.get(key.name, "null"))
 
-    def remember(self, key: str, value: object) -> None:
-        self.memory[key] = json.dumps(value)
+    def set(self, key: Key[Any], value: object) -> None:
+        if value is None:
+            self.memory.pop(key.name, None)
+        else:
+            self.memory[key.name] = json.dumps(value)
 
 
 class Owner:
