@@ -3,14 +3,13 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
-from clawbond import sqlite_snapshot
 from clawbond.errors import SetupError
 from clawbond.files import PRIVATE
 
@@ -200,7 +199,7 @@ def _copy_of(path: Path) -> sqlite3.Connection:
         # A killed writer leaves half a transaction, which only a connection that may write can undo.
         with closing(sqlite3.connect(path, timeout=10)) as recovering:
             recovering.execute("PRAGMA user_version")
-    sqlite_snapshot.read(path, lambda source: source.backup(copy))
+    read_snapshot(path, lambda source: source.backup(copy))
     return copy
 
 
@@ -217,3 +216,42 @@ def _from_sql(column: str, value: Any) -> Any:
     if value is not None and (column in _TIMES or column.endswith("_at")):
         return datetime.fromtimestamp(value, UTC)
     return json.loads(value) if column in _JSON else value
+
+
+Result = TypeVar("Result")
+_WAL_FLAG_AT = 18
+
+
+def read_snapshot(path: Path, work: Callable[[sqlite3.Connection], Result]) -> Result:
+    """What `work` finds in one read-only snapshot. It may be called again, if the file was disturbed."""
+    path = path.resolve()
+    before = _at_rest(path)
+    if before is None:
+        return _read_with(path, "mode=ro", work)
+    # With no log, nobody has the file open, and even a read-only connection would create one.
+    # An immutable connection takes no lock, so a writer that starts can rewrite the pages under it.
+    try:
+        result = _read_with(path, "mode=ro&immutable=1", work)
+        if _at_rest(path) == before:
+            return result
+    except Exception:
+        if _at_rest(path) == before:
+            raise
+    return _read_with(path, "mode=ro", work)
+
+
+def _at_rest(path: Path) -> tuple[int, int] | None:
+    """The size and time of a file that would have a log if it were open, and has none."""
+    # The log is looked for first: closing the file would drop the locks that this process holds on it.
+    if Path(f"{path}-wal").exists():
+        return None
+    found = path.stat()
+    with path.open("rb") as file:
+        uses_log = file.read(_WAL_FLAG_AT + 1)[_WAL_FLAG_AT:] == b"\x02"
+    return (found.st_size, found.st_mtime_ns) if uses_log else None
+
+
+def _read_with(path: Path, options: str, work: Callable[[sqlite3.Connection], Result]) -> Result:
+    with closing(sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, timeout=10)) as db:
+        db.execute("BEGIN")
+        return work(db)

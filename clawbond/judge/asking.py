@@ -11,14 +11,12 @@ from pydantic import ValidationError
 
 from clawbond.clock import Clock, Deadline, start_of_day
 from clawbond.judge.errors import AnswerCutOff, BudgetSpent, InvalidAnswer, ModelError, ModelUnavailable
-from clawbond.judge.explain import explain
 from clawbond.judge.model import Completion, Model, Repair, Request, compact_json
 from clawbond.judge.provider_health import ProviderHealth
 from clawbond.judge.question import Answer, Ledger, ModelCall, Question
-from clawbond.judge.refusal import Cause, Refusal
-from clawbond.judge.reply import read_json, without_thinking
+from clawbond.judge.refusal import Cause, Refusal, explain
+from clawbond.judge.reply import fits, read_json, shape_line, without_thinking
 from clawbond.judge.request_format import RequestFormat
-from clawbond.judge.shape import fits, shape_line
 from clawbond.net import Http
 from clawbond.redact import Secrets
 from clawbond.text import estimate_tokens, one_line, sanitize_line, shorten

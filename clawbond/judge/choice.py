@@ -7,9 +7,8 @@ from urllib.parse import urlsplit
 from clawbond.errors import SetupError
 from clawbond.judge.direct import ChatModel, MessagesModel
 from clawbond.judge.errors import NoModelRoute
-from clawbond.judge.key_file import read_key
 from clawbond.judge.model import Api, Model, ModelSettings
-from clawbond.judge.providers import host_of, provider_at
+from clawbond.judge.providers import host_of, provider_at, read_key
 from clawbond.judge.request_format import RequestFormat
 from clawbond.judge.through_openclaw import CommandModel, GatewayModel, upgrade_or_set
 from clawbond.openclaw import routes

@@ -1,19 +1,20 @@
 """Calling a provider ourselves: OpenAI's chat completions, or Anthropic's messages."""
 
+import json
 import re
 from abc import abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
 from clawbond.clock import Clock
 from clawbond.judge import refusal
 from clawbond.judge.model import Completion, Model, Request
-from clawbond.judge.shape import without_bounds
-from clawbond.judge.stream import unstreamed
-from clawbond.net import Http, NetworkError
-from clawbond.openclaw.config_file import dig
+from clawbond.judge.refusal import Cause, Refusal
+from clawbond.judge.reply import without_bounds
+from clawbond.net import Http, NetworkError, Reply
+from clawbond.openclaw.config import dig
 
 _ENDINGS: dict[str, Any] = {
     "length": "cut_off",
@@ -156,3 +157,40 @@ def _count(reply: object, name: str) -> int:
     """A figure of the reply's `usage`, or 0 where it is missing or absurd."""
     value = dig(reply, "usage", name)
     return int(value) if isinstance(value, int | float) and 0 < value < 10**8 else 0
+
+
+# A colon starts a comment, which providers send to keep the connection open.
+_EVENTS = re.compile(rb"\s*(data|event|id)?:")
+_PARTS = ("content", "reasoning_content", "reasoning", "refusal")
+
+
+def unstreamed(reply: Reply) -> Reply:
+    """The reply as it would have been without streaming. Raises `Refusal` where the stream broke off."""
+    if not _EVENTS.match(reply.body):
+        return reply
+    pieces: dict[str, list[str]] = {part: [] for part in _PARTS}
+    reason = usage = None
+    for event in _events(reply):
+        choices = dig(event, "choices")
+        if dig(event, "error") or (not choices and dig(event, "base_resp", "status_code")):
+            return _with_json(reply, event)
+        choice = choices[0] if isinstance(choices, list) and choices else None
+        for part in _PARTS:
+            if isinstance(piece := dig(choice, "delta", part), str):
+                pieces[part].append(piece)
+        reason = dig(choice, "finish_reason") or reason
+        usage = dig(event, "usage") or dig(choice, "usage") or usage
+    if not reason and not reply.body.rstrip().endswith(b"[DONE]"):
+        raise Refusal(Cause.OUTAGE, "the stream broke off", billed=True)
+    message = {part: "".join(texts) for part, texts in pieces.items()}
+    return _with_json(reply, {"choices": [{"message": message, "finish_reason": reason}], "usage": usage})
+
+
+def _events(reply: Reply) -> Iterator[object]:
+    for line in reply.body.splitlines():
+        if line.startswith(b"data:"):
+            yield replace(reply, body=line.removeprefix(b"data:")).json()
+
+
+def _with_json(reply: Reply, value: object) -> Reply:
+    return replace(reply, body=json.dumps(value).encode())

@@ -4,6 +4,8 @@ import json
 import re
 from contextlib import suppress
 
+from clawbond.judge.schema import Schema
+
 _OPENING = re.compile(r"<(?:think|thinking|thought)>", re.IGNORECASE)
 _CLOSING = re.compile(r"</(?:think|thinking|thought)>", re.IGNORECASE)
 _MOST_TAGS = 20
@@ -42,3 +44,64 @@ def _load(text: str) -> object:
         raise ValueError(f"it is not one valid JSON object ({error.msg} at character {error.pos})") from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+
+
+_BOUNDS = ("maxLength", "minItems", "maxItems")
+_TYPES: dict[str, type | tuple[type, ...]] = {
+    "object": dict,
+    "array": list,
+    "string": str,
+    "integer": int,
+    "number": (int, float),
+    "boolean": bool,
+    "null": type(None),
+}
+
+
+def shape_line(schema: Schema, *, enums: bool, bounds: bool) -> str:
+    """One line that asks for JSON and shows its shape.
+
+    Without `enums` and `bounds` it holds nothing that varies from call to call, so providers can cache it.
+    """
+    return f"Reply with one JSON object and nothing else: {_sketch(schema, enums, bounds)}"
+
+
+def without_bounds(schema: Schema) -> Schema:
+    plain = {keyword: value for keyword, value in schema.items() if keyword not in _BOUNDS}
+    if "properties" in plain:
+        plain["properties"] = {name: without_bounds(part) for name, part in plain["properties"].items()}
+    if "items" in plain:
+        plain["items"] = without_bounds(plain["items"])
+    return plain
+
+
+def fits(value: object, schema: Schema) -> bool:
+    """Whether the value has the schema's types, keys and choices. Lengths are not looked at."""
+    if "enum" in schema:
+        return value in schema["enum"]
+    if not any(isinstance(value, _TYPES[name]) for name in _type_names(schema)):
+        return False
+    if isinstance(value, list):
+        return all(fits(item, schema["items"]) for item in value)
+    if isinstance(value, dict):
+        parts = schema.get("properties", {})
+        return value.keys() == parts.keys() and all(fits(value[name], parts[name]) for name in parts)
+    return True
+
+
+def _sketch(schema: Schema, enums: bool, bounds: bool) -> str:
+    if enums and "enum" in schema:
+        return "|".join(json.dumps(choice, ensure_ascii=False) for choice in schema["enum"])
+    if "properties" in schema:
+        parts = schema["properties"].items()
+        return "{" + ",".join(f'"{name}":{_sketch(part, enums, bounds)}' for name, part in parts) + "}"
+    if "items" in schema:
+        count = f"(max {schema['maxItems']})" if enums and bounds and "maxItems" in schema else ""
+        return f"[{_sketch(schema['items'], enums, bounds)}]{count}"
+    length = f"(max {schema['maxLength']} chars)" if bounds and "maxLength" in schema else ""
+    return "|".join(_type_names(schema)) + length
+
+
+def _type_names(schema: Schema) -> list[str]:
+    named = schema.get("type", "string")
+    return [named] if isinstance(named, str) else list(named)

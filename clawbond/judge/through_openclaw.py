@@ -11,7 +11,7 @@ from clawbond.judge import refusal
 from clawbond.judge.model import Completion, Model, ModelSettings, Request, compact_json
 from clawbond.judge.refusal import Cause, Refusal
 from clawbond.net import Http, NetworkError
-from clawbond.openclaw.config_file import dig
+from clawbond.openclaw.config import dig
 from clawbond.openclaw.program import Program, Version, parse_version
 from clawbond.openclaw.routes import ISOLATED_SINCE
 

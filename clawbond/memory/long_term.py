@@ -7,7 +7,7 @@ from clawbond.errors import DamagedFile
 from clawbond.memory import block, daily_note, dedupe
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.state import Fact
-from clawbond.openclaw.config_file import dig
+from clawbond.openclaw.config import dig
 
 EPISODES_LAST = timedelta(days=30)
 _MOST_OF_A_CLASS = 50

@@ -25,7 +25,7 @@ from clawbond.memory.legacy_skills.files import (
 )
 from clawbond.memory.place import Place
 from clawbond.memory.setting_keys import DAYS, KEYS, FlushModel, Key, flush_variables, is_given, key_named
-from clawbond.openclaw.config_file import dig
+from clawbond.openclaw.config import dig
 from clawbond.resources import Language
 
 if TYPE_CHECKING:

@@ -199,7 +199,7 @@ class Sync:
                     "notice.worked", checked=outcome.checked, processed=outcome.processed, refined=refined
                 )
         if text and self.settings.notify_target:
-            from clawbond.openclaw.messages import send_message
+            from clawbond.openclaw.program import send_message
 
             try:
                 send_message(self.first.place.openclaw, self.settings.notify_target, text)

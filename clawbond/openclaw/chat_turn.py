@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from clawbond.openclaw.config import OpenClaw
-from clawbond.openclaw.config_file import dig
+from clawbond.openclaw.config import OpenClaw, dig
 from clawbond.openclaw.conversation import kind_of
 from clawbond.openclaw.wrappers import NEW_SESSION, unwrap
 

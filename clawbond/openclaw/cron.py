@@ -11,8 +11,7 @@ from typing import Any
 
 from clawbond.clock import parse_time
 from clawbond.errors import SetupError
-from clawbond.openclaw.config import OpenClaw
-from clawbond.openclaw.config_file import dig
+from clawbond.openclaw.config import OpenClaw, dig
 from clawbond.openclaw.program import find_program
 from clawbond.redact import Secrets
 from clawbond.text import one_line

@@ -16,8 +16,7 @@ from typing import Any, Literal
 
 from clawbond import files, resources
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
-from clawbond.openclaw.config import OpenClaw
-from clawbond.openclaw.config_file import dig
+from clawbond.openclaw.config import OpenClaw, dig
 from clawbond.openclaw.program import Program, find_program
 from clawbond.redact import Secrets
 from clawbond.text import one_line

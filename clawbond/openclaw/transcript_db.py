@@ -1,15 +1,19 @@
 """The conversations in an agent's SQLite store, which the gateway may be writing."""
 
+import io
 import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from clawbond.clock import parse_time
-from clawbond.database import columns
+from clawbond.database import columns, read_snapshot
+from clawbond.openclaw import events
 from clawbond.openclaw.conversation import Conversation, FindKind, Source, kind_of, marked_kind
-from clawbond.openclaw.transcript_rows import Archive, ColdArchive, Rows
-from clawbond.sqlite_snapshot import read
+from clawbond.openclaw.events import CHUNK, Event, bounded, chunks, live_branch, parse
 
 KNOWN_SCHEMA = 23
 _NEEDED = {
@@ -22,7 +26,7 @@ Table = list[dict[str, Any]]
 
 def listed(path: Path, agent_id: str, *, find_kind: FindKind, problems: list[str]) -> list[Conversation]:
     try:
-        doubts, windows, archives = read(path, lambda db: _contents(db, path))
+        doubts, windows, archives = read_snapshot(path, lambda db: _contents(db, path))
     except (sqlite3.Error, OSError) as error:
         problems.append(
             f"{path} cannot be read ({error}). If this lasts, run `openclaw doctor`, "
@@ -132,3 +136,121 @@ def _archive(path: Path, agent_id: str, row: dict[str, Any], find_kind: FindKind
         version=f"{row['reason']}:{row['created_at']}",
         source=source,
     )
+
+
+_BATCH_EVENTS = 500
+
+
+@dataclass(frozen=True)
+class Rows:
+    path: Path
+    session_id: str
+
+    def events(self, after: int) -> Iterator[Event]:
+        positions = read_snapshot(self.path, partial(self._live, after=after))
+        has_messages = has_roles = False
+        done = 0
+        while done < len(positions):
+            batch = read_snapshot(
+                self.path, partial(self._batch, positions=positions[done : done + _BATCH_EVENTS])
+            )
+            done += len(batch)
+            for event in filter(None, batch):
+                has_messages |= event.type == "message"
+                has_roles |= event.role is not None
+                yield event
+        if has_messages and not has_roles:
+            raise events.Unreadable("its events have a form that clawbond does not know")
+
+    def _batch(self, db: sqlite3.Connection, positions: Sequence[int]) -> list[Event | None]:
+        """The first of these positions, as many as fit in a chunk."""
+        batch, size = [], 0
+        for event in self._read(db, positions):
+            batch.append(event)
+            if (size := size + (event.size if event else 0)) > CHUNK:
+                break
+        return batch
+
+    def _live(self, db: sqlite3.Connection, after: int) -> list[int]:
+        query = "SELECT seq + 1 FROM transcript_events WHERE session_id = ? ORDER BY seq"
+        everything = [row[0] for row in db.execute(query, (self.session_id,))]
+        if not everything:
+            raise events.Unreadable("OpenClaw has just moved it")
+        live = self._indexed(db, everything[-1])
+        if live is None:
+            return live_branch(filter(None, self._read(db, everything)), after)
+        earlier = [position for position in reversed(live) if position <= after]
+        start = next((e.position for e in self._read(db, earlier) if e and e.role == "user"), 0)
+        return [position for position in live if position >= start]
+
+    def _indexed(self, db: sqlite3.Connection, last: int) -> list[int] | None:
+        """OpenClaw's own account of the live branch, unless it lags behind the events."""
+        try:
+            state = db.execute(
+                "SELECT indexed_seq + 1, needs_rebuild FROM session_transcript_index_state"
+                " WHERE session_id = ?",
+                (self.session_id,),
+            ).fetchone()
+            rows = db.execute(
+                "SELECT event_seq + 1 FROM session_transcript_active_events WHERE session_id = ? ORDER BY 1",
+                (self.session_id,),
+            ).fetchall()
+        except sqlite3.OperationalError:
+            return None
+        return [row[0] for row in rows] if state == (last, 0) else None
+
+    def _read(self, db: sqlite3.Connection, positions: Sequence[int]) -> Iterator[Event | None]:
+        """An item for each position: None where the event is damaged or gone."""
+        packed = "event_zstd" if "event_zstd" in columns(db, "transcript_events") else "NULL"
+        query = (
+            f"SELECT rowid, typeof(event_json), {packed} FROM transcript_events"
+            " WHERE session_id = ? AND seq = ?"
+        )
+        for position in positions:
+            row = db.execute(query, (self.session_id, position - 1)).fetchone()
+            if row is None:
+                yield None
+                continue
+            if row[1] != "null":
+                # As a blob, a huge tool result is read in pieces.
+                with db.blobopen("transcript_events", "event_json", row[0], readonly=True) as blob:
+                    data = bounded(chunks(blob))
+            elif isinstance(row[2], bytes):
+                with events.unpacked(io.BytesIO(row[2])) as stream:
+                    data = bounded(chunks(stream))
+            else:
+                raise events.Unreadable("an event is stored in a way that clawbond does not know")
+            yield parse(position, data)
+
+
+@dataclass(frozen=True)
+class Archive:
+    """What a deletion leaves."""
+
+    path: Path
+    session_id: str
+
+    def events(self, after: int) -> Iterator[Event]:
+        return _archived(self.path, self.session_id, after, cold=False)
+
+
+@dataclass(frozen=True)
+class ColdArchive:
+    """A conversation that OpenClaw has packed away until it is used again."""
+
+    path: Path
+    session_id: str
+
+    def events(self, after: int) -> Iterator[Event]:
+        return _archived(self.path, self.session_id, after, cold=True)
+
+
+def _archived(path: Path, session_id: str, after: int, *, cold: bool) -> Iterator[Event]:
+    table = "session_transcript_cold_archives" if cold else "session_transcript_archives"
+    query = f"SELECT archive_blob, archive_name FROM {table} WHERE session_id = ? ORDER BY rowid DESC"
+    row = read_snapshot(path, lambda db: db.execute(query, (session_id,)).fetchone())
+    if row is None:
+        raise events.Unreadable("OpenClaw has just moved it")
+    folder = path.parent.parent / "sessions" / ("cold" if cold else "")
+    with io.BytesIO(row[0]) if row[0] else (folder / Path(str(row[1])).name).open("rb") as file:
+        yield from events.live_events(file, after, cold=cold)

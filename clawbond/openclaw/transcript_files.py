@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from clawbond.clock import parse_time
-from clawbond.openclaw import jsonl
-from clawbond.openclaw.config_file import dig
+from clawbond.openclaw import events
+from clawbond.openclaw.config import dig
 from clawbond.openclaw.conversation import Conversation, FindKind, kind_of
 from clawbond.openclaw.events import Event, parse
 from clawbond.openclaw.wrappers import NEW_SESSION
@@ -38,7 +38,7 @@ class TranscriptFile:
     def events(self, after: int) -> Iterator[Event]:
         last = None
         with self.path.open("rb") as file:
-            for last in jsonl.live_events(file, after):
+            for last in events.live_events(file, after):
                 yield last
         if last and self.reset_at and not _timed_out(self.path, last.at, self.reset_at):
             fields = {"type": "reset", "reason": "reset", "timestamp": self.reset_at.isoformat()}
@@ -83,7 +83,7 @@ def listed(
             source=source,
         )
         newest = max(newest or (0, path), (stat.st_mtime, path))
-    if newest and (version := _read_opening(newest[1])[0].get("version")) not in jsonl.KNOWN_VERSIONS:
+    if newest and (version := _read_opening(newest[1])[0].get("version")) not in events.KNOWN_VERSIONS:
         problems.append(
             f"{newest[1]} has transcript version {version}, which clawbond does not know, "
             "so messages may be missed. Update clawbond."
@@ -152,8 +152,8 @@ def _opening(path: Path, _size: int) -> tuple[dict[str, Any], str | None]:
 def _read_opening(path: Path) -> tuple[dict[str, Any], str | None]:
     """A transcript's header, and whether its first user message is OpenClaw's `greeting` or `ordinary`."""
     header: dict[str, Any] = {}
-    with suppress(OSError, jsonl.Unreadable), path.open("rb") as file:
-        for position, line in islice(jsonl.lines(file), _OPENING_EVENTS):
+    with suppress(OSError, events.Unreadable), path.open("rb") as file:
+        for position, line in islice(events.lines(file), _OPENING_EVENTS):
             event = parse(position, line)
             if event and event.type == "session":
                 header = event.fields

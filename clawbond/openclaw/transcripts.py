@@ -1,19 +1,21 @@
 """OpenClaw's conversations, from its SQLite store and its older JSONL files. Nothing here writes."""
 
 import os
+import re
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from clawbond.errors import DamagedFile
-from clawbond.openclaw import dialogue, transcript_db, transcript_files
+from clawbond.openclaw import transcript_db, transcript_files
 from clawbond.openclaw.chat_turn import main_takes_groups
-from clawbond.openclaw.config import OpenClaw
-from clawbond.openclaw.config_file import dig
-from clawbond.openclaw.conversation import KINDS, Conversation, Kind, Source, TranscriptError, Turn
-from clawbond.openclaw.jsonl import Unreadable
+from clawbond.openclaw.config import OpenClaw, dig
+from clawbond.openclaw.conversation import KINDS, Conversation, Kind, Role, Source, TranscriptError, Turn
+from clawbond.openclaw.events import Event, Unreadable
+from clawbond.openclaw.wrappers import Said, answer, unwrap
+from clawbond.text import one_line
 
 __all__ = ["Conversation", "TranscriptError", "Turn", "agent_ids", "conversations", "turns"]
 
@@ -47,7 +49,7 @@ def conversations(
         if known := KINDS.get(known_kinds.get(session_id, "")):
             return known
         try:
-            return dialogue.kind_shown(source.events(0))
+            return kind_shown(source.events(0))
         except _FAULTS:
             # `turns` reports the fault, if this conversation is ever wanted.
             return "other"
@@ -81,7 +83,7 @@ def _store(openclaw: OpenClaw, agent_id: str, usual: Path) -> Path:
 def turns(conversation: Conversation, *, after: int = 0) -> Iterator[Turn]:
     """What was said after that position, with secrets as they were written. Raises `TranscriptError`."""
     try:
-        for turn in dialogue.spoken(conversation.source.events(after), conversation):
+        for turn in spoken(conversation.source.events(after), conversation):
             if turn.position > after:
                 yield turn
     except _FAULTS as error:
@@ -89,3 +91,100 @@ def turns(conversation: Conversation, *, after: int = 0) -> Iterator[Turn]:
             f"Conversation {conversation.session_id} of OpenClaw's agent {conversation.agent_id} cannot be "
             f"read: {error}. If this lasts, run `openclaw doctor`, or update clawbond."
         ) from None
+
+
+_OUR_JOB_NAME = re.compile(r"clawbond[-_ :]?(heartbeat|memory|心跳)", re.I)
+_OUR_JOB_TEXT = re.compile(r"clawbond(\.exe)?['\"]? ?(heartbeat|memory sync|心跳)", re.I)
+_HEARTBEAT_PROMPT = "Run one ClawBond heartbeat"
+_NOT_THE_MODEL = ("delivery-mirror", "gateway-injected")
+
+
+def spoken(events: Iterable[Event], conversation: Conversation) -> Iterator[Turn]:
+    """The turns among these events, which must begin no later than a user message."""
+    muted = False
+    task: Turn | None = None
+    at = conversation.changed_at
+    is_cron = conversation.kind == "cron"
+    for event in events:
+        at = event.at or at
+        if event.type == "reset" and event.fields.get("reason") in ("new", "reset"):
+            yield Turn(event.position, at, "reset", "", "")
+        elif event.role == "user":
+            said = _said(event)
+            muted, task = _is_chatter(event, said, conversation.kind), None
+            if muted or not said.text:
+                continue
+            turn = Turn(event.position, at, _role(event, said, conversation), said.speaker, said.text)
+            if is_cron:
+                # A run is worth a note only once it has answered.
+                task = turn
+            else:
+                yield turn
+        elif event.role == "assistant" and not muted and (text := _answer(event, is_cron)):
+            if task:
+                yield task
+                task = None
+            yield Turn(event.position, at, "assistant", "", text)
+
+
+def kind_shown(events: Iterable[Event]) -> Kind:
+    """The kind that the messages themselves prove, for a conversation whose record is lost."""
+    proofs: set[bool] = set()
+    for event in events:
+        if event.role != "user":
+            continue
+        said = _said(event)
+        if said.in_group or _names_sender(event):
+            return "group"
+        if not proofs and said.cron_job is not None:
+            return "cron"
+        if not proofs and said.for_subagent:
+            return "subagent"
+        if not _is_chatter(event, said, "other"):
+            proofs.add(said.wrapped or bool(event.of_message("__openclaw", "transport")))
+    return "direct" if proofs == {True} else "other"
+
+
+def _said(event: Event) -> Said:
+    said = unwrap(event.text)
+    name = event.of_message("__openclaw", "senderName") or said.speaker
+    return replace(said, speaker=one_line(str(name), 60))
+
+
+def _names_sender(event: Event) -> bool:
+    """The current format records who sent a channel's message in groups."""
+    about = "__openclaw"
+    return bool(event.of_message(about, "senderId") and event.of_message(about, "transport", "channel"))
+
+
+def _is_chatter(event: Event, said: Said, kind: Kind) -> bool:
+    if said.internal or said.text.startswith(_HEARTBEAT_PROMPT):
+        return True
+    if kind == "cron" and (_OUR_JOB_NAME.search(said.cron_job or "") or _OUR_JOB_TEXT.search(said.text)):
+        return True
+    # A run's own task is marked as internal too.
+    if kind == "cron" and (
+        said.cron_job is not None or event.of_message("provenance", "sourceTool") == "cron"
+    ):
+        return False
+    if kind == "subagent" and said.for_subagent:
+        return False
+    if kind == "direct" and said.cron_job is not None:
+        return True
+    return event.of_message("provenance", "kind") in ("internal_system", "inter_session")
+
+
+def _role(event: Event, said: Said, conversation: Conversation) -> Role:
+    if conversation.kind in ("cron", "subagent"):
+        return "task"
+    in_group = said.in_group or (conversation.takes_groups and _names_sender(event))
+    return "owner" if conversation.kind == "direct" and not in_group else "stranger"
+
+
+def _answer(event: Event, is_cron: bool) -> str:
+    # The current format stores the reply to a sub-agent's report, but not the report.
+    replies_to_report = str(event.of_message("__openclaw", "runId")).startswith("announce:")
+    narrates = is_cron and event.of_message("stopReason") == "toolUse"
+    if replies_to_report or narrates or event.of_message("model") in _NOT_THE_MODEL:
+        return ""
+    return answer(event.text)

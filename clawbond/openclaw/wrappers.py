@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from clawbond.openclaw.config_file import dig
+from clawbond.openclaw.config import dig
 from clawbond.text import visible
 
 NEW_SESSION = "A new session was started via /new or /reset"

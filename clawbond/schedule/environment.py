@@ -15,8 +15,7 @@ from clawbond.home.location import state_root
 from clawbond.home.settings import Settings
 from clawbond.judge.choice import KEY_VARIABLE, NAME_VARIABLE, URL_VARIABLE
 from clawbond.judge.direct import MessagesModel
-from clawbond.judge.key_file import read_key, save_key
-from clawbond.judge.providers import host_of
+from clawbond.judge.providers import host_of, read_key, save_key
 from clawbond.memory.place import Place, find_workspace
 from clawbond.memory.setting_keys import KEYS, PREFIX, FlushModel, flush_variables
 from clawbond.openclaw import routes

@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
-from clawbond import files, sqlite_snapshot
+from clawbond import database, files
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
 from clawbond.files import PRIVATE
 from clawbond.home.credentials import PLATFORM_URL
@@ -205,4 +205,4 @@ def _copy(source: Path, target: Path) -> None:
         # Without its journal, the agent would repeat what it has sent.
         (target / journal.name).touch(PRIVATE)
         with closing(sqlite3.connect(target / journal.name)) as new:
-            sqlite_snapshot.read(journal, lambda old: old.backup(new))
+            database.read_snapshot(journal, lambda old: old.backup(new))

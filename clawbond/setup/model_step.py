@@ -6,9 +6,8 @@ from typing import NamedTuple
 from clawbond.errors import ClawbondError, SetupError
 from clawbond.home.location import key_file
 from clawbond.judge.choice import KEY_VARIABLE, NAME_VARIABLE, URL_VARIABLE
-from clawbond.judge.key_file import read_key, save_key
 from clawbond.judge.model import Model
-from clawbond.judge.providers import PROVIDERS, host_of, provider_at
+from clawbond.judge.providers import PROVIDERS, host_of, provider_at, read_key, save_key
 from clawbond.setup import model_probe
 from clawbond.setup.context import Setup, is_address
 

@@ -17,7 +17,7 @@ from clawbond.memory.daily_note import LINE
 from clawbond.memory.search.store import FORMAT as INDEX_FORMAT
 from clawbond.memory.setting_keys import KEYS
 from clawbond.memory.state import MIGRATIONS as STATE_MIGRATIONS
-from clawbond.openclaw.jsonl import KNOWN_VERSIONS
+from clawbond.openclaw.events import KNOWN_VERSIONS
 from clawbond.openclaw.transcript_db import KNOWN_SCHEMA
 from tests.cli import reference
 from tests.cli.reference import flags, subcommands

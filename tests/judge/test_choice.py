@@ -6,8 +6,8 @@ import pytest
 
 from clawbond.errors import SetupError
 from clawbond.judge.direct import DirectModel
-from clawbond.judge.key_file import save_key
 from clawbond.judge.model import Request
+from clawbond.judge.providers import save_key
 from tests.judge.stub import KEY, SCHEMA, Owner, Stub, question
 
 

@@ -275,7 +275,7 @@ def test_a_notice_goes_out_once_a_day_and_its_failure_harms_nothing(desk, monkey
     desk.settings(notify_target="user:1")
     assert "not delivered" in desk.save("decision: One thing").warnings[0]
     told = []
-    monkeypatch.setattr("clawbond.openclaw.messages.send_message", lambda _, *what: told.append(what))
+    monkeypatch.setattr("clawbond.openclaw.program.send_message", lambda _, *what: told.append(what))
     desk.save("decision: Another matter")
     desk.clock.advance(days=1)
     desk.save("decision: A third point")

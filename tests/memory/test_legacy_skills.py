@@ -7,7 +7,7 @@ import pytest
 
 from clawbond.errors import ClawbondError
 from clawbond.memory.legacy_skills.takeover import already_saved, installed, is_dreaming, noted_lines
-from clawbond.openclaw.messages import send_message
+from clawbond.openclaw.program import send_message
 from tests.memory.workspaces import OPENCLAW, OURS, WORKSPACE, place_in, write
 from tests.schedule.stubs import Stubs
 

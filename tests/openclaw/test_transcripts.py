@@ -12,10 +12,10 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clawbond.database import read_snapshot
 from clawbond.openclaw.config import OpenClaw
 from clawbond.openclaw.events import bounded
 from clawbond.openclaw.transcripts import TranscriptError, agent_ids, conversations, turns
-from clawbond.sqlite_snapshot import read
 from tests.openclaw.stores import CurrentStore, LegacyStore, block
 
 AT = datetime(2026, 12, 25, 8, tzinfo=UTC)
@@ -277,7 +277,7 @@ def test_a_gateway_that_starts_during_a_read_cannot_tear_it(gateway_stays, tmp_p
         return nodes + db.execute("SELECT count(*) FROM session_windows").fetchone()
 
     with closing(sqlite3.connect(store.path)) as gateway:
-        assert read(store.path, counts) == (2, 2)
+        assert read_snapshot(store.path, counts) == (2, 2)
 
 
 def test_cold_storage_is_read(tmp_path):

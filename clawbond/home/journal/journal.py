@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from clawbond import files, sqlite_snapshot
+from clawbond import database, files
 from clawbond.database import Database
 from clawbond.home.journal.inbox import Inbox
 from clawbond.home.journal.log import Documents, Log
@@ -66,4 +66,4 @@ def set_aside(path: Path, now: datetime) -> Path | None:
 def _version(path: Path) -> int:
     if not path.exists():
         return 0
-    return int(sqlite_snapshot.read(path, lambda db: db.execute("PRAGMA user_version").fetchone()[0]))
+    return int(database.read_snapshot(path, lambda db: db.execute("PRAGMA user_version").fetchone()[0]))

@@ -6,9 +6,8 @@ from typing import Any
 
 from clawbond.errors import SetupError
 from clawbond.judge.choice import KEY_VARIABLE, NAME_VARIABLE, URL_VARIABLE, Model, choose_model
-from clawbond.judge.key_file import read_key
 from clawbond.judge.model import ModelSettings
-from clawbond.judge.providers import host_of, provider_at
+from clawbond.judge.providers import host_of, provider_at, read_key
 from clawbond.memory.place import Place
 from clawbond.memory.setting_keys import FlushModel
 from clawbond.memory.settings import MemorySettings

@@ -15,7 +15,7 @@ from clawbond import files
 from clawbond.errors import ClawbondError
 from clawbond.memory.legacy_skills.files import homes, read_openclaw_section, read_peer_object
 from clawbond.memory.place import Place
-from clawbond.openclaw.config_file import dig
+from clawbond.openclaw.config import dig
 from clawbond.openclaw.cron import Cron
 from clawbond.text import one_line
 
