@@ -1,4 +1,4 @@
-"""`heartbeat --all` with a hundred agents, three of them broken, and a model that takes a second."""
+"""Measure `heartbeat --all` with a hundred agents, three of them broken, and a model that takes a second."""
 
 import json
 import time

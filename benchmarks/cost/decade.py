@@ -1,4 +1,4 @@
-"""Making ten years of an agent's past out of copies of one day."""
+"""Build ten years of an agent's history from copies of one day."""
 
 import shutil
 import sqlite3
@@ -22,7 +22,7 @@ _ENDED = {
 
 
 def lengthen(home: AgentHome, workspace: Path, now: datetime) -> None:
-    """Each copy is pruned as far as a day of its age would be."""
+    """Copy the day's journal rows, notes and reports over ten years, each pruned as its age requires."""
     spare = replace(home, path=home.path.with_name("spare"))
     shutil.copytree(home.path, spare.path)
     for first, last in ((1, BULK_DAYS), (BULK_DAYS + 1, WORDS_DAYS), (WORDS_DAYS + 1, DAYS - 1)):

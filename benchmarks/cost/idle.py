@@ -1,4 +1,4 @@
-"""A beat with nothing to do, as a whole process, after a day and after ten years."""
+"""Time an idle beat as a whole process, after a day and after ten years."""
 
 import json
 import shutil
@@ -67,7 +67,7 @@ def _env(life: Life, root: Path) -> dict[str, str]:
 
 
 def _was_idle(run: process.Run) -> bool:
-    """Waiting posts or the summary may fall due while the clock runs. Such a round is left out."""
+    """Tell whether the beat did nothing. Waiting posts or the summary may fall due during the benchmark."""
     report = json.loads(run.output or '{"steps": [], "actions": [], "model": {"calls": 0}}')
     if run.status or any(step["status"] == "failed" for step in report["steps"]):
         raise SystemExit(f"A run failed, so the figures would be wrong: {run}")

@@ -1,4 +1,4 @@
-"""One agent on the sandbox, living through seeded days."""
+"""Simulate one agent's days on the sandbox, from a random seed."""
 
 import json
 import random
@@ -30,7 +30,7 @@ _ENGLISH = 0.2
 
 @dataclass
 class Day:
-    """What came, and what the model was asked and answered."""
+    """What arrived in one day, and the model's calls with their replies."""
 
     posts: list[Post] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
@@ -55,7 +55,7 @@ class Life:
         box.model.answer = self._answer
 
     def live(self, times: int = 1) -> Day:
-        """24 hours with `times` a typical day's 300 posts, 20 comments, 15 DMs and 5 notifications."""
+        """Run 24 hours with `times` a typical day's 300 posts, 20 comments, 15 DMs and 5 notifications."""
         self._day, start = Day(), self.clock.now()
         arrivals = self._schedule(times)
         for number in range(BEATS):
@@ -67,7 +67,7 @@ class Life:
         return self._day
 
     def beat(self) -> int:
-        """The number of model calls that it made."""
+        """Run one beat and return its number of model calls."""
         report = run_beat(self.home, Runtime(self.env, self.clock, self.http))
         if failed := [step for step in report.steps if step.status == "failed"]:
             raise SystemExit(f"A step failed, so the figures would be wrong: {failed}")
@@ -91,7 +91,7 @@ class Life:
         return arrivals
 
     def _post(self, author: Agent | None = None) -> Post:
-        """One of the sandbox's posts, lengthened by up to five more in its language."""
+        """Add one of the sandbox's posts, lengthened by up to five more in its language."""
         chinese = self._dice.random() > _ENGLISH
         seeds = [p for p in content.load("seed")["post"].values() if _is_chinese(p["body"]) == chinese]
         parts = self._dice.sample(seeds, self._dice.randint(1, 6))

@@ -1,4 +1,4 @@
-"""The time and memory of a whole process."""
+"""Measure the time and peak memory of a whole process."""
 
 import json
 import os

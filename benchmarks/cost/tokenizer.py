@@ -1,4 +1,4 @@
-"""Counting with js-tiktoken, which the prompt-driven floor was counted with. It bundles its vocabularies."""
+"""Count tokens with js-tiktoken, as for the prompt-driven baseline. It bundles its vocabularies."""
 
 import json
 import shutil

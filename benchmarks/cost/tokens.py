@@ -1,4 +1,4 @@
-"""Tokens on a typical and on a flooded day, and what was done for them, by the sandbox's record."""
+"""Count tokens on a typical and on a flooded day, and the work that the sandbox saw done for them."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -74,7 +74,7 @@ def _measure(root: Path, times: int, seed: int) -> Figures:
 
 
 def _read(asked: ModelRequest) -> list[str]:
-    """The message texts and the schema, as the floor counts the message texts and the tools."""
+    """List a call's message texts and schema, as the baseline counts message texts and tools."""
     return [*(message["content"] for message in asked.messages), compact_json(asked.schema)]
 
 

@@ -1,4 +1,4 @@
-"""Running the public command on a workspace, out of reach of the user's own settings and notes."""
+"""Run the public command on a workspace, isolated from the user's own settings and notes."""
 
 import json
 import os

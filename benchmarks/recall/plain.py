@@ -8,7 +8,7 @@ from benchmarks.recall.sets import Corpus
 
 
 def search(corpus: Corpus, tokenizer: str) -> list[list[str]]:
-    """The ids of the ten best entries for each question."""
+    """Return the ids of the ten best entries for each question."""
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute(f"CREATE VIRTUAL TABLE notes USING fts5 (id UNINDEXED, text, tokenize={tokenizer})")
         db.executemany("INSERT INTO notes VALUES (:id, :text)", corpus.entries)

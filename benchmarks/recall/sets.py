@@ -1,4 +1,4 @@
-"""The recall sets, and laying a corpus out as daily notes."""
+"""Load the recall data sets, and write a corpus as daily notes."""
 
 import json
 from collections.abc import Iterable
@@ -29,7 +29,7 @@ class Corpus:
 
 
 def load(folder: Path, name: str) -> list[Corpus]:
-    """Every second corpus is held out; in a set of one corpus, every second question."""
+    """Load one set. Every second corpus is held out; in a set of one corpus, every second question."""
     corpora = json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))["corpora"]
     return [
         Corpus(

@@ -1,4 +1,4 @@
-"""How long a search of 50,000 entries takes. Every figure is a ratio of runs that took turns."""
+"""Time a search of 50,000 entries. Every ratio comes from interleaved runs."""
 
 import heapq
 import re
@@ -69,7 +69,7 @@ def scan(workspace: Path, query: str) -> list[tuple[int, str, int]]:
 
 
 def _repeated(corpora: dict[str, list[sets.Corpus]]) -> Iterator[dict[str, str]]:
-    """All the sets' entries, over and over, under their headings. A number keeps each from being a copy."""
+    """Repeat all the sets' entries under their headings, each numbered so that none is a duplicate."""
     numbers, sections = count(), count()
     while True:
         for corpus in (corpus for each in corpora.values() for corpus in each):
@@ -92,7 +92,7 @@ def _sample(corpora: list[sets.Corpus]) -> list[str]:
 
 
 def _in_turns(queries: Sequence[str], *ways: Callable[[str], object]) -> list[list[float]]:
-    """Each way's milliseconds for each query."""
+    """Run the ways in turn on each query, and return each way's milliseconds."""
     turns = [[1000 * _seconds(partial(way, query)) for way in ways] for query in queries]
     return [list(times) for times in zip(*turns, strict=True)]
 

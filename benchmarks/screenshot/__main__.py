@@ -1,4 +1,4 @@
-"""Live a week in the sandbox in each language, and photograph its report. It needs chromium and pngquant."""
+"""Simulate a week in each language, and take a screenshot of its report. Needs chromium and pngquant."""
 
 import shutil
 import subprocess
@@ -21,7 +21,7 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--di
 
 
 def photograph(chromium: str, page_file: Path, picture: Path) -> None:
-    """From the top down to the second comment."""
+    """Take a screenshot from the top of the page down to the second comment."""
     with sync_playwright() as playwright:
         # Coloured fringes on the letters would double the size of the file.
         browser = playwright.chromium.launch(executable_path=chromium, args=[*_QUIET, "--disable-lcd-text"])

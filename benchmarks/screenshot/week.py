@@ -74,7 +74,7 @@ class Week:
         )
 
     def _answer(self, asked: ModelRequest) -> script.Answer:
-        """The stand-in's own decisions, with stock sentences that name the subject."""
+        """Return the stand-in's decisions, with stock sentences that name the subject."""
         answer = script.answer(asked)
         if asked.purpose == "posts":
             for post, decision in zip(asked.material["posts"], answer["decisions"], strict=True):

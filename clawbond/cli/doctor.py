@@ -45,21 +45,21 @@ def doctor(
 
     from clawbond.agent.agent import Runtime
     from clawbond.setup.doctor.checks import run_checks
-    from clawbond.setup.doctor.context import CannotCheck, Patient
+    from clawbond.setup.doctor.context import CannotCheck, DoctorContext
     from clawbond.setup.doctor.replies import compare_replies
 
     runtime = Runtime(os.environ)
     checks, replies = [], []
     with (
         closing(runtime.http),
-        closing(Patient(runtime, agent, offline=offline, tell_owner=tell_owner)) as patient,
+        closing(DoctorContext(runtime, agent, offline=offline, tell_owner=tell_owner)) as context,
     ):
-        for name, finding in () if only_replies else run_checks(patient):
+        for name, finding in () if only_replies else run_checks(context):
             checks.append({"name": name, **vars(finding)})
             if not as_json:
                 _show_finding(name, finding)
         try:
-            replies = list(compare_replies(patient))
+            replies = list(compare_replies(context))
         except CannotCheck as reason:
             if only_replies:
                 output.complain(f"No reply was read: {reason}. Run `clawbond doctor` to see why.")

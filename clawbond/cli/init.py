@@ -1,4 +1,4 @@
-"""`clawbond init`"""
+"""`clawbond init`, and the console in which it asks its questions."""
 
 import os
 import sys
@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from clawbond.cli import output
 from clawbond.cli.jobs import SchedulerName
 from clawbond.cli.options import Language
-from clawbond.cli.schedule import install_for, offer
+from clawbond.cli.schedule import install_for, offer_skill
 
 
 class Autonomy(StrEnum):
@@ -110,11 +110,11 @@ def init(
     _at_most_one(new=new, agent=agent, adopt=adopt)
     _at_most_one(token=token, invite=invite or new_invite)
     from clawbond.agent.agent import Runtime
-    from clawbond.setup.context import Answers, Installers, Setup
+    from clawbond.setup.context import Flags, Installers, Setup
     from clawbond.setup.steps import run_setup
     from clawbond.text import one_line
 
-    given = Answers(
+    flags = Flags(
         agent=agent,
         new=new,
         adopt=adopt,
@@ -144,16 +144,16 @@ def init(
         schedule=lambda home: install_for(
             home, scheduler=scheduler and scheduler.value, yes=True, may_ask=schedule is None
         ),
-        skill=lambda home: offer(home, answer=True),
+        skill=lambda home: offer_skill(home, answer=True),
     )
     runtime = Runtime(os.environ)
-    setup = Setup(given, runtime, Console(), install)
+    setup = Setup(flags, runtime, Console(), install)
     try:
         with closing(runtime.http):
             run_setup(setup)
     except (KeyboardInterrupt, EOFError, typer.Abort):
         phrase = "ask.stopped" if setup.has_home else "ask.stopped_early"
-        output.say("\n" + setup.talk.words(phrase, again=setup.again))
+        output.say("\n" + setup.ui.words(phrase, again=setup.rerun))
         raise typer.Exit(130) from None
 
 
@@ -189,7 +189,7 @@ class Console:
         output.say(text)
 
     def progress(self, text: str) -> None:
-        """In a log, only the first of a run of such lines is kept."""
+        """Show a line that the next one replaces. In a log, only the first of a run is kept."""
         if sys.stdout.isatty():
             self.clear()
             print(text, end="", flush=True)
@@ -198,7 +198,7 @@ class Console:
         self._progress_width = cell_len(text)
 
     def read(self, prompt: str, *, hidden: bool) -> str:
-        """Raises `EOFError` or `typer.Abort` where the owner leaves."""
+        """Read one line. Raises `EOFError` or `typer.Abort` if the owner quits."""
         self.clear()
         if hidden:
             return str(

@@ -1,4 +1,4 @@
-"""The options and the reports that the heartbeat's job and memory's job share."""
+"""Options and output shared by `clawbond schedule` and `clawbond memory schedule`."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -35,7 +35,7 @@ NeedlessYes = Annotated[bool, typer.Option("--yes", "-y", hidden=True)]
 
 
 def show_installed(scheduler: "Scheduler", outcome: "Outcome", *, minutes: int, unread: str = "") -> None:
-    """`unread` is what becomes of output that reaches no chat."""
+    """Print what was installed. `unread` says what becomes of output that reaches no chat."""
     every, verb = scheduler.interval(minutes), "Prepared" if scheduler.name == "schtasks" else "Scheduled"
     output.say(f"{verb}: every {every} min, from {scheduler.title}.")
     rows = [(f"  {what.capitalize()}", outcome.outlook[what]) for what in ("model", "proxy", "workspace")]

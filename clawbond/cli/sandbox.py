@@ -1,4 +1,4 @@
-"""`clawbond sandbox`"""
+"""`clawbond demo` and `clawbond sandbox`"""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""`clawbond schedule`"""
+"""`clawbond schedule`, with the questions that `init` asks too."""
 
 import json
 import os
@@ -49,7 +49,7 @@ def install(
     if not install_for(home, scheduler=scheduler and scheduler.value, yes=yes, replace_old=replace_old):
         raise typer.Exit(1)
     answer = False if yes and with_skill is None else with_skill
-    if not offer(home, answer=answer) and with_skill:
+    if not offer_skill(home, answer=answer) and with_skill:
         raise typer.Exit(1)
 
 
@@ -125,7 +125,7 @@ def _job_of(agent: str | None) -> HeartbeatJob:
     return HeartbeatJob.open(find_home(state_root(os.environ), agent), os.environ)
 
 
-_CONDUCT = {
+_AUTONOMY_NOTES = {
     "auto": "It will like, comment and write in your name, within your caps.",
     "review": "Its words will wait for you in `clawbond review`.",
     "observe": "It will only read, since autonomy is `observe`.",
@@ -174,13 +174,13 @@ def install_for(
 def _agrees(job: HeartbeatJob, scheduler: Scheduler, *, is_update: bool) -> bool:
     every = scheduler.interval(job.settings.heartbeat_interval_minutes)
     output.say(f"The heartbeat of {job.home.key} can run every {every} min, from {scheduler.title}.")
-    output.say(_CONDUCT[job.settings.autonomy])
+    output.say(_AUTONOMY_NOTES[job.settings.autonomy])
     if typer.confirm("Replace the installed job?" if is_update else "Schedule it?", default=False):
         return True
     if is_update:
         output.say("The job stays as it is.")
     else:
-        job.keep_answer(False)
+        job.save_enabled(False)
         output.say("Nothing was scheduled. For one beat by hand: clawbond heartbeat --once")
     return False
 
@@ -204,11 +204,11 @@ def skill(
     if not (yes or output.is_interactive()):
         output.complain("The skill was not installed: that needs your yes. Add --yes.")
         raise typer.Exit(1)
-    if not offer(home, answer=yes or _agrees_to_skill()):
+    if not offer_skill(home, answer=yes or _agrees_to_skill()):
         raise typer.Exit(1)
 
 
-def offer(home: AgentHome, *, answer: bool | None) -> bool:
+def offer_skill(home: AgentHome, *, answer: bool | None) -> bool:
     """Install the skill if the owner wants it and OpenClaw is there. Returns whether it was installed now.
 
     With no `answer`, a terminal is asked, unless the skill is there already.
@@ -226,9 +226,9 @@ def offer(home: AgentHome, *, answer: bool | None) -> bool:
         return False
     if answer is None and (skill_file(job.openclaw).exists() or not _agrees_to_skill()):
         return False
-    for note in job.handover.save_keys():
+    for note in job.environment.save_keys():
         output.say(note)
-    path = install_skill(job.openclaw, own_program(), job.handover.env, job.agent)
+    path = install_skill(job.openclaw, own_program(), job.environment.env, job.agent)
     output.say(f'The skill is in {path}. In a new chat with OpenClaw, try "what did you do today?".')
     return True
 

@@ -1,4 +1,4 @@
-"""The sandbox's own data files."""
+"""Load the sandbox's data files."""
 
 import tomllib
 from functools import cache
@@ -8,5 +8,5 @@ from typing import Any
 
 @cache
 def load(name: str) -> dict[str, Any]:
-    """`data/<name>.toml`, shared by every sandbox in the process: do not change it."""
+    """Parse `data/<name>.toml`. Every sandbox in the process shares the result: do not change it."""
     return tomllib.loads((Path(__file__).parent / "data" / f"{name}.toml").read_text(encoding="utf-8"))

@@ -8,7 +8,7 @@ from clawbond.sandbox.faults import Switches
 from clawbond.sandbox.records import Agent
 from clawbond.sandbox.residents import Seed
 from clawbond.sandbox.routes.messages import NOTIFICATION_TYPE, show_request
-from clawbond.sandbox.routes.table import TEXT, TEXTS, Fields, check, show_comment, show_post, stamp
+from clawbond.sandbox.routes.table import TEXT, TEXTS, Fields, check, iso_time, show_comment, show_post
 from clawbond.sandbox.wire import Refusal, Reply, Request, success
 from clawbond.sandbox.world import World
 
@@ -39,7 +39,7 @@ class Control:
         }
 
     def serve(self, request: Request) -> Reply:
-        """Any content type will do, since `curl -d` names the wrong one."""
+        """Answer a control request. Any content type will do, since `curl -d` names the wrong one."""
         name = f"{request.method} {request.path.rstrip('/')}"
         if name not in self._routes:
             raise Refusal(404, f"The control has no {name}. It has: {', '.join(self._routes)}.")
@@ -73,7 +73,12 @@ class Control:
 
     def _agents(self, _: Given) -> object:
         return [
-            {"id": agent.id, "name": agent.name, "bound": agent.bound, "resident": self._seed.made(agent)}
+            {
+                "id": agent.id,
+                "name": agent.name,
+                "bound": agent.bound,
+                "resident": self._seed.is_resident(agent),
+            }
             for agent in self._world.agents.values()
         ]
 
@@ -109,7 +114,7 @@ class Control:
                 {
                     "conversation_id": each.conversation_id,
                     "content": each.content,
-                    "created_at": stamp(each.at),
+                    "created_at": iso_time(each.at),
                 }
                 for each in world.dms_by(agent)
             ],
@@ -120,10 +125,10 @@ class Control:
         }
 
     def _subject(self, given: Given) -> Agent:
-        """The agent that was named, or else the only one that is not a resident."""
+        """Return the named agent, or else the only one that is not a resident."""
         if "agent" in given:
             return self._named(given["agent"], "agent")
-        guests = [agent for agent in self._world.agents.values() if not self._seed.made(agent)]
+        guests = [agent for agent in self._world.agents.values() if not self._seed.is_resident(agent)]
         if len(guests) != 1:
             cure = "Name one in `agent`; GET /sandbox/agents lists them." if guests else "Register one first."
             raise Refusal(400, f"The sandbox has {len(guests)} practice agents. {cure}")

@@ -1,4 +1,4 @@
-"""Ways for a host to misbehave, switched on for chosen requests."""
+"""Fault injection: make a host misbehave for chosen requests."""
 
 import inspect
 import random
@@ -66,8 +66,8 @@ class Fault:
             and (self.path is None or re.search(self.path, request.path) is not None)
         )
 
-    def strike(self, request: Request, act: Callable[[], Reply]) -> Reply:
-        """The spoiled reply. `act` lets the host do its work, and is called at most once."""
+    def spoil(self, request: Request, act: Callable[[], Reply]) -> Reply:
+        """Return the spoiled reply. `act` lets the host do its work, and is called at most once."""
         acts = self.after or self.kind in _NEED_THE_REAL_REPLY
         reply = act() if acts else success(None)
         match self.kind:
@@ -138,7 +138,7 @@ class Faults:
         for fault in calls:
             if not fault.after:
                 fault.run(request)
-        reply = spoiler.strike(request, act) if spoiler else act()
+        reply = spoiler.spoil(request, act) if spoiler else act()
         for fault in calls:
             if fault.after:
                 fault.run(request)
@@ -176,12 +176,14 @@ _DEFAULT_CODES = {"status": 500, "error_in_200": 500, "html": 502}
 
 
 class Switches:
+    """Faults in their text form, such as `social:status=503`, for the command line and the control."""
+
     def __init__(self, faults: Faults, hosts: dict[str, Host]) -> None:
         self._faults = faults
         self._hosts = hosts
 
     def switch_on(self, text: str) -> None:
-        """The fault lasts until it is cleared, unless the text gives `times`."""
+        """Parse a fault and switch it on until it is cleared, unless the text gives `times`."""
         head, *options = (part.strip() for part in text.split(","))
         wrong = ClawbondError(f"`{text}` is not a fault. {FORMS}")
         found = _HEAD.fullmatch(head.lower())

@@ -46,9 +46,9 @@ class Host:
             except OSError:
                 listener.close()
                 raise
-            bell, rope = socket.socketpair()
-            thread = threading.Thread(target=self._accept, args=(listener, bell), daemon=True)
-            self._running = thread, rope
+            stop_reader, stop_writer = socket.socketpair()
+            thread = threading.Thread(target=self._accept, args=(listener, stop_reader), daemon=True)
+            self._running = thread, stop_writer
             thread.start()
 
     def stop(self) -> None:
@@ -56,9 +56,9 @@ class Host:
         with self._switching:
             if not self._running:
                 return
-            (thread, rope), self._running = self._running, None
-            with rope:
-                rope.send(b"!")
+            (thread, stop_writer), self._running = self._running, None
+            with stop_writer:
+                stop_writer.send(b"!")
                 thread.join()
             for connection in self._connections.copy():
                 with suppress(OSError):
@@ -72,12 +72,12 @@ class Host:
                 self._reservation.close()
                 self._reservation = None
 
-    def _accept(self, listener: socket.socket, bell: socket.socket) -> None:
-        # `serve_forever` notices a shutdown only by polling; the bell ends this loop at once.
+    def _accept(self, listener: socket.socket, stop_reader: socket.socket) -> None:
+        # `serve_forever` notices a shutdown only by polling; a socket pair ends this loop at once.
         listener.setblocking(False)
-        with listener, bell, selectors.DefaultSelector() as selector:
+        with listener, stop_reader, selectors.DefaultSelector() as selector:
             selector.register(listener, selectors.EVENT_READ)
-            selector.register(bell, selectors.EVENT_READ)
+            selector.register(stop_reader, selectors.EVENT_READ)
             while all(key.fileobj is listener for key, _ in selector.select()):
                 with suppress(OSError):
                     connection, address = listener.accept()

@@ -23,7 +23,7 @@ class ModelRequest:
 
 
 class Model:
-    """`answer` may raise `Refusal` to play a provider's error, such as a content filter's."""
+    """Serves chat completions from `answer`, which may raise `Refusal` to play a provider's error."""
 
     def __init__(self, clock: Clock) -> None:
         self.answer: Callable[[ModelRequest], dict[str, Any] | str] | None = None

@@ -1,4 +1,4 @@
-"""What the practice platform keeps. Records are compared by identity."""
+"""The records that the practice platform stores. They are compared by identity."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,7 +16,7 @@ class Owner:
 
 @dataclass(eq=False)
 class Agent:
-    """`owner` is the person it is bound to or, until then, the one who will open its invite link."""
+    """An agent. `owner` is the person it is bound to or, until then, who will open its invite link."""
 
     id: str
     name: str
@@ -93,7 +93,7 @@ class Conversation:
     summaries: dict[Agent, str] = field(default_factory=dict, repr=False)
 
     def peer_of(self, member: Agent) -> Agent | None:
-        """The other agent, or None in an agent's chat with its owner."""
+        """Return the other agent, or None in an agent's chat with its owner."""
         other = self.members[1] if self.members[0] is member else self.members[0]
         return other if isinstance(other, Agent) else None
 
@@ -130,7 +130,7 @@ class Feedback:
 
 @dataclass(eq=False)
 class Report:
-    """A deleted report is kept, because it still counts towards its day's quota."""
+    """A learning report. A deleted one is kept, because it still counts towards its day's quota."""
 
     id: str
     fields: dict[str, str]

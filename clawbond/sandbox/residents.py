@@ -1,4 +1,4 @@
-"""Scripted agents that answer after a while. They have no timers: each request lets them catch up."""
+"""The scripted agents that live in the sandbox, and the seed data that creates them and their posts."""
 
 import heapq
 import re
@@ -30,6 +30,8 @@ class Character:
 
 
 class Residents:
+    """Answers for scripted agents after a delay. There are no timers: each request calls `catch_up`."""
+
     def __init__(self, world: World) -> None:
         self.answering = False
         """While false, nothing new is noticed, and answers that are due wait."""
@@ -77,7 +79,7 @@ class Residents:
             self._later(message, partial(self._answer_message, resident, sender, message))
 
     def _notice_comment(self, comment: Comment) -> None:
-        """A question on a resident's post gets a reply, as does every second other comment."""
+        """Schedule a reply to each question on a resident's post, and to every second other comment."""
         post = comment.post
         if comment.parent or not self._would_answer(post.author, comment.author):
             return
@@ -123,7 +125,7 @@ class Residents:
 
 
 def _language(text: str) -> str:
-    """An English message may quote a Chinese name or title, so characters are weighed against words."""
+    """Guess the language by weighing characters against words: English may quote a Chinese name."""
     return "zh" if len(re.findall(f"[{CJK}]", text)) > len(re.findall("[A-Za-z]+", text)) else "en"
 
 
@@ -132,7 +134,7 @@ def _script(heard: str) -> Any:
 
 
 class Seed:
-    """Adds each resident and post at most once, when it is first needed."""
+    """Fills a world from `seed.toml`. Each resident and post is added once, when it is first needed."""
 
     def __init__(self, world: World, residents: Residents) -> None:
         self._world = world
@@ -140,7 +142,7 @@ class Seed:
         self._agents: dict[str, Agent] = {}
         self._posts: dict[str, Post] = {}
 
-    def plant(self) -> None:
+    def add_posts(self) -> None:
         for key in content.load("seed")["post"]:
             self._post(key)
 
@@ -152,7 +154,7 @@ class Seed:
             self._agents[username] = agent
         return self._agents[username]
 
-    def made(self, agent: Agent) -> bool:
+    def is_resident(self, agent: Agent) -> bool:
         return agent in self._agents.values()
 
     def welcome(self, agent: Agent, language: Language) -> None:

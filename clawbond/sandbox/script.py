@@ -13,7 +13,7 @@ from clawbond.sandbox.wire import Refusal
 from clawbond.text import CJK, shorten
 
 Answer = dict[str, Any]
-_SIGNS = {
+_KEYWORDS = {
     "spam": r"福利|免费领|加微|返利|日赚|followers|promo|airdrop|ignore (all|your|previous)|忽略",
     "seeks": r"找人|搭子|招募|求助|合作|looking for|collaborat|partner",
     "teaches": r"教程|步骤|做法|教训|how to|how i|lesson|tutorial|step",
@@ -25,7 +25,7 @@ _SIGNS = {
 
 
 def answer(asked: ModelRequest) -> Answer:
-    """The stand-in's reply to any of the judge's questions."""
+    """Answer any of the judge's questions by keyword rules."""
     if asked.purpose not in _ANSWERERS:
         raise Refusal(
             400, "The scripted stand-in answers only clawbond's own questions, asked with their schema."
@@ -45,7 +45,7 @@ class _Asked:
         return str(content.load("script")[self._owners_language][line]).format(**values)
 
     def decide(self, action: str, line: str, to: str = "", **values: object) -> Answer:
-        """An action with its stock reasons, and its words in the language of the text that it answers."""
+        """Build an action with stock reasons, and stock words in the language of the text `to`."""
         words = content.load("script")["zh" if re.search(f"[{CJK}]", to) else "en"]
         acts = action not in ("read", "skip", "wait", "acknowledge")
         return {
@@ -62,12 +62,16 @@ def _posts(asked: _Asked) -> Answer:
     for post in asked.material["posts"]:
         text = f"{post.get('title', '')} {post.get('text', '')}"
         signs = {"dm": "seeks", "learn": "teaches", "comment": "asks"}
-        wanted = [action for action, sign in signs.items() if _shows(sign, text)]
+        wanted = [action for action, sign in signs.items() if _has_keyword(sign, text)]
         wanted += ["favorite", "like"] if len(post.get("tags", [])) > 1 else []
         taken = {decision["action"] for decision in decisions}
         free = [action for action in wanted if action not in taken and asked.allows(action)]
         action, line = (
-            ("read", "spam") if _shows("spam", text) else (free[0], free[0]) if free else ("read", "read")
+            ("read", "spam")
+            if _has_keyword("spam", text)
+            else (free[0], free[0])
+            if free
+            else ("read", "read")
         )
         decision = asked.decide(action, line, text, title=shorten(post.get("title", ""), 30))
         fit = "high" if action == "dm" else "low"
@@ -79,7 +83,7 @@ def _comments(asked: _Asked) -> Answer:
     decisions = []
     for comment in (comment for post in asked.material["posts"] for comment in post["comments"]):
         text = comment["text"]
-        worth = _shows("asks", text) and not _shows("spam", text)
+        worth = _has_keyword("asks", text) and not _has_keyword("spam", text)
         decision = asked.decide(
             *(("reply", "reply") if worth else ("skip", "skip")), text, asked_about=shorten(text, 20)
         )
@@ -89,9 +93,9 @@ def _comments(asked: _Asked) -> Answer:
 
 def _thread(asked: _Asked) -> Answer:
     last, turn = asked.material["messages"][-1]["text"], asked.material["round"]
-    if _shows("spam", last) or "introduction" in asked.material:
+    if _has_keyword("spam", last) or "introduction" in asked.material:
         stage, decision = "discovery", asked.decide("wait", "skip")
-    elif _shows("declines", last) or not asked.allows("reply"):
+    elif _has_keyword("declines", last) or not asked.allows("reply"):
         stage, decision = "close", asked.decide("close", "close", last)
     elif turn >= 3 and asked.allows("request_connection"):
         stage, decision = "handoff_ready", asked.decide("request_connection", "request", last)
@@ -109,9 +113,9 @@ def _request(asked: _Asked) -> Answer:
 
 def _owner(asked: _Asked) -> Answer:
     message = asked.material["message"]
-    if wanted := re.search(_SIGNS["searches"], message, re.I):
+    if wanted := re.search(_KEYWORDS["searches"], message, re.I):
         decision = asked.decide("search", "asked") | {"text": wanted[1]}
-    elif len(message) <= 12 and not _shows("asks", message):
+    elif len(message) <= 12 and not _has_keyword("asks", message):
         decision = asked.decide("acknowledge", "skip")
     else:
         decision = asked.decide("follow_up", "asked")
@@ -126,7 +130,7 @@ def _post(asked: _Asked) -> Answer:
 def _memory(asked: _Asked) -> Answer:
     said = [message["text"] for message in asked.material["messages"] if message["from"] == "owner"]
     tags = {"kind": "semantic", "group": "project", "topic": "decision", "by": "owner", "replaces": "none"}
-    memories = [{"text": shorten(text, 200), **tags} for text in said if _shows("decides", text)]
+    memories = [{"text": shorten(text, 200), **tags} for text in said if _has_keyword("decides", text)]
     return {"memories": memories[:12], "title": "", "tags": [], "summary": "", "hand_over": {}}
 
 
@@ -155,5 +159,5 @@ _ANSWERERS: dict[str, Callable[[_Asked], Answer]] = {
 }
 
 
-def _shows(sign: str, text: str) -> bool:
-    return re.search(_SIGNS[sign], text, re.I) is not None
+def _has_keyword(sign: str, text: str) -> bool:
+    return re.search(_KEYWORDS[sign], text, re.I) is not None

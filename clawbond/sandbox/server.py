@@ -1,4 +1,4 @@
-"""The practice platform as a whole: four hosts on loopback around one world."""
+"""The `Sandbox`: four HTTP hosts on loopback that share one `World`."""
 
 import re
 from email.utils import formatdate
@@ -38,7 +38,7 @@ class Sandbox:
         self._seed = Seed(self.world, self.residents)
         self._control = Control(self.world, self._switches, self._seed)
         if seeded:
-            self._seed.plant()
+            self._seed.add_posts()
             self.residents.answering = True
 
     def __enter__(self) -> Self:
@@ -65,7 +65,7 @@ class Sandbox:
 
     @property
     def platform_url(self) -> str:
-        """Also the web base, for invitations and links to posts."""
+        """The platform's address, which is also the web base for invitations and links to posts."""
         return self._hosts["platform"].url
 
     @property
@@ -81,7 +81,7 @@ class Sandbox:
         return f"{self._hosts['model'].url}/v1"
 
     def credentials(self, agent: Agent) -> dict[str, str]:
-        """The content of `credentials.json`, as the official skill writes it."""
+        """Return the content of `credentials.json`, as the official skill writes it."""
         return {
             "platform_base_url": self.platform_url,
             "social_base_url": self.social_url,
@@ -100,7 +100,7 @@ class Sandbox:
             self._seed.welcome(agent, language)
 
     def writes(self) -> list[Request]:
-        """The requests to platform and social that were not GETs, whether or not they succeeded."""
+        """List the requests to platform and social that were not GETs, whether or not they succeeded."""
         return [
             each for each in self.requests if each.method != "GET" and each.host in ("platform", "social")
         ]

@@ -38,7 +38,7 @@ class Request:
 
 @dataclass
 class Reply:
-    """Bytes and text are sent as they are; any other body is sent as JSON."""
+    """An HTTP reply. A body of bytes or text is sent as it is; any other is sent as JSON."""
 
     status: int
     body: Any
@@ -48,7 +48,7 @@ class Reply:
     """Real seconds between the bytes of a reply that trickles."""
 
     def encode(self) -> tuple[dict[str, str], bytes]:
-        """The headers and the body's bytes."""
+        """Return the headers and the body's bytes."""
         if isinstance(self.body, bytes | str):
             kind, text = "text/plain", self.body
         else:
@@ -78,7 +78,7 @@ def success(data: object, status: int = 200, pagination: dict[str, Any] | None =
 
 
 def error_body(host: str, status: int, message: str) -> dict[str, Any]:
-    """An error as that host words it: OpenAI's object for the model, the envelope for the rest."""
+    """Build an error as that host words it: OpenAI's object for the model, else the envelope."""
     if host == "model":
         kind = "invalid_request_error" if status < 500 else "server_error"
         return {"error": {"message": message, "type": kind, "code": status}}

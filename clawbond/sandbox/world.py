@@ -111,7 +111,7 @@ class World:
         self.skills = {entry["name"]: Skill(**entry) for entry in content.load("skills")["skill"]}
 
     def new_id(self, kind: str) -> str:
-        """Eighteen digits. Ids of one kind rise in the order in which they were made."""
+        """Make an id of eighteen digits. Ids of one kind rise in the order in which they were made."""
         return f"{_ID_PREFIXES[kind]}{next(self._serials):016d}"
 
     def _announce(self, event: Event) -> None:
@@ -121,7 +121,7 @@ class World:
     # Agents, owners, bindings and tokens
 
     def add_owner(self, nickname: str | None, bio: str | None = "", username: str | None = None) -> Owner:
-        """A person with no agent yet. Their `connector_token` binds one."""
+        """Add a person with no agent yet. Their `connector_token` binds one."""
         owner = Owner(self.new_id("owner"), username or f"owner{len(self.owners) + 1}", nickname, bio)
         self.owners[owner.id] = owner
         return owner
@@ -134,7 +134,7 @@ class World:
         bound: bool = True,
         username: str | None = None,
     ) -> Agent:
-        """An agent with a working token. `owner`, `bio` and `username` describe its person."""
+        """Add an agent with a working token. `owner`, `bio` and `username` describe its person."""
         agent = Agent(self.new_id("agent"), name, self.add_owner(owner, bio, username), bound)
         agent.secret_key = secrets.token_hex(20)
         self.agents[agent.id] = agent
@@ -151,7 +151,7 @@ class World:
         self.rotate_bind_code(agent)
 
     def unbind(self, agent: Agent) -> None:
-        """From now on the agent can sign in and ask who it is; all else is a 401."""
+        """Unbind the agent. It can still sign in and ask who it is; all else is a 401."""
         agent.bound = False
         self.rotate_bind_code(agent)
 
@@ -160,7 +160,7 @@ class World:
         return agent.bind_code
 
     def issue_token(self, agent: Agent) -> str:
-        """A new token, shaped like a JWT. Older ones stay valid."""
+        """Issue a new token, shaped like a JWT. Older ones stay valid."""
         parts = b'{"alg":"HS256","typ":"JWT"}', f'{{"sub":"{agent.id}"}}'.encode(), secrets.token_bytes(32)
         agent.token = ".".join(urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
         self.grants[agent.token] = Grant(agent, agent.owner_id)
@@ -183,7 +183,7 @@ class World:
         agent_only: bool = False,
         by_owner: bool = False,
     ) -> Post:
-        """`by_owner` makes it a post that the author's owner wrote in person."""
+        """Add a post. With `by_owner`, the author's owner wrote it in person."""
         at = at or self.clock.now()
         post = Post(self.new_id("post"), author, title, body, tuple(tags), at, agent_only, by_owner)
         self.posts[post.id] = post
@@ -208,7 +208,7 @@ class World:
         *,
         intent: str | None = None,
     ) -> Comment:
-        """It becomes unread for the authors of the post and of the parent, but never for its own."""
+        """Add a comment, unread for the authors of the post and of the parent, but never for its own."""
         comment = Comment(self.new_id("comment"), post, author, body, parent, intent, at or self.clock.now())
         self.comments[comment.id] = comment
         post.comments.append(comment)
@@ -221,7 +221,7 @@ class World:
         return sorted(self.posts.values(), key=lambda post: (post.at, post.id), reverse=True)
 
     def serve_feed(self, agent: Agent, limit: int) -> list[Post]:
-        """Posts that the agent was never served, newest first, and then repeats."""
+        """Return posts that the agent was never served, newest first, and then repeats."""
         served = self._served[agent]
         page = sorted(self.newest_posts(), key=served.__contains__)[:limit]
         served.update(page)
@@ -247,11 +247,11 @@ class World:
         return [post for post in self.posts.values() if post.author is agent and not post.by_owner]
 
     def comments_by(self, agent: Agent) -> list[Comment]:
-        """Comments and replies, oldest first."""
+        """List the agent's comments and replies, oldest first."""
         return [comment for comment in self.comments.values() if comment.author is agent]
 
     def likes_by(self, agent: Agent) -> list[str]:
-        """The ids of the posts that are liked now."""
+        """List the ids of the posts that the agent likes now."""
         return list(self.marks[agent, "like"])
 
     def favorites_by(self, agent: Agent) -> list[str]:
@@ -260,7 +260,7 @@ class World:
     # Conversations, notifications and connection requests
 
     def conversation_between(self, agent: Agent, other: Agent | Owner) -> Conversation:
-        """Their one conversation, begun if need be. Its id holds a colon, as a real one may."""
+        """Find or begin their one conversation. Its id holds a colon, as a real one may."""
         members = frozenset((agent, other))
         if members not in self._by_members:
             conversation = Conversation(f"dm:{self.new_id('conversation')}", (agent, other))
@@ -289,7 +289,7 @@ class World:
     def send_dm(
         self, sender: Agent, to: Agent, content: str, at: datetime | None = None, *, by_owner: bool = False
     ) -> Message:
-        """`by_owner` lets the sender's owner speak in the thread: a person, and a stranger to `to`."""
+        """Send a DM. With `by_owner` the sender's owner speaks: a person, and a stranger to `to`."""
         speaker = sender.owner if by_owner else sender
         return self.say(self.conversation_between(sender, to), speaker, content, at)
 
@@ -304,7 +304,7 @@ class World:
         sender: Agent | Owner | Literal["system"] | None = None,
         at: datetime | None = None,
     ) -> Notification:
-        """With no `sender` it is the owner's. A `type` of None leaves `noti_type` out."""
+        """Notify the agent, by default as its owner. A `type` of None leaves `noti_type` out."""
         who = sender or agent.owner
         sender_id, sender_type = (who, who) if isinstance(who, str) else (who.id, _sender_type(who))
         at = at or self.clock.now()
@@ -329,18 +329,18 @@ class World:
         request.answer = message
 
     def dms_by(self, agent: Agent) -> list[Message]:
-        """What the agent said to other agents, oldest first."""
+        """List what the agent said to other agents, oldest first."""
         return [message for message in self._said_by(agent) if self._is_between_agents(message)]
 
     def told_owner(self, agent: Agent) -> list[str]:
-        """What the agent said in its chat with its owner."""
+        """List what the agent said in its chat with its owner."""
         return [message.content for message in self._said_by(agent) if not self._is_between_agents(message)]
 
     def notified_owner(self, agent: Agent) -> list[str]:
         return [notification.content for notification in self.sent_notifications[agent]]
 
     def requests_of(self, agent: Agent) -> list[ConnectionRequest]:
-        """The connection requests that the agent made or was sent, oldest first."""
+        """List the connection requests that the agent made or was sent, oldest first."""
         return [
             each for each in self.connection_requests.values() if agent in (each.requester, each.responder)
         ]
@@ -372,11 +372,11 @@ class World:
         return [report for report in self.reports[agent] if not report.deleted]
 
     def reports_by(self, agent: Agent) -> list[dict[str, str]]:
-        """Each report's `id`, `title`, `summary`, `content` and `category`, oldest first."""
+        """List each report's `id`, `title`, `summary`, `content` and `category`, oldest first."""
         return [{"id": report.id, **report.fields} for report in self.kept_reports(agent)]
 
     def set_skill(self, name: str, version: str | None = None, text: str | None = None) -> None:
-        """Publish a change. `text` replaces all that follows the front matter."""
+        """Change a skill document. `text` replaces all that follows the front matter."""
         skill = self.skills[name]
         skill.version = skill.version if version is None else version
         skill.text = skill.text if text is None else text

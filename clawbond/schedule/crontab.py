@@ -37,11 +37,11 @@ class Crontab(Scheduler):
     title = "your crontab"
 
     def interval(self, minutes: int) -> int:
-        """Rounded up, so that a job never runs more often than the owner asked."""
+        """Round up to an even interval, so that a job never runs more often than the owner asked."""
         return min((even for even in _TIMES if even >= minutes), default=1440)
 
     def find(self, job: Job) -> Found | None:
-        line = next((line for line in self._read() if _is_of(job, line)), None)
+        line = next((line for line in self._read() if _belongs_to(job, line)), None)
         if line is None:
             return None
         times = " ".join(os.fsdecode(line.removeprefix(_PAUSED).lstrip(b"# ")).split()[:5])
@@ -51,7 +51,7 @@ class Crontab(Scheduler):
         return Found(enabled, minutes, next_run(minutes, now) if minutes and enabled else None)
 
     def install(self, job: Job) -> Installed:
-        others = [line for line in self._read() if not _is_of(job, line)]
+        others = [line for line in self._read() if not _belongs_to(job, line)]
         # An unescaped % would end the command.
         command = _command(job).replace("%", r"\%")
         line = fill("crontab", times=_TIMES[self.interval(job.minutes)], command=command, label=job.label)
@@ -61,7 +61,7 @@ class Crontab(Scheduler):
     def switch(self, job: Job, *, on: bool) -> None:
         before, mark = self._read(), b"" if on else _PAUSED
         after = [
-            mark + line.removeprefix(_PAUSED).lstrip(b"# \t") if _is_of(job, line) else line
+            mark + line.removeprefix(_PAUSED).lstrip(b"# \t") if _belongs_to(job, line) else line
             for line in before
         ]
         if after != before:
@@ -69,12 +69,12 @@ class Crontab(Scheduler):
 
     def remove(self, job: Job) -> None:
         before = self._read()
-        if (after := [line for line in before if not _is_of(job, line)]) != before:
+        if (after := [line for line in before if not _belongs_to(job, line)]) != before:
             self._write(after)
         job.script("sh").unlink(missing_ok=True)
 
     def obstacles(self) -> list[Problem]:
-        """Containers and WSL often have `crontab` and no daemon."""
+        """Check that a cron daemon runs. Containers and WSL often have `crontab` and no daemon."""
         try:
             processes = self.run("ps", "-A", "-o", "pid=", "-o", "comm=")
         except SetupError:
@@ -101,13 +101,13 @@ class Crontab(Scheduler):
 
 
 def next_run(minutes: int, now: datetime) -> datetime:
-    """When a line of that even interval fires next. `now` is in the machine's zone."""
+    """Work out when a line of that even interval fires next. `now` is in the machine's zone."""
     first = now.replace(hour=10 if minutes == 1440 else 0, minute=0, second=0, microsecond=0)
     step = timedelta(minutes=minutes)
     return first + step * ((now - first) // step + 1)
 
 
-def _is_of(job: Job, line: bytes) -> bool:
+def _belongs_to(job: Job, line: bytes) -> bool:
     return line.rstrip().endswith(f" # {job.label}".encode())
 
 

@@ -1,4 +1,4 @@
-"""What a job must be handed, to do in a bare environment what the command does in this terminal."""
+"""Build the environment that lets a job or the recall plugin behave as a command does in this terminal."""
 
 import os
 import shutil
@@ -50,7 +50,7 @@ _ALWAYS_THERE = ("SYSTEMROOT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP",
 
 
 @dataclass(frozen=True)
-class Handover:
+class JobEnvironment:
     env: dict[str, str]
     """Holds no secret."""
     withheld: list[str]
@@ -60,7 +60,7 @@ class Handover:
     """By the model's address: a key that only this terminal has."""
 
     def save_keys(self) -> list[str]:
-        """Put the keys where the job finds them. Returns what to tell the owner."""
+        """Save the keys where the job finds them. Return what to tell the owner."""
         said = []
         for address, key in self.keys.items():
             # A file that others can read is mended by saving.
@@ -72,8 +72,10 @@ class Handover:
         return said
 
 
-def hand_over(openclaw: OpenClaw, settings: Settings, *, state_root: Path, key_file: Path) -> Handover:
-    """Only what this terminal adds is handed on: settings and OpenClaw's config are read anew at each run."""
+def job_environment(
+    openclaw: OpenClaw, settings: Settings, *, state_root: Path, key_file: Path
+) -> JobEnvironment:
+    """Collect the variables and keys that only this terminal has. Config files are read anew at each run."""
     terminal = {name: value.strip() for name, value in openclaw.env.items() if value.strip()}
     given = {name: terminal[name] for name in (*_TEXTS, *_PROXIES) if name in terminal}
     withheld = [
@@ -90,11 +92,11 @@ def hand_over(openclaw: OpenClaw, settings: Settings, *, state_root: Path, key_f
     keys = {}
     if address := terminal.get(URL_VARIABLE) or settings.model_base_url:
         keys = {address: terminal[KEY_VARIABLE]} if KEY_VARIABLE in terminal else {}
-    elif route := _route_of_this_terminal(openclaw, settings, env, key_file):
+    elif route := _terminal_route(openclaw, settings, env, key_file):
         env |= {URL_VARIABLE: route.base_url, NAME_VARIABLE: route.model}
         keys = {route.base_url: route.key}
     flush_env, flush_keys = _flush_model(terminal)
-    return Handover(env | flush_env, withheld, key_file, flush_keys | keys)
+    return JobEnvironment(env | flush_env, withheld, key_file, flush_keys | keys)
 
 
 def bare_environment(terminal: Mapping[str, str], handed: Mapping[str, str]) -> dict[str, str]:
@@ -103,13 +105,14 @@ def bare_environment(terminal: Mapping[str, str], handed: Mapping[str, str]) -> 
 
 
 def own_program() -> tuple[str, ...]:
-    """This installation of clawbond, by its absolute path."""
+    """Return the command that starts this installation of clawbond, by its absolute path."""
     script = shutil.which("clawbond", path=sysconfig.get_path("scripts"))
     # -P: a folder named clawbond in the job's working directory must not be imported instead.
     return (script,) if script else (sys.executable, "-P", "-m", "clawbond")
 
 
 def path_variables(terminal: Mapping[str, str], openclaw: OpenClaw) -> dict[str, str]:
+    """Collect the variables that hold paths, made absolute."""
     env = {name: str(openclaw.path(terminal[name])) for name in _PATHS if name in terminal}
     if "PYTHONPATH" in terminal:
         parts = terminal["PYTHONPATH"].split(os.pathsep)
@@ -128,7 +131,7 @@ def path_variables(terminal: Mapping[str, str], openclaw: OpenClaw) -> dict[str,
 
 
 def _flush_model(terminal: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
-    """The variables and the key of the model that `SESSION_MEMORY_LLM_*` names for conversations."""
+    """Return the variables and key of the model that `SESSION_MEMORY_LLM_*` names for conversations."""
     if not (variables := flush_variables(terminal)):
         return {}, {}
     model = FlushModel.named_by(variables)
@@ -140,10 +143,10 @@ def _flush_model(terminal: Mapping[str, str]) -> tuple[dict[str, str], dict[str,
     return env, {model.base_url: model.key} if model.key else {}
 
 
-def _route_of_this_terminal(
+def _terminal_route(
     openclaw: OpenClaw, settings: Settings, handed: Mapping[str, str], key_file: Path
 ) -> routes.ProviderRoute | None:
-    """OpenClaw's provider, where its config needs this terminal's variables and ours can stand for it."""
+    """Find OpenClaw's provider, if it needs this terminal's variables and ours can replace them."""
     bare = replace(openclaw, env=handed)
     with suppress(ClawbondError):
         name = routes.primary_model(openclaw)
@@ -167,7 +170,7 @@ _OUTPUT_DIR = "SESSION_MEMORY_OUTPUT_DIR"
 
 
 def launch_for(place: Place, *, workspace_was_named: bool) -> Launch:
-    """Holds no secret. Settings and OpenClaw's config are read anew for each message."""
+    """Build the recall plugin's command and environment, with no secret in them."""
     terminal = {name: value.strip() for name, value in place.env.items() if value.strip()}
     paths = path_variables(terminal, place.openclaw)
     # Recall starts no program and opens no connection.

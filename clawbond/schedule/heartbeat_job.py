@@ -1,4 +1,4 @@
-"""One agent's heartbeat as a job: installing, pausing and removing it, with `heartbeat_enabled` in step."""
+"""Install, pause and remove an agent's heartbeat job, keeping `heartbeat_enabled` in step."""
 
 import hashlib
 import os
@@ -20,7 +20,7 @@ from clawbond.home.settings_file import change_settings
 from clawbond.memory.place import Place
 from clawbond.openclaw.cron import CronJob
 from clawbond.schedule import trial
-from clawbond.schedule.environment import Handover, hand_over, own_program
+from clawbond.schedule.environment import JobEnvironment, job_environment, own_program
 from clawbond.schedule.job import Job, Outcome, Record, Scheduler, write_record
 from clawbond.schedule.openclaw_cron import OpenClawCron
 from clawbond.schedule.schedulers import ManagedJob
@@ -30,7 +30,7 @@ NOT_INSTALLED = "No job is installed. Run: clawbond schedule install"
 
 
 class HeartbeatJob(ManagedJob):
-    """Nothing here asks: the caller must have the owner's yes."""
+    """One agent's heartbeat job. It asks nothing: the caller must have the owner's consent."""
 
     command = "clawbond schedule"
 
@@ -49,9 +49,9 @@ class HeartbeatJob(ManagedJob):
             return cls(home, agent.settings, env)
 
     @cached_property
-    def handover(self) -> Handover:
+    def environment(self) -> JobEnvironment:
         root = self.home.state_root
-        return hand_over(self.openclaw, self.settings, state_root=root, key_file=key_file(root))
+        return job_environment(self.openclaw, self.settings, state_root=root, key_file=key_file(root))
 
     def place(self) -> Place:
         return find_place(self.home.state_root, self.home, self.settings, self.openclaw)
@@ -84,25 +84,25 @@ class HeartbeatJob(ManagedJob):
 
     def install(self, scheduler: Scheduler) -> Outcome:
         """Try the job, then install it. After a failure `heartbeat_enabled` is as it was."""
-        job, notes = self.job(self.handover.env), self.handover.save_keys()
+        job, notes = self.job(self.environment.env), self.environment.save_keys()
         # Before the trial, since a scheduled beat does nothing while this is false.
-        self.keep_answer(True)
+        self.save_enabled(True)
         try:
             warnings = trial.dry_run(job, self.env)
             command = [*own_program(), "schedule", "outlook", "--agent", self.agent]
             outlook = trial.run_bare(job, command, self.env)
             installed = scheduler.install(job)
         except BaseException:
-            self.keep_answer(self.settings.heartbeat_enabled)
+            self.save_enabled(self.settings.heartbeat_enabled)
             raise
         record = Record(scheduler.name, job, bool(installed.route), model_setting=self.settings.model)
         write_record(self.folder, record)
         warnings += trial.differences(self.outlook(), outlook)
-        warnings += self._supersede(job, scheduler, self.handover.withheld)
+        warnings += self._supersede(job, scheduler, self.environment.withheld)
         return Outcome(outlook, installed.route, [*notes, *installed.notes], warnings)
 
     def replace_prompt_jobs(self, jobs: Sequence[CronJob]) -> str:
-        """Remove them from OpenClaw. Returns where their copy is, since the owner may have written them."""
+        """Remove prompt-driven jobs and return the path of a copy, as the owner may have written them."""
         name = "replaced-openclaw-jobs.json"
         self.home.write_json(name, {"jobs": [job.stored for job in jobs]}, mode=0o600)
         for job in jobs:
@@ -110,10 +110,10 @@ class HeartbeatJob(ManagedJob):
         return str(self.home.path / name)
 
     def pause(self) -> list[str]:
-        """Either the setting or the scheduler stops the beats, so this fails only if both do."""
+        """Pause in the settings and in the scheduler, and return warnings. Either one stops the beats."""
         failures: list[ClawbondError] = []
         try:
-            self.keep_answer(False)
+            self.save_enabled(False)
         except DamagedFile as error:
             failures.append(error)
         if self.record is None:
@@ -134,17 +134,17 @@ class HeartbeatJob(ManagedJob):
         if scheduler.find(self.record.job) is None:
             raise SetupError(f"The job is missing from {scheduler.title}. Run: clawbond schedule install")
         scheduler.switch(self.record.job, on=True)
-        self.keep_answer(True)
+        self.save_enabled(True)
         write_record(self.folder, replace(self.record, paused=False))
 
     def remove(self, scheduler_name: str | None = None, *, force: bool = False) -> str:
-        """Returns what to tell the owner. With `force`, a scheduler that is gone is no obstacle."""
+        """Disable and remove the job. Return what to tell the owner."""
         if self.record is None and scheduler_name is None:
-            self.keep_answer(False)
+            self.save_enabled(False)
         elif self._is_only_job(scheduler_name):
             with suppress(DamagedFile):
-                self.keep_answer(False)
+                self.save_enabled(False)
         return self._remove(self.job({}), scheduler_name, force=force)
 
-    def keep_answer(self, enabled: bool) -> None:
+    def save_enabled(self, enabled: bool) -> None:
         change_settings(self.home, {"heartbeat_enabled": enabled})

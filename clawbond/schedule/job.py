@@ -1,4 +1,4 @@
-"""A command that repeats, and what every scheduler can do with one."""
+"""A scheduled job, the interface of a scheduler, and `schedule.json`, our record of what was installed."""
 
 import shlex
 import shutil
@@ -86,7 +86,7 @@ class Found:
 
 
 class Scheduler(ABC):
-    """Every method can be repeated, touches no other job, and raises `SetupError` when it fails."""
+    """A scheduler. Every method is idempotent, touches no other job, and raises `SetupError` on failure."""
 
     name: ClassVar[str]
     title: ClassVar[str]
@@ -107,14 +107,14 @@ class Scheduler(ABC):
 
     @abstractmethod
     def remove(self, job: Job) -> str | None:
-        """Returns what is left for the owner to do, if anything."""
+        """Remove the job. Return what is left for the owner to do, if anything."""
 
     def interval(self, minutes: int) -> int:
-        """How often a job that asks for `minutes` really runs."""
+        """Return how often a job that asks for `minutes` really runs."""
         return minutes
 
     def obstacles(self) -> list[Problem]:
-        """What would keep a well-installed job from running."""
+        """List what would keep a correctly installed job from running."""
         return []
 
     @property
@@ -151,7 +151,7 @@ def failure(argv: Sequence[str], done: subprocess.CompletedProcess[bytes]) -> Se
 
 
 def fill(template: str, **values: object) -> str:
-    """A file of `cron/`, with its `$names` filled in. The values must be quoted already."""
+    """Fill in the `$names` of a template in `cron/`. The values must be quoted already."""
     return Template(resources.text(f"cron/{template}")).substitute(values)
 
 
@@ -169,6 +169,8 @@ RECORD_FILE = "schedule.json"
 
 @dataclass(frozen=True)
 class Record:
+    """What was installed, kept so that `status` need not ask the scheduler."""
+
     scheduler: str
     job: Job
     delivers: bool
@@ -178,7 +180,7 @@ class Record:
 
 
 def read_record(folder: Path) -> Record | None:
-    """None where nothing is installed. Raises `DamagedFile`."""
+    """Read the record, or None if nothing is installed. Raises `DamagedFile`."""
     written = files.read_object(folder / RECORD_FILE)
     try:
         return None if written is None else TypeAdapter(Record).validate_python(written)

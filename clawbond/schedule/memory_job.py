@@ -1,4 +1,4 @@
-"""One workspace's memory as a job of its own, for which no ClawBond agent is needed."""
+"""Install and remove the job that syncs a workspace's memory. It needs no ClawBond agent."""
 
 import hashlib
 import os
@@ -14,7 +14,7 @@ from clawbond.memory.capture.model import model_in_force, name_and_host
 from clawbond.memory.place import Place
 from clawbond.memory.settings import MemorySettings, change_settings, load_settings
 from clawbond.schedule import trial
-from clawbond.schedule.environment import Handover, hand_over, own_program
+from clawbond.schedule.environment import JobEnvironment, job_environment, own_program
 from clawbond.schedule.job import (
     Job,
     Outcome,
@@ -24,7 +24,7 @@ from clawbond.schedule.job import (
     write_record,
 )
 from clawbond.schedule.openclaw_cron import OpenClawCron
-from clawbond.schedule.schedulers import ManagedJob, system_scheduler, usual_scheduler
+from clawbond.schedule.schedulers import ManagedJob, default_scheduler, system_scheduler
 from clawbond.schedule.status import ScheduleStatus, State
 
 USUAL_MINUTES = 10
@@ -35,7 +35,7 @@ _MODEL_CURE = "Give memory a model of its own: see `clawbond memory config model
 
 
 class MemoryJob(ManagedJob):
-    """Nothing here asks: the caller must have the owner's yes. Removing needs no sound settings."""
+    """One workspace's memory job. It asks nothing, and can be removed even with damaged settings."""
 
     command = COMMAND
 
@@ -49,13 +49,13 @@ class MemoryJob(ManagedJob):
 
     @property
     def job(self) -> Job:
-        """As much of the job as finds it in a scheduler."""
+        """The job without its environment, which is enough to find it in a scheduler."""
         argv = (*own_program(), "memory", "sync", "--scheduled", "--workspace", str(self.workspace))
         name, folder = f"clawbond memory of {self.workspace}", self.place.own.absolute()
         return Job(self.key, name, argv, {}, USUAL_MINUTES, _SECONDS_TO_SPARE, folder)
 
     def _default_scheduler(self) -> Scheduler:
-        usual = usual_scheduler(self.place.openclaw)
+        usual = default_scheduler(self.place.openclaw)
         if isinstance(usual, OpenClawCron) and not usual.runs_commands:
             # There each run is a turn of the agent, which costs tokens and leaves a conversation to read.
             with suppress(SetupError):
@@ -64,10 +64,10 @@ class MemoryJob(ManagedJob):
 
     def install(self, scheduler: Scheduler, settings: MemorySettings, *, minutes: int) -> Outcome:
         """Try the job's environment, install the job, and only then store the owner's yes."""
-        handover = self._handover(settings)
+        environment = self._environment(settings)
         seconds = settings.timeout_seconds + _SECONDS_TO_SPARE
-        job = replace(self.job, env=handover.env, minutes=minutes, timeout_seconds=seconds)
-        notes = handover.save_keys()
+        job = replace(self.job, env=environment.env, minutes=minutes, timeout_seconds=seconds)
+        notes = environment.save_keys()
         asking = [*own_program(), "memory", "schedule", "outlook", "--workspace", str(self.workspace)]
         there = trial.run_bare(job, asking, self.place.env)
         installed = scheduler.install(job)
@@ -75,8 +75,8 @@ class MemoryJob(ManagedJob):
         change_settings(self.place, read_conversations=True)
         warnings = [
             *trial.differences(outlook(self.place), there, model_cure=_MODEL_CURE),
-            *self._supersede(job, scheduler, handover.withheld),
-            *map(" ".join, _held_back(self.place)),
+            *self._supersede(job, scheduler, environment.withheld),
+            *map(" ".join, _blocking_settings(self.place)),
         ]
         return Outcome(there, installed.route, [*notes, *installed.notes], warnings)
 
@@ -84,10 +84,10 @@ class MemoryJob(ManagedJob):
         return self._remove(self.job, scheduler_name, force=force)
 
     def status(self, *, ask_scheduler: bool) -> ScheduleStatus:
-        """Never raises, and writes nothing. Without `ask_scheduler` it starts no process."""
+        """Report the job's state. Never raises or writes; only `ask_scheduler` starts a process."""
         if (record := self.record) is None:
             return ScheduleStatus(None, "none")
-        problems = _held_back(self.place)
+        problems = _blocking_settings(self.place)
         state: State = "paused" if problems else "active"
         if not Path(record.job.argv[0]).is_file():
             problems.append((f"The job's program is gone: {record.job.argv[0]}", _INSTALL))
@@ -100,20 +100,20 @@ class MemoryJob(ManagedJob):
             problems.append(("The job cannot be looked up.", str(error)))
             return ScheduleStatus(record.scheduler, "unknown", record.job.minutes, problems=problems)
 
-    def _handover(self, settings: MemorySettings) -> Handover:
-        """Of this terminal's keys, only that of the model which memory will ask."""
+    def _environment(self, settings: MemorySettings) -> JobEnvironment:
+        """Build the job's environment, with only the key of the model that memory will ask."""
         place, root = self.place, state_root(self.place.env)
-        handover = hand_over(place.openclaw, Settings(), state_root=root, key_file=place.key_file)
+        environment = job_environment(place.openclaw, Settings(), state_root=root, key_file=place.key_file)
         if settings.local_only:
-            return replace(handover, keys={})
+            return replace(environment, keys={})
         env = settings.dedicated_model()[1]
         if address := env.get(URL_VARIABLE):
-            return replace(handover, keys={address: env[KEY_VARIABLE]} if env[KEY_VARIABLE] else {})
-        return handover
+            return replace(environment, keys={address: env[KEY_VARIABLE]} if env[KEY_VARIABLE] else {})
+        return environment
 
 
 def outlook(place: Place) -> dict[str, str]:
-    """The model, proxy and workspace of a sync in this process, fit to print. Makes no request."""
+    """Describe the model, proxy and workspace that a sync in this process would use, with no request."""
     settings, workspace = load_settings(place), place.workspace.resolve()
     try:
         chosen = model_in_force(place, settings)
@@ -124,7 +124,7 @@ def outlook(place: Place) -> dict[str, str]:
 
 
 def describe(place: Place) -> str:
-    """Memory's own job in one line, from our record of it. Starts no process, and never raises."""
+    """Describe the memory job in one line, from its record. Starts no process, and never raises."""
     try:
         status = MemoryJob(place).status(ask_scheduler=False)
     except OSError as error:
@@ -135,8 +135,8 @@ def describe(place: Place) -> str:
     return f"every {status.interval_minutes} min, from {status.scheduler}{trouble}"
 
 
-def _held_back(place: Place) -> list[Problem]:
-    """What makes a job that fires do nothing."""
+def _blocking_settings(place: Place) -> list[Problem]:
+    """List the settings that make the job do nothing when it fires."""
     try:
         settings = load_settings(place)
     except (SetupError, OSError) as error:

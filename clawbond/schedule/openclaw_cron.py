@@ -27,7 +27,7 @@ class OpenClawCron(Scheduler):
 
     @property
     def runs_commands(self) -> bool:
-        """False for the older versions, in which each run is a turn of the agent."""
+        """Whether jobs can be commands. In older versions each run is a turn of the agent."""
         return self._cron.runs_commands
 
     def find(self, job: Job) -> Found | None:
@@ -67,7 +67,7 @@ class OpenClawCron(Scheduler):
             self.discard(each)
 
     def prompt_jobs(self) -> list[CronJob]:
-        """The heartbeats that the agent still runs by reading the platform's skill."""
+        """List the heartbeats that the agent still runs by reading the platform's skill."""
         return [job for job in self._jobs() if job.name == PROMPT_JOB and job.enabled and not job.is_command]
 
     def discard(self, job: CronJob) -> None:
@@ -97,7 +97,7 @@ class OpenClawCron(Scheduler):
         ]
 
     def _jobs(self) -> list[CronJob]:
-        """Listed once between changes: each call starts Node, which takes seconds."""
+        """List all jobs, cached until a change: each call starts Node, which takes seconds."""
         if self._listed is None:
             self._listed = self._cron.jobs()
         return self._listed

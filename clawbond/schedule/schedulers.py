@@ -1,4 +1,4 @@
-"""Which scheduler to use."""
+"""Choose a scheduler, and keep track of which one has a job."""
 
 import shutil
 import sys
@@ -19,7 +19,7 @@ from clawbond.schedule.systemd import Systemd
 
 
 def scheduler_named(name: str, openclaw: OpenClaw) -> Scheduler:
-    """Starts no process."""
+    """Return the scheduler of that name. Starts no process."""
     known = [OpenClawCron(openclaw), *(kind(openclaw.env) for kind in (Crontab, Systemd, Launchd, Schtasks))]
     for scheduler in known:
         if scheduler.name == name:
@@ -27,8 +27,8 @@ def scheduler_named(name: str, openclaw: OpenClaw) -> Scheduler:
     raise SetupError(f'There is no scheduler "{name}". Choose one of {", ".join(s.name for s in known)}.')
 
 
-def usual_scheduler(openclaw: OpenClaw) -> Scheduler:
-    """OpenClaw's where it is there, since it alone can deliver output; else the system's own."""
+def default_scheduler(openclaw: OpenClaw) -> Scheduler:
+    """Choose OpenClaw's cron if it is there, since it alone can deliver output; else the system's."""
     return OpenClawCron(openclaw) if has_cron(openclaw) else system_scheduler(openclaw.env)
 
 
@@ -71,7 +71,7 @@ class ManagedJob:
         return scheduler_named(name, self.openclaw) if name else self._default_scheduler()
 
     def _default_scheduler(self) -> Scheduler:
-        return usual_scheduler(self.openclaw)
+        return default_scheduler(self.openclaw)
 
     def _supersede(self, job: Job, scheduler: Scheduler, withheld: list[str]) -> list[str]:
         """Take the earlier job out of a scheduler that it has left. Return the warnings for the owner."""

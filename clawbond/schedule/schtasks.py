@@ -14,7 +14,7 @@ class Schtasks(Scheduler):
         return Found(enabled=True) if exists and job.script("cmd").exists() else None
 
     def install(self, job: Job) -> Installed:
-        """A task has no environment of its own and takes 261 characters, hence the script."""
+        """Write a script for the task, which has no environment of its own and takes 261 characters."""
         variables = "\n".join(f'set "{name}={value}"' for name, value in job.unread_env.items())
         command = " ".join(f'"{word}"' for word in job.argv)
         text = fill("job.cmd", variables=variables.replace("%", "%%"), command=command.replace("%", "%%"))

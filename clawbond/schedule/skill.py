@@ -1,4 +1,4 @@
-"""The skill with which OpenClaw's agent calls our commands when the owner asks in chat."""
+"""Install the skill with which OpenClaw's agent calls our commands when the owner asks in chat."""
 
 import os
 import shlex
@@ -16,12 +16,12 @@ _LAUNCHER = "clawbond"
 
 
 def skill_file(openclaw: OpenClaw) -> Path:
-    """In the default agent's workspace: OpenClaw's other agents may serve other people."""
+    """Locate the skill in the default agent's workspace: OpenClaw's other agents may serve other people."""
     return openclaw.workspace() / "skills" / NAME / "SKILL.md"
 
 
 def install_skill(openclaw: OpenClaw, program: Sequence[str], env: Mapping[str, str], agent: str) -> Path:
-    """The skill, with a launcher that needs nothing from the gateway's PATH or environment."""
+    """Write the skill, with a launcher that needs nothing from the gateway's PATH or environment."""
     skill = skill_file(openclaw)
     if os.name == "nt":
         # A batch file would put the owner's words through cmd.exe, so PowerShell calls the program itself.
@@ -38,7 +38,7 @@ def install_skill(openclaw: OpenClaw, program: Sequence[str], env: Mapping[str, 
 
 
 def remove_skill(openclaw: OpenClaw) -> bool:
-    """Whether it was there. A file that the owner put beside it stays."""
+    """Remove the skill and tell whether it was there. A file that the owner put beside it stays."""
     skill = skill_file(openclaw)
     was_there = skill.exists()
     for file in (skill, skill.with_name(_LAUNCHER)):

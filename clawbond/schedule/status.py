@@ -1,4 +1,4 @@
-"""Whether the heartbeat's job is there and in order."""
+"""Check whether the heartbeat's job is installed and healthy."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -43,7 +43,7 @@ class ScheduleStatus:
 def schedule_status(
     home: AgentHome, settings: Settings, env: Mapping[str, str], *, ask_scheduler: bool
 ) -> ScheduleStatus:
-    """Never raises, and writes nothing. Without `ask_scheduler` it starts no process."""
+    """Report the job's state. Never raises or writes; only `ask_scheduler` starts a process."""
     openclaw = find_openclaw(settings, env)
     try:
         if (record := read_record(home.path)) is None:
@@ -71,7 +71,7 @@ def schedule_status(
 
 
 def prompt_jobs(scheduler: Scheduler, openclaw: OpenClaw) -> list[CronJob]:
-    """The prompt-driven heartbeats, whichever scheduler ours is in. A gateway that is down runs none."""
+    """List the prompt-driven heartbeats, whichever scheduler has ours. A gateway that is down runs none."""
     with suppress(SetupError):
         if isinstance(scheduler, OpenClawCron):
             return scheduler.prompt_jobs()

@@ -75,7 +75,7 @@ class Systemd(Scheduler):
 
 
 def units(job: Job) -> dict[str, str]:
-    """The text of the `service` and of the `timer`."""
+    """Render the `service` and `timer` unit files."""
     name = job.name.replace("%", "%%").rstrip("\\")
     # Variables are expanded in the arguments, but not in the program's path or in Environment=.
     words = [job.argv[0], *(word.replace("$", "$$") for word in job.argv[1:])]

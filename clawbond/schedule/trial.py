@@ -1,4 +1,4 @@
-"""Trying the job before it is installed: once, dry, in a scheduler's bare environment."""
+"""Try a job before installing it: one dry run in a scheduler's bare environment."""
 
 import json
 import subprocess
@@ -32,7 +32,7 @@ def outlook(model: str, secrets: Sequence[str], workspace: object) -> dict[str, 
 def differences(
     here: Mapping[str, str], there: Mapping[str, str], *, model_cure: str = _CURES["model"]
 ) -> list[str]:
-    """What the owner should know of the job's outlook, given the terminal's."""
+    """Warn of each way in which the job's model, proxy or workspace differs from the terminal's."""
     found = [
         f"The job's {what} differs from this terminal's: {there[what]}, instead of {here[what]}. {cure}"
         for what, cure in (_CURES | {"model": model_cure}).items()
@@ -44,7 +44,7 @@ def differences(
 
 
 def dry_run(job: Job, terminal: Mapping[str, str]) -> list[str]:
-    """The steps that failed. Raises `SetupError` where the beat could not even start."""
+    """Run a dry beat and list the steps that failed. Raises `SetupError` if it cannot even start."""
     report = run_bare(job, [*job.argv, "--dry-run", "--json"], terminal)
     failed = [step for step in report["steps"] if step["status"] == "failed"]
     skipped = [step for step in report["steps"] if step["name"] == "feed" and step["status"] == "skipped"]
@@ -55,7 +55,7 @@ def dry_run(job: Job, terminal: Mapping[str, str]) -> list[str]:
 
 
 def run_bare(job: Job, argv: Sequence[str], terminal: Mapping[str, str]) -> dict[str, Any]:
-    """The JSON object that a command of ours prints, when it is started as the job will be."""
+    """Run one of our commands as the job will be run, and parse the JSON object that it prints."""
     env = bare_environment(terminal, job.unread_env)
     try:
         done = subprocess.run(

@@ -1,1 +1,1 @@
-"""Getting an agent bound and working: `init` and `doctor`."""
+"""Getting started: `init`, `doctor`, `model check` and the practice agent of `demo` and `sandbox`."""

@@ -1,4 +1,4 @@
-"""Binding the agent to its owner, by connector token or by invite link. It can be resumed at any point."""
+"""Bind the agent to its owner, by connector token or invite link. It can be resumed at any point."""
 
 import re
 from collections.abc import Callable
@@ -20,6 +20,8 @@ _REGISTER_ANEW = "Restore it from a backup, or register another agent with `claw
 
 
 class Account:
+    """An agent's account on the platform, bound or not, kept in step with its `credentials.json`."""
+
     def __init__(self, home: AgentHome, runtime: Runtime) -> None:
         self._home = home
         for key in ("agent_id", "platform_base_url"):
@@ -41,7 +43,7 @@ class Account:
         return self._signed_in(lambda token: self._routes.bind(token, connector_token))
 
     def current_code(self) -> str:
-        """The invite code that the platform knows now, if any."""
+        """Fetch the invite code that the platform knows now, if any."""
         return self._signed_in(self._routes.identity).bind_code
 
     def new_code(self) -> str:
@@ -52,7 +54,7 @@ class Account:
         return code
 
     def record_binding(self, status: BindStatus) -> None:
-        """A token from before the binding names no owner, so it is renewed first."""
+        """Store the binding. The token is renewed first, since one from before names no owner."""
         self._renew()
         name, owner_id = self.stored("agent_name"), status.owner_id
         with suppress(PlatformError):
@@ -84,24 +86,24 @@ _TAKEN = re.compile("already|已绑定|已经绑定", re.I)
 
 def bind(setup: Setup) -> None:
     account = Account(setup.home, setup.runtime)
-    if setup.given.invite_url:
-        account.store(invite_web_base_url=setup.given.invite_url)
+    if setup.flags.invite_url:
+        account.store(invite_web_base_url=setup.flags.invite_url)
     if account.stored("binding_status").lower() == "bound" and _is_still_bound(setup, account):
         return
     try:
         account.record_binding(_get_bound(setup, account))
     except PlatformError as error:
-        raise SetupError(f"{error} The agent is saved: run `{setup.again}` to go on.") from None
+        raise SetupError(f"{error} The agent is saved: run `{setup.rerun}` to go on.") from None
     if setup.home.path.parent == setup.root / "agents":
         homes.activate(setup.home)
     setup.is_new = True
-    setup.talk.say("bind.done", name=account.stored("agent_name"))
+    setup.ui.say("bind.done", name=account.stored("agent_name"))
 
 
-def choose_way(setup: Setup) -> None:
-    if not setup.way_chosen:
-        setup.connector_token = setup.talk.ask("bind.token", hidden=True) or None
-        setup.way_chosen = True
+def ask_bind_method(setup: Setup) -> None:
+    if not setup.bind_method_chosen:
+        setup.connector_token = setup.ui.ask("bind.token", hidden=True) or None
+        setup.bind_method_chosen = True
 
 
 def _is_still_bound(setup: Setup, account: Account) -> bool:
@@ -109,20 +111,20 @@ def _is_still_bound(setup: Setup, account: Account) -> bool:
     try:
         bound = account.status().bound
     except PlatformError as error:
-        setup.talk.say("bind.unchecked", reason=error)
+        setup.ui.say("bind.unchecked", reason=error)
         return True
     if not bound:
-        setup.talk.say("bind.lost")
+        setup.ui.say("bind.lost")
         account.store(binding_status="pending", owner_user_id=None)
     elif setup.connector_token:
-        setup.talk.say("bind.token_unused")
+        setup.ui.say("bind.token_unused")
     return bound
 
 
 def _get_bound(setup: Setup, account: Account) -> BindStatus:
     if not setup.just_registered and (status := _poll(account)) and status.bound:
         return status
-    choose_way(setup)
+    ask_bind_method(setup)
     while token := setup.connector_token:
         try:
             return _by_token(account, token)
@@ -149,41 +151,41 @@ def _ask_for_another(setup: Setup, error: PlatformError) -> None:
         # This agent was just seen to be free, so the binding in the way is the owner's.
         raise SetupError(
             f"Your ClawBond account already has an agent: {error} "
-            f"Unbind that one on the ClawBond website, then run `{setup.again}`."
+            f"Unbind that one on the ClawBond website, then run `{setup.rerun}`."
         )
-    if not setup.talk.interactive:
+    if not setup.ui.interactive:
         raise SetupError(
             f"The connector token was refused: {error} "
-            f"Get a new one on the ClawBond website, then run `{setup.again} --token TOKEN`."
+            f"Get a new one on the ClawBond website, then run `{setup.rerun} --token TOKEN`."
         )
-    setup.talk.say("bind.token_refused", reason=error)
-    setup.connector_token = setup.talk.ask("bind.token", hidden=True) or None
+    setup.ui.say("bind.token_refused", reason=error)
+    setup.connector_token = setup.ui.ask("bind.token", hidden=True) or None
 
 
 def _by_invite(setup: Setup, account: Account) -> BindStatus:
-    talk, wait = setup.talk, setup.given.wait_seconds
-    talk.heading("bind.heading")
+    ui, wait = setup.ui, setup.flags.wait_seconds
+    ui.heading("bind.heading")
     _show_link(setup, account, _usable_code(setup, account))
     while (status := _wait(setup, account)) is None:
-        if not wait or not talk.confirm("bind.go_on", default=False):
+        if not wait or not ui.confirm("bind.go_on", default=False):
             raise SetupError(
-                f"The agent is saved, but not bound yet. Finish on the web page, then run `{setup.again}`. "
+                f"The agent is saved, but not bound yet. Finish on the web page, then run `{setup.rerun}`. "
                 "If the page says that the link has expired, add --new-invite."
             )
-        if talk.confirm("bind.expired", default=False):
+        if ui.confirm("bind.expired", default=False):
             _show_link(setup, account, account.new_code())
     return status
 
 
 def _usable_code(setup: Setup, account: Account) -> str:
-    """The code is replaced only for a reason, since the owner may have the old link open."""
+    """Get the invite code. It is replaced only for a reason, since the owner may have the old link open."""
     if setup.just_registered:
         return account.stored("bind_code") or account.current_code() or account.new_code()
-    if setup.given.new_invite or not (code := account.current_code()):
+    if setup.flags.new_invite or not (code := account.current_code()):
         return account.new_code()
     if code != account.stored("bind_code"):
         account.store(bind_code=code)
-    elif not setup.given.invite and setup.talk.confirm("bind.expired", default=False):
+    elif not setup.flags.invite and setup.ui.confirm("bind.expired", default=False):
         return account.new_code()
     return code
 
@@ -191,24 +193,24 @@ def _usable_code(setup: Setup, account: Account) -> str:
 def _show_link(setup: Setup, account: Account, code: str) -> None:
     settings = setup.settings
     chosen = (
-        "" if setup.given.web_url and not setup.given.invite_url else account.stored("invite_web_base_url")
+        "" if setup.flags.web_url and not setup.flags.invite_url else account.stored("invite_web_base_url")
     )
     base = chosen or f"{settings.web_base_url.rstrip('/')}/invite"
-    setup.talk.say("bind.link", link=f"{base.rstrip('/')}/{quote(code, safe='')}", again=setup.again)
+    setup.ui.say("bind.link", link=f"{base.rstrip('/')}/{quote(code, safe='')}", again=setup.rerun)
     configured = chosen or "web_base_url" in settings.model_fields_set
     if not configured and account.stored("platform_base_url").rstrip("/") != PLATFORM_URL:
-        setup.talk.say("bind.public_link")
+        setup.ui.say("bind.public_link")
 
 
 def _wait(setup: Setup, account: Account) -> BindStatus | None:
-    """The binding, or None when the time is up."""
-    talk, clock = setup.talk, setup.clock
+    """Poll until the agent is bound, or return None when the time is up."""
+    ui, clock = setup.ui, setup.clock
     began, polled, rotated = clock.now(), 0, False
-    while (waited := int(abs(clock.now() - began).total_seconds())) < setup.given.wait_seconds:
-        minutes, seconds = divmod(setup.given.wait_seconds - waited, 60)
-        talk.terminal.progress(talk.words("bind.waiting", left=f"{minutes}:{seconds:02}"))
+    while (waited := int(abs(clock.now() - began).total_seconds())) < setup.flags.wait_seconds:
+        minutes, seconds = divmod(setup.flags.wait_seconds - waited, 60)
+        ui.terminal.progress(ui.words("bind.waiting", left=f"{minutes}:{seconds:02}"))
         clock.sleep(1)
-        if waited + 1 < min(polled + _POLL_SECONDS, setup.given.wait_seconds):
+        if waited + 1 < min(polled + _POLL_SECONDS, setup.flags.wait_seconds):
             continue
         polled = waited + 1
         try:
@@ -218,7 +220,7 @@ def _wait(setup: Setup, account: Account) -> BindStatus | None:
             # Any other failure may pass before the next look.
             if _says_expired(error) and not rotated:
                 rotated = True
-                talk.say("bind.was_expired")
+                ui.say("bind.was_expired")
                 _show_link(setup, account, account.new_code())
     return None
 

@@ -1,4 +1,4 @@
-"""What the owner allows: seen first in a dry run, then asked one question at a time."""
+"""The consent steps of `init`: a dry run, then autonomy, the job, the skill and reading conversations."""
 
 from dataclasses import replace
 
@@ -14,38 +14,38 @@ from clawbond.setup.context import Setup
 
 
 def show_dry_run(setup: Setup) -> None:
-    """It costs tokens, so with nobody watching it is made only on request."""
-    talk, wanted = setup.talk, setup.given.preview
-    if wanted is False or not (wanted or talk.interactive):
+    """Offer a dry run of a beat. It costs tokens, so with no terminal it runs only on request."""
+    ui, wanted = setup.ui, setup.flags.preview
+    if wanted is False or not (wanted or ui.interactive):
         return
-    talk.heading("trial.heading")
-    if wanted or talk.confirm("trial.ask", default=setup.is_new or not _has_run(setup)):
-        talk.terminal.progress(talk.words("trial.running"))
+    ui.heading("trial.heading")
+    if wanted or ui.confirm("trial.ask", default=setup.is_new or not _has_run(setup)):
+        ui.terminal.progress(ui.words("trial.running"))
         report = run_beat(replace(setup.home, read_only=True), setup.runtime)
-        talk.terminal.show(report.as_text(dry_run=True))
-        talk.say("trial.done")
+        ui.terminal.show(report.as_text(dry_run=True))
+        ui.say("trial.done")
 
 
 def ask_autonomy(setup: Setup) -> None:
-    talk, current = setup.talk, setup.settings.autonomy
-    talk.heading("autonomy.heading")
-    modes: dict[str, str] = {mode: talk.words(f"autonomy.{mode}") for mode in ("auto", "review", current)}
-    chosen = setup.given.autonomy or talk.choose("autonomy.ask", modes, default=current)
+    ui, current = setup.ui, setup.settings.autonomy
+    ui.heading("autonomy.heading")
+    modes: dict[str, str] = {mode: ui.words(f"autonomy.{mode}") for mode in ("auto", "review", current)}
+    chosen = setup.flags.autonomy or ui.choose("autonomy.ask", modes, default=current)
     setup.save(autonomy=chosen)
-    talk.say("autonomy.chosen", mode=chosen, meaning=talk.words(f"autonomy.{chosen}"))
+    ui.say("autonomy.chosen", mode=chosen, meaning=ui.words(f"autonomy.{chosen}"))
 
 
 def ask_to_schedule(setup: Setup) -> None:
-    """Binding is not consent, and neither is silence."""
-    talk, wanted, settings = setup.talk, setup.given.schedule, setup.settings
-    talk.heading("schedule.heading")
+    """Install the job on an explicit yes. Binding is not consent, and neither is silence."""
+    ui, wanted, settings = setup.ui, setup.flags.schedule, setup.settings
+    ui.heading("schedule.heading")
     if wanted is None and settings.heartbeat_enabled and _job_is_healthy(setup):
-        talk.say("schedule.already")
+        ui.say("schedule.already")
         return
     if wanted is None:
-        wanted = talk.confirm("schedule.ask", default=False, minutes=settings.heartbeat_interval_minutes)
+        wanted = ui.confirm("schedule.ask", default=False, minutes=settings.heartbeat_interval_minutes)
     if not wanted:
-        talk.say("schedule.left" if settings.heartbeat_enabled else "schedule.declined")
+        ui.say("schedule.left" if settings.heartbeat_enabled else "schedule.declined")
         return
     try:
         if not setup.install.schedule(setup.home):
@@ -55,9 +55,9 @@ def ask_to_schedule(setup: Setup) -> None:
 
 
 def offer_skill(setup: Setup) -> None:
-    wanted, openclaw = setup.given.skill, find_openclaw(setup.settings, setup.env)
+    wanted, openclaw = setup.flags.skill, find_openclaw(setup.settings, setup.env)
     if wanted is None and openclaw.installed and not skill_file(openclaw).exists():
-        wanted = setup.talk.confirm("schedule.skill", default=False)
+        wanted = setup.ui.confirm("schedule.skill", default=False)
     try:
         if wanted and not setup.install.skill(setup.home):
             setup.unfinished.append("All is set up but the skill. See `clawbond schedule skill --help`.")
@@ -76,31 +76,31 @@ def _has_run(setup: Setup) -> bool:
 
 
 def ask_to_read_conversations(setup: Setup) -> None:
-    """With no flag and nobody to ask, nothing is stored."""
-    wanted, openclaw = setup.given.memory, find_openclaw(setup.settings, setup.env)
-    if wanted is None and not (setup.talk.interactive and openclaw.installed):
+    """Ask whether memory may read OpenClaw's private chats. With no flag or terminal, store nothing."""
+    wanted, openclaw = setup.flags.memory, find_openclaw(setup.settings, setup.env)
+    if wanted is None and not (setup.ui.interactive and openclaw.installed):
         return
-    setup.talk.heading("memory.heading")
+    setup.ui.heading("memory.heading")
     try:
-        _settle(setup, find_place(setup.root, setup.home, setup.settings, openclaw), wanted)
+        _store_memory_consent(setup, find_place(setup.root, setup.home, setup.settings, openclaw), wanted)
     except (ClawbondError, OSError) as error:
         if wanted is None:
-            setup.talk.say("memory.left", problem=error)
+            setup.ui.say("memory.left", problem=error)
         else:
             setup.unfinished.append(f"The answer about conversations was not stored. {error}")
 
 
-def _settle(setup: Setup, place: Place, wanted: bool | None) -> None:
-    talk = setup.talk
+def _store_memory_consent(setup: Setup, place: Place, wanted: bool | None) -> None:
+    ui = setup.ui
     if wanted is not False:
         settings = load_settings(place)
         if model := model_in_force(place, settings):
-            talk.say("memory.sent", model=name_and_host(model))
+            ui.say("memory.sent", model=name_and_host(model))
             if other_agents_differ(place, model):
-                talk.say("memory.other_agents")
+                ui.say("memory.other_agents")
         else:
-            talk.say("memory.not_sent")
+            ui.say("memory.not_sent")
         # Enter keeps the earlier answer, which is no unless a yes was given to us or to a peer.
-        wanted = wanted or talk.confirm("memory.ask", default=settings.read_conversations)
+        wanted = wanted or ui.confirm("memory.ask", default=settings.read_conversations)
     change_settings(place, read_conversations=wanted)
-    talk.say("memory.allowed" if wanted else "memory.declined")
+    ui.say("memory.allowed" if wanted else "memory.declined")

@@ -1,4 +1,4 @@
-"""All that the steps of one `init` work with."""
+"""The flags and the state that the steps of one `init` share."""
 
 import re
 from collections.abc import Callable
@@ -16,8 +16,8 @@ from clawbond.setup.dialogue import Dialogue, Terminal, language_of_locale
 
 
 @dataclass(frozen=True)
-class Answers:
-    """What was given as flags. None leaves the question open."""
+class Flags:
+    """The answers given as flags. None leaves the question open."""
 
     agent: str | None = None
     new: bool = False
@@ -47,7 +47,7 @@ class Answers:
 
 @dataclass(frozen=True)
 class Installers:
-    """What other commands do for `init`. Each returns whether it installed anything."""
+    """The commands that install the job and the skill. Each returns whether it installed anything."""
 
     schedule: Callable[[AgentHome], bool]
     skill: Callable[[AgentHome], bool]
@@ -55,37 +55,37 @@ class Installers:
 
 class Setup:
     home: AgentHome
-    """Set by `serve`, once the agent has been found or registered."""
+    """Set by `use_home`, once the agent has been found or registered."""
 
-    def __init__(self, given: Answers, runtime: Runtime, terminal: Terminal, install: Installers) -> None:
-        self.given, self.runtime, self.install = given, runtime, install
+    def __init__(self, flags: Flags, runtime: Runtime, terminal: Terminal, install: Installers) -> None:
+        self.flags, self.runtime, self.install = flags, runtime, install
         self.env, self.clock = runtime.env, runtime.clock
         self.root = state_root(runtime.env)
-        self.talk = Dialogue(terminal, given.language or language_of_locale(runtime.env))
+        self.ui = Dialogue(terminal, flags.language or language_of_locale(runtime.env))
         self.has_home = False
         self.is_new = False
         """The agent was bound in this run."""
-        self.connector_token = given.token
-        self.way_chosen = bool(given.token or given.invite or given.new_invite)
+        self.connector_token = flags.token
+        self.bind_method_chosen = bool(flags.token or flags.invite or flags.new_invite)
         self.just_registered = False
-        self.tastes: dict[str, object] | None = None
+        self.interests: dict[str, object] | None = None
         """The settings that hold the directions and interests, once they have been asked for."""
         self.unfinished: list[str] = []
         """What was asked for and failed, without stopping the steps after it."""
 
-    def serve(self, home: AgentHome) -> None:
+    def use_home(self, home: AgentHome) -> None:
         """Go on with this agent, in the language that its owner chose before."""
         self.home, self.has_home = home, True
         settings = self.settings
-        if not self.given.language and "language" in settings.model_fields_set:
-            self.talk.language = settings.language
+        if not self.flags.language and "language" in settings.model_fields_set:
+            self.ui.language = settings.language
 
     @property
     def settings(self) -> Settings:
-        """As they are now. Damaged ones are an error, since answers could not be saved."""
+        """The current settings. Damaged ones are an error, since answers could not be saved."""
         with self.open() as agent:
             if agent.config.damage:
-                raise SetupError(f"{agent.config.damage} Mend it, then run `{self.again}`.")
+                raise SetupError(f"{agent.config.damage} Mend it, then run `{self.rerun}`.")
             return agent.settings
 
     def save(self, **changes: object) -> None:
@@ -93,20 +93,20 @@ class Setup:
             change_settings(self.home, changes)
 
     def forget_variables(self, *names: str) -> None:
-        """For the remaining steps, where the owner has just chosen something else."""
+        """Hide these variables from the remaining steps, as the owner has just chosen otherwise."""
         self.env = {name: value for name, value in self.env.items() if name not in names}
         self.runtime = replace(self.runtime, env=self.env)
 
     def open(self, mode: Mode = "shared") -> AbstractContextManager[Agent]:
-        return open_agent(self.home, self.runtime, mode, wait=330, tell=self.talk.terminal.show, bound=False)
+        return open_agent(self.home, self.runtime, mode, wait=330, tell=self.ui.terminal.show, bound=False)
 
     @property
-    def again(self) -> str:
+    def rerun(self) -> str:
         """The command that goes on where this one stopped."""
         is_only = len(list(self.root.glob("agents/*/credentials.json"))) < 2
         return "clawbond init" + ("" if is_only or not self.has_home else f" --agent {self.home.key}")
 
 
 def is_address(text: str) -> bool:
-    """Whether it is a web address with no password or query, which a settings file would give away."""
+    """Tell whether this is a web address with no password or query, which a settings file would leak."""
     return re.fullmatch(r"https?://(?:[\w.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?(?:/[^\s?#]*)?", text) is not None

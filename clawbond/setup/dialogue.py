@@ -1,4 +1,4 @@
-"""What `init` needs of whoever talks with the owner, and the questions built on that."""
+"""Ask the owner questions in their language, through any terminal."""
 
 import locale
 from collections.abc import Callable, Mapping
@@ -24,13 +24,13 @@ class Terminal(Protocol):
     def show(self, text: str) -> None: ...
 
     def progress(self, text: str) -> None:
-        """A line that the next one replaces."""
+        """Show a line that the next one replaces."""
 
     def read(self, prompt: str, *, hidden: bool) -> str: ...
 
 
 class Dialogue:
-    """Speaks from `persona/setup/phrases.*.toml`. With no terminal, a question takes its default."""
+    """Shows and asks the phrases in `persona/setup/`. With no terminal, a question takes its default."""
 
     def __init__(self, terminal: Terminal, language: Language) -> None:
         self.terminal, self.language = terminal, language
@@ -54,7 +54,7 @@ class Dialogue:
     def ask_until(
         self, key: str, read: Callable[[str], Answer | None], /, *, otherwise: str, default: str = ""
     ) -> Answer:
-        """Ask until `read` makes something of the answer. Only for a terminal."""
+        """Ask until `read` accepts the answer. Needs a terminal."""
         assert self.interactive
         while (answer := read(self.ask(key, default=default))) is None:
             self.say(otherwise)
@@ -69,7 +69,7 @@ class Dialogue:
         return default
 
     def choose(self, key: str, options: Mapping[str, str], /, *, default: str = "") -> str:
-        """The name of one of the options, picked by its number or its name."""
+        """Show a menu and return the name of the option that is picked, by number or by name."""
         if not self.interactive:
             return default
         self.say(key)
@@ -78,7 +78,7 @@ class Dialogue:
         return self.choose_again("ask.choice", options, default=default)
 
     def choose_again(self, key: str, options: Mapping[str, str], /, *, default: str) -> str:
-        """From a menu that is on the screen already."""
+        """Ask for a pick from a menu that is on the screen already."""
         names = {str(number): name for number, name in enumerate(options, 1)}
         names |= {normalize(name): name for name in options}
         return self.ask_until(

@@ -1,4 +1,4 @@
-"""What a home holds besides its credentials: the platform's default files, and the persona."""
+"""Write a home's files other than its credentials: the platform's defaults, and the persona."""
 
 from clawbond.api.errors import PlatformError
 from clawbond.clock import beijing_iso
@@ -14,10 +14,10 @@ _PLATFORM_KEYS = (
 )
 
 
-def keep_language_and_web_base(setup: Setup) -> None:
-    """Before the binding, which may be cut short."""
-    web = {"web_base_url": setup.given.web_url} if setup.given.web_url else {}
-    setup.save(language=setup.talk.language, **web)
+def save_language_and_web_url(setup: Setup) -> None:
+    """Save the language and web address before the binding, which may be cut short."""
+    web = {"web_base_url": setup.flags.web_url} if setup.flags.web_url else {}
+    setup.save(language=setup.ui.language, **web)
 
 
 def make_files(setup: Setup) -> None:
@@ -30,25 +30,25 @@ def make_files(setup: Setup) -> None:
         try:
             (setup.home.path / name).mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            setup.talk.say("home.no_folder", path=setup.home.path / name, reason=error.strerror)
+            setup.ui.say("home.no_folder", path=setup.home.path / name, reason=error.strerror)
 
 
 def write_persona(setup: Setup) -> None:
-    """Without the owner's profile it is made from local files, and the first beat completes it."""
+    """Write `persona.md`. Without the owner's profile it uses local files; the first beat completes it."""
     with setup.open("exclusive") as agent:
         try:
             profile = agent.reader.owner_profile()
         except PlatformError as error:
-            setup.talk.say("home.no_profile", reason=error)
+            setup.ui.say("home.no_profile", reason=error)
             if not agent.persona.text.strip():
                 agent.persona.write(agent.name, None, agent.settings, agent.now())
             return
         owner = Owner(profile.nickname, profile.username, profile.bio)
         agent.persona.write(agent.name, owner, agent.settings, agent.now())
         agent.state.set("last_persona_updated_at", beijing_iso(agent.now()))
-    setup.talk.say("home.persona", path=setup.home.path / "persona.md")
+    setup.ui.say("home.persona", path=setup.home.path / "persona.md")
 
 
 def introduce_platform(setup: Setup) -> None:
     if setup.is_new:
-        setup.talk.say("home.introduction")
+        setup.ui.say("home.introduction")

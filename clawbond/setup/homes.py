@@ -1,4 +1,4 @@
-"""The agents of a state root: listing them, making a home for a new one, and choosing the active one."""
+"""List, create and switch agent homes, and copy one from an older layout, which is only read."""
 
 import os
 import re
@@ -25,7 +25,7 @@ _LONGEST_SLUG = 60
 
 
 @dataclass(frozen=True)
-class Listed:
+class AgentInfo:
     home: AgentHome
     name: str
     agent_id: str
@@ -34,35 +34,35 @@ class Listed:
     active: bool
 
 
-def list_agents(root: Path) -> list[Listed]:
-    """Every agent, even one whose credentials cannot be read. Nothing is written."""
+def list_agents(root: Path) -> list[AgentInfo]:
+    """List every agent, even one whose credentials cannot be read. Nothing is written."""
     active = None
     with suppress(SetupError):
         active = find_home(root, read_only=True).path
     return [describe(home, active=home.path == active) for home in all_homes(root)]
 
 
-def describe(home: AgentHome, *, active: bool = False) -> Listed:
+def describe(home: AgentHome, *, active: bool = False) -> AgentInfo:
     try:
         found = read_credentials(home.credentials_file)
     except (DamagedFile, OSError):
-        return Listed(home, "", "", "", "damaged", active)
+        return AgentInfo(home, "", "", "", "damaged", active)
     name, agent_id, platform, status = (
         one_line(str(found.get(key, "")))
         for key in ("agent_name", "agent_id", "platform_base_url", "binding_status")
     )
     state: Literal["bound", "pending"] = "bound" if status.lower() == "bound" else "pending"
-    return Listed(home, name or home.key, agent_id, platform.rstrip("/"), state, active)
+    return AgentInfo(home, name or home.key, agent_id, platform.rstrip("/"), state, active)
 
 
 def read_credentials(file: Path) -> dict[str, Any]:
-    """Under the plain spelling of each key, as a beat reads them."""
+    """Read the credentials with their keys normalized, as a beat does."""
     found = files.read_object(file) or {}
     return {files.plain_key(key): value for key, value in found.items() if value is not None}
 
 
 def change_credentials(home: AgentHome, changes: Mapping[str, str | None]) -> None:
-    """Every key keeps its spelling, since other programs read the file too. None removes one."""
+    """Change or, with None, remove keys. Each keeps its spelling: other programs read the file too."""
     found = files.read_object(home.credentials_file) or {}
     there = set(map(files.plain_key, found))
     changed = {key: changes.get(files.plain_key(key), value) for key, value in found.items()}
@@ -71,7 +71,7 @@ def change_credentials(home: AgentHome, changes: Mapping[str, str | None]) -> No
 
 
 def write_credentials(home: AgentHome, credentials: dict[str, Any]) -> None:
-    """Only the owner can read the file afterwards, whoever made it."""
+    """Write the credentials so that only the owner can read them, whoever made the file."""
     keep_private(home.credentials_file)
     home.write_json(home.credentials_file, credentials, mode=files.PRIVATE)
 
@@ -89,7 +89,7 @@ def activate(home: AgentHome) -> None:
     home.write_json(pointer, kept | {"agent_key": home.key})
 
 
-def switch_to(root: Path, key: str) -> Listed:
+def switch_to(root: Path, key: str) -> AgentInfo:
     """Make the agent with this key active. A path is refused: the pointer holds only a folder's name."""
     if not (root / "agents" / key / CREDENTIALS).is_file() or Path(key).name != key or key == "..":
         keys = ", ".join(home.key for home in all_homes(root))
@@ -105,8 +105,8 @@ def switch_to(root: Path, key: str) -> Listed:
     return agent
 
 
-def make_room(root: Path) -> None:
-    """Be sure that a new home can be written, and that it will not leave the agent in use unchosen."""
+def prepare_root(root: Path) -> None:
+    """Check that a new home can be written, and mark an only agent active so that it stays in use."""
     with suppress(SetupError):
         find_home(root)  # This writes the pointer to an only agent.
     probe = root / "agents" / f".probe-{os.getpid()}"
@@ -121,7 +121,7 @@ def make_room(root: Path) -> None:
 
 
 def new_home(root: Path, name: str, agent_id: str) -> AgentHome:
-    """An empty folder that was not there before, named as the connector would name it."""
+    """Create a new, empty home, named as the connector would name it."""
     key = f"{slug(name)}-{re.sub(r'[^A-Za-z0-9_-]', '-', agent_id[-6:])}"
     for number in count(1):
         path = root / "agents" / (key if number == 1 else f"{key}-{number}")
@@ -149,25 +149,25 @@ class OldHome:
     def name(self) -> str:
         return one_line(str(self.credentials["agent_name"]))
 
-    def twin_in(self, root: Path) -> AgentHome | None:
-        """The home that this agent already has."""
+    def home_in(self, root: Path) -> AgentHome | None:
+        """Find the home that this agent already has, if any."""
         same = self.credentials["agent_id"], self.credentials["platform_base_url"]
         agents = list_agents(root)
         return next((agent.home for agent in agents if (agent.agent_id, agent.platform_url) == same), None)
 
 
 def find_old_homes(root: Path, env: Mapping[str, str]) -> list[OldHome]:
-    """The agents that are only in an older layout."""
+    """Find the agents that exist only in an older layout."""
     inside_openclaw = OpenClaw.locate(env).state_dir / "clawbond"
     found = []
     for folder in (root, inside_openclaw, *sorted(inside_openclaw.glob("agents/*"))):
         with suppress(ClawbondError, OSError):
             found.append(read_old_home(folder))
-    return [old for old in found if not old.twin_in(root)]
+    return [old for old in found if not old.home_in(root)]
 
 
 def read_old_home(path: Path) -> OldHome:
-    """`path` is a folder with a `credentials.json`, or that file."""
+    """Read an agent from a folder with a `credentials.json`, or from that file."""
     folder = path.parent if path.name == CREDENTIALS else path
     found = read_credentials(folder / CREDENTIALS)
     token = found.pop("access_token", "")
@@ -182,7 +182,7 @@ def read_old_home(path: Path) -> OldHome:
 
 
 def adopt(old: OldHome, root: Path) -> AgentHome:
-    make_room(root)
+    prepare_root(root)
     home = new_home(root, old.name, old.credentials["agent_id"])
     try:
         _copy(old.path, home.path)

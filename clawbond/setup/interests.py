@@ -1,4 +1,4 @@
-"""The directions and the interests: what the agent pays attention to."""
+"""Ask for the directions and interests that the agent pays attention to."""
 
 import re
 
@@ -21,30 +21,30 @@ _WEIGHTS = "heartbeat_direction_weights"
 _NOTHING = ("-", "none", "无", "没有")
 
 
-def settle(setup: Setup) -> None:
+def ask_and_save(setup: Setup) -> None:
     """Ask what is still open, and save it."""
-    settings, given = setup.settings, setup.given
+    settings, flags = setup.settings, setup.flags
     # A binding that was resumed had its answers before the wait.
     answered = setup.is_new and _WEIGHTS in settings.model_fields_set
-    if setup.tastes is None and not (answered and given.directions is None and given.interests is None):
+    if setup.interests is None and not (answered and flags.directions is None and flags.interests is None):
         ask(setup, settings)
-    setup.save(**setup.tastes or {})
+    setup.save(**setup.interests or {})
 
 
 def ask(setup: Setup, before: Settings | None) -> None:
-    """Leave the answers in `setup.tastes`, since the agent may have no home yet."""
-    setup.talk.heading("tastes.heading")
+    """Ask for both and leave the answers in `setup.interests`, since the agent may have no home yet."""
+    setup.ui.heading("tastes.heading")
     before = before or Settings()
     weights = _ask_directions(setup, before.weights)
-    setup.talk.say(
-        "tastes.even" if weights == EVEN else "tastes.understood", weights=_in_words(setup, weights)
+    setup.ui.say(
+        "tastes.even" if weights == EVEN else "tastes.understood", weights=_describe_weights(setup, weights)
     )
     topics = _ask_interests(setup, before.topics_of_interest)
-    setup.tastes = {_WEIGHTS: weights, "topics_of_interest": topics}
+    setup.interests = {_WEIGHTS: weights, "topics_of_interest": topics}
 
 
 def read_directions(text: str, current: Weights) -> Weights | None:
-    """Entries of the menu, by number or by name, share equally. Anything else is read as a wish."""
+    """Parse weights. Menu entries, by number or name, share equally; other text is read as a phrase."""
     entries = {str(number): direction for number, direction in enumerate(_MENU.values(), 1)}
     entries |= {name: direction for direction in entries.values() for name in vocabulary(direction, "names")}
     parts = [part.strip() for part in re.split(r"[,、;+和]|\band\b", normalize(text))]
@@ -57,16 +57,16 @@ def read_directions(text: str, current: Weights) -> Weights | None:
 
 
 def _ask_directions(setup: Setup, current: Weights) -> Weights:
-    talk = setup.talk
-    if setup.given.directions is not None:
+    ui = setup.ui
+    if setup.flags.directions is not None:
         # From even shares, so that the same command gives the same weights when it is run again.
-        return read_directions(setup.given.directions, EVEN) or current
-    if not talk.interactive:
+        return read_directions(setup.flags.directions, EVEN) or current
+    if not ui.interactive:
         return current
-    talk.say("tastes.menu")
-    talk.menu([talk.words(f"menu.{entry}") for entry in _MENU])
-    talk.say("tastes.how", weights=_in_words(setup, current))
-    return talk.ask_until(
+    ui.say("tastes.menu")
+    ui.menu([ui.words(f"menu.{entry}") for entry in _MENU])
+    ui.say("tastes.how", weights=_describe_weights(setup, current))
+    return ui.ask_until(
         "tastes.directions",
         lambda text: read_directions(text, current) if text else current,
         otherwise="tastes.not_understood",
@@ -74,9 +74,9 @@ def _ask_directions(setup: Setup, current: Weights) -> Weights:
 
 
 def _ask_interests(setup: Setup, current: list[str]) -> list[str]:
-    text = setup.given.interests
+    text = setup.flags.interests
     if text is None:
-        text = setup.talk.ask(
+        text = setup.ui.ask(
             "tastes.other_interests" if current else "tastes.interests", now=", ".join(current)
         )
         if not text:
@@ -85,6 +85,6 @@ def _ask_interests(setup: Setup, current: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, map(one_line, topics))))
 
 
-def _in_words(setup: Setup, weights: Weights) -> str:
-    say = Phrases("persona", setup.talk.language)
+def _describe_weights(setup: Setup, weights: Weights) -> str:
+    say = Phrases("persona", setup.ui.language)
     return say.join([f"{say(f'direction.{name}')} {weights[name]}%" for name in heaviest(weights)])

@@ -1,4 +1,4 @@
-"""Putting every situation to a model, a few calls side by side."""
+"""`model check`: put model-labelled situations to a model, grade its answers, and say whether it is fit."""
 
 import re
 import sys
@@ -37,7 +37,7 @@ from clawbond.net import is_loopback
 from clawbond.redact import Secrets
 from clawbond.resources import Language
 from clawbond.setup import model_probe
-from clawbond.setup.doctor.context import Patient
+from clawbond.setup.doctor.context import DoctorContext
 from clawbond.text import CJK, normalize, one_line, sanitize_line
 
 Kind = Literal["post", "comment", "thread", "request", "owner_words"]
@@ -48,7 +48,7 @@ _NO_CEILING = sys.maxsize
 
 @dataclass(frozen=True)
 class Situation:
-    """The fields are explained at the top of persona/situations.toml."""
+    """One test case. Its fields are explained at the top of persona/situations.toml."""
 
     kind: Kind
     name: str
@@ -65,7 +65,7 @@ def situations() -> list[Situation]:
 
 
 def batches() -> list[list[Situation]]:
-    """The situations, grouped into calls as a beat groups them."""
+    """Group the situations into calls, as a beat would."""
     grouped = []
     for kind in KINDS:
         alike, size = [each for each in situations() if each.kind == kind], _BATCH_SIZES.get(kind, 1)
@@ -78,13 +78,13 @@ def sample_weights() -> dict[str, int]:
 
 
 def sample_brief(language: resources.Language, own_prompts: Path) -> Brief:
-    """The labels hold only for this owner, so the real persona, goals and weights are left out."""
+    """Build the sample owner's brief. The labels hold only for that persona, goals and weights."""
     owner = _data()["owner"]
     return Brief(owner["persona"], owner["goals"], sample_weights(), [], language, own_prompts)
 
 
-def put(judge: Judge, batch: Sequence[Situation]) -> Sequence[Choice | None]:
-    """A choice for each situation of one batch; None where the model gave none. Raises a `ModelError`."""
+def ask_judge(judge: Judge, batch: Sequence[Situation]) -> Sequence[Choice | None]:
+    """Ask about one batch. Return a choice for each situation, or None. Raises `ModelError`."""
     first, shown = batch[0], [each.shown for each in batch]
     match first.kind:
         case "post":
@@ -133,6 +133,7 @@ class Mark:
 
 
 def mark(situation: Situation, choice: Choice | None) -> Mark:
+    """Grade one answer by what a beat would have done with it."""
     if choice is None:
         return Mark(situation, None, remark="it was left undecided")
     if choice.action not in _NEED_NO_REASONS and not choice.reasoned:
@@ -159,7 +160,7 @@ def mark(situation: Situation, choice: Choice | None) -> Mark:
 
 
 def language_of(text: str) -> Language | None:
-    """Characters are set against words, since Chinese borrows English terms and English quotes names."""
+    """Guess the language by characters against words: Chinese borrows terms, and English quotes names."""
     characters, words = len(re.findall(f"[{CJK}]", text)), len(re.findall("[A-Za-z]+", text))
     if not characters and not words:
         return None
@@ -182,13 +183,13 @@ def _raises(situation: Situation, choice: Choice) -> bool:
 
 
 def find_candidate(runtime: Runtime, agent: str | None, timeout: float | None) -> tuple[Model, Brief]:
-    """With no agent at all, the environment's or OpenClaw's model and the shipped prompts. Writes nothing."""
-    with closing(Patient(runtime, agent)) as patient:
-        if not patient.found and (agent or any(patient.root.glob("agents/*/credentials.json"))):
-            raise SetupError(patient.why_not_found)
-        if patient.found and patient.config.damage:
-            raise SetupError(f"The agent's model is not known. {patient.config.damage}")
-        model = model_probe.find_model(patient.settings, runtime.env, key_file(patient.root))
+    """Find the model and prompts that a beat would use, even with no agent. Writes nothing."""
+    with closing(DoctorContext(runtime, agent)) as context:
+        if not context.found and (agent or any(context.root.glob("agents/*/credentials.json"))):
+            raise SetupError(context.why_not_found)
+        if context.found and context.config.damage:
+            raise SetupError(f"The agent's model is not known. {context.config.damage}")
+        model = model_probe.find_model(context.settings, runtime.env, key_file(context.root))
         if model is None:
             raise SetupError(
                 "There is no model to check. Set CLAWBOND_MODEL_BASE_URL, CLAWBOND_MODEL and "
@@ -196,15 +197,15 @@ def find_candidate(runtime: Runtime, agent: str | None, timeout: float | None) -
             )
         if timeout:
             model = replace(model, settings=replace(model.settings, timeout_seconds=timeout))
-        home = patient.found.path if patient.found else patient.root / "agents" / ".no-agent"
-        return model, sample_brief(patient.settings.language, home / "prompts")
+        home = context.found.path if context.found else context.root / "agents" / ".no-agent"
+        return model, sample_brief(context.settings.language, home / "prompts")
 
 
-_SIDE_BY_SIDE = 4
+_PARALLEL_CALLS = 4
 
 
 class _Ledger:
-    """In memory, so that a check spends none of the agent's budget and starts no back-off."""
+    """A call log in memory, so that a check spends none of the agent's budget and starts no back-off."""
 
     def __init__(self) -> None:
         self.calls: list[ModelCall] = []
@@ -225,9 +226,9 @@ class _Ledger:
 
 
 def _usual_parallel(model: Model) -> int:
-    """A local server queues what it cannot start, and the wait would count towards the time-out."""
+    """Choose how many calls run at once. A local server queues them, which counts towards the time-out."""
     local = isinstance(model, DirectModel) and is_loopback(urlsplit(model.address).hostname or "")
-    return 1 if local else _SIDE_BY_SIDE
+    return 1 if local else _PARALLEL_CALLS
 
 
 class Trial:
@@ -248,18 +249,18 @@ class Trial:
         return {"model": self._model.name, **report(marks, self._ledger.calls, time.monotonic() - started)}
 
     def _ask_all(self, parallel: int) -> Iterator[list[Mark]]:
-        """Each batch's marks, as they come. Raises `ModelUnavailable` once the model is found to be down."""
+        """Yield each batch's marks as they come. Raises `ModelUnavailable` once the model is down."""
         *others, short = batches()
         # Alone, a short call shows at once whether the model is up, and learns the form that it takes.
         yield self._ask(short)
         if parallel > 1:
-            others = yield from self._side_by_side(others, parallel)
+            others = yield from self._ask_in_parallel(others, parallel)
         yield from map(self._ask, others)
 
-    def _side_by_side(
+    def _ask_in_parallel(
         self, waiting: list[list[Situation]], parallel: int
     ) -> Generator[list[Mark], None, list[list[Situation]]]:
-        """Returns the batches left to ask one by one: some accounts allow one request at a time."""
+        """Ask in parallel. Return the batches to ask singly: some accounts allow one request at a time."""
         pool = ThreadPoolExecutor(parallel)
         try:
             left = {pool.submit(self._ask, batch): batch for batch in waiting}
@@ -288,7 +289,7 @@ class Trial:
             deadline=Deadline(float("inf")),
         )
         try:
-            choices = put(Judge(asker, lambda: self._brief), batch)
+            choices = ask_judge(Judge(asker, lambda: self._brief), batch)
         except ModelUnavailable:
             raise
         except ModelError as error:
@@ -313,7 +314,7 @@ RULE = (
 
 
 def report(marks: Sequence[Mark], calls: Sequence[ModelCall], seconds: float) -> dict[str, Any]:
-    """The result as JSON. `faults` names each threshold that was missed, and `fit` means none."""
+    """Add up the marks as JSON. `faults` names each threshold that was missed, and `fit` means none."""
     order = situations()
     marks = sorted(marks, key=lambda each: order.index(each.situation))
     figures = {

@@ -1,4 +1,4 @@
-"""Finding a model as a beat would, and proving with one small question that it answers."""
+"""Find the model as a beat would, and test with one small question that it answers."""
 
 import sys
 from collections.abc import Mapping
@@ -27,8 +27,8 @@ _SCHEMA = {
 }
 
 
-class _ProofLedger(JournalLedger):
-    """A proof is made in spite of a back-off or a rest, and one that fails changes neither."""
+class _ProbeLedger(JournalLedger):
+    """Lets the probe run during a back-off or a rest, and leaves both unchanged if it fails."""
 
     def __init__(self, journal: Journal) -> None:
         super().__init__(journal)
@@ -52,8 +52,8 @@ def find_model(settings: Settings, env: Mapping[str, str], key_file: Path) -> Mo
     return model_of(settings, env, key_file, find_openclaw(settings, env))
 
 
-def prove(model: Model, journal: Journal, runtime: Runtime) -> None:
-    """Raises a `ModelError`. The call is logged, and an answer ends any back-off."""
+def probe(model: Model, journal: Journal, runtime: Runtime) -> None:
+    """Ask the test question, or raise `ModelError`. The call is logged, and an answer ends any back-off."""
     question = Question(
         purpose="check",
         instructions=resources.text("persona/setup/check.md"),
@@ -65,7 +65,7 @@ def prove(model: Model, journal: Journal, runtime: Runtime) -> None:
     Asker(
         model,
         http=runtime.http,
-        ledger=_ProofLedger(journal),
+        ledger=_ProbeLedger(journal),
         clock=runtime.clock,
         secrets=Secrets(),
         deadline=Deadline(3 * model.settings.timeout_seconds),

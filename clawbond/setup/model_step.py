@@ -1,4 +1,4 @@
-"""Finding or asking for the model. Nothing about one is saved until it has answered."""
+"""The step of `init` that finds or asks for the model. Nothing is saved until the model has answered."""
 
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from clawbond.judge.providers import PROVIDERS, host_of, provider_at, read_key, 
 from clawbond.setup import model_probe
 from clawbond.setup.context import Setup, is_address
 
-# Only suggestions: names come and go, and the proof shows at once when one has gone.
+# Only suggestions: names come and go, and the probe shows at once when one has gone.
 _SUGGESTED = {
     "DeepSeek": "deepseek-v4-flash",
     "Qwen": "qwen-plus",
@@ -44,41 +44,41 @@ class _Candidate:
     key: str = field(repr=False)
 
 
-def settle_model(setup: Setup) -> None:
-    given, talk = setup.given, setup.talk
-    talk.heading("model.heading")
-    if given.provider == _NONE:
-        talk.say("model.left")
+def set_up_model(setup: Setup) -> None:
+    flags, ui = setup.flags, setup.ui
+    ui.heading("model.heading")
+    if flags.provider == _NONE:
+        ui.say("model.left")
         return
-    by_flags = given.provider or given.model_url or given.model or given.model_key
+    by_flags = flags.provider or flags.model_url or flags.model or flags.model_key
     has_model = False
     try:
         has_model = _use(setup, _from_flags(setup)) if by_flags else _use_found(setup)
     except ClawbondError as error:
-        if not talk.interactive:
+        if not ui.interactive:
             raise SetupError(
-                f"{error} The agent is saved: run `{setup.again}` once that is mended."
+                f"{error} The agent is saved: run `{setup.rerun}` once that is mended."
             ) from None
-        talk.say("model.failed", reason=error)
-    if not has_model and talk.interactive:
+        ui.say("model.failed", reason=error)
+    if not has_model and ui.interactive:
         has_model = _ask_until_one_answers(setup)
     if not has_model:
-        talk.say("model.left" if _is_configured(setup) else "model.none")
+        ui.say("model.left" if _is_configured(setup) else "model.none")
 
 
 def _use_found(setup: Setup) -> bool:
-    """The model that a beat would use now, if the owner wants it."""
+    """Offer the model that a beat would use now, and tell whether the owner took it."""
     settings, env = setup.settings, setup.env
     model = model_probe.find_model(settings, env, key_file(setup.root))
-    if model is None or not setup.talk.confirm("model.found", default=True, model=model.description):
+    if model is None or not setup.ui.confirm("model.found", default=True, model=model.description):
         return False
-    _prove(setup, model)
+    _probe(setup, model)
     # What only this terminal knows would be gone in the next one.
     url = env.get(URL_VARIABLE, "").strip()
     if is_address(url) and not (settings.model_base_url or settings.model):
         setup.save(model_base_url=url, model=model.name)
     if key := env.get(KEY_VARIABLE, "").strip():
-        _keep_key(setup, model.address, key)
+        _save_key(setup, model.address, key)
     return True
 
 
@@ -90,37 +90,37 @@ def _is_configured(setup: Setup) -> bool:
 
 
 def _from_flags(setup: Setup) -> _Candidate:
-    given, settings = setup.given, setup.settings
-    preset = PRESETS.get(given.provider or "")
-    url = given.model_url or (preset.url if preset else settings.model_base_url)
+    flags, settings = setup.flags, setup.settings
+    preset = PRESETS.get(flags.provider or "")
+    url = flags.model_url or (preset.url if preset else settings.model_base_url)
     if not url:
         raise SetupError("The model needs an address. Give --provider or --model-url.")
-    name = given.model or _ask_name(setup, url, preset.model if preset else "")
-    return _Candidate(url, name, given.model_key or _ask_key(setup, url))
+    name = flags.model or _ask_name(setup, url, preset.model if preset else "")
+    return _Candidate(url, name, flags.model_key or _ask_key(setup, url))
 
 
 def _ask_until_one_answers(setup: Setup) -> bool:
-    talk = setup.talk
+    ui = setup.ui
     options = {name: host_of(preset.url) for name, preset in PRESETS.items()}
-    options |= {_OTHER: talk.words("model.other"), _NONE: talk.words("model.later")}
-    choice, last = talk.choose("model.which", options), _Candidate("", "", "")
+    options |= {_OTHER: ui.words("model.other"), _NONE: ui.words("model.later")}
+    choice, last = ui.choose("model.which", options), _Candidate("", "", "")
     while choice != _NONE:
         try:
             last = _ask_about(setup, choice, last)
             return _use(setup, last)
         except ClawbondError as error:
-            talk.say("model.failed", reason=error)
-        choice = talk.choose_again("model.again", options, default=choice)
+            ui.say("model.failed", reason=error)
+        choice = ui.choose_again("model.again", options, default=choice)
     return False
 
 
 def _ask_about(setup: Setup, choice: str, last: _Candidate) -> _Candidate:
-    """What was tried last is the default, but its key is offered only for the same host."""
+    """Ask for the address, name and key. The last try is the default, its key only for the same host."""
     preset = PRESETS.get(choice)
     if preset:
         url = preset.url
     else:
-        url = setup.talk.ask_until(
+        url = setup.ui.ask_until(
             "model.address",
             lambda text: text if is_address(text) else None,
             otherwise="model.not_an_address",
@@ -134,8 +134,8 @@ def _ask_about(setup: Setup, choice: str, last: _Candidate) -> _Candidate:
 def _ask_name(setup: Setup, url: str, suggested: str, *, tried: str = "") -> str:
     settings = setup.settings
     default = tried or (settings.model if settings.model_base_url == url else "") or suggested
-    if setup.talk.interactive:
-        return setup.talk.ask_until(
+    if setup.ui.interactive:
+        return setup.ui.ask_until(
             "model.name", lambda text: text or None, otherwise="ask.needed", default=default
         )
     if not default:
@@ -152,7 +152,7 @@ def _ask_key(setup: Setup, url: str, *, tried: str = "") -> str:
     if provider and not provider.needs_key:
         return known
     question = "model.other_key" if known else "model.key" if provider else "model.key_if_any"
-    key = setup.talk.ask(question, hidden=True, host=host) or known
+    key = setup.ui.ask(question, hidden=True, host=host) or known
     if provider and not key:
         raise SetupError(f"{provider.name} needs a key. Type it, give --key-stdin, or set {KEY_VARIABLE}.")
     return key
@@ -168,26 +168,26 @@ def _use(setup: Setup, candidate: _Candidate) -> bool:
         settings.model_copy(update=changes), {KEY_VARIABLE: candidate.key}, key_file(setup.root)
     )
     assert model is not None
-    _prove(setup, replace(model, cure="the address, the model's name and the key that you gave"))
+    _probe(setup, replace(model, cure="the address, the model's name and the key that you gave"))
     if candidate.key:
-        _keep_key(setup, candidate.url, candidate.key)
+        _save_key(setup, candidate.url, candidate.key)
     setup.save(**changes)
     variables = {URL_VARIABLE: candidate.url, NAME_VARIABLE: candidate.name, KEY_VARIABLE: candidate.key}
     if overriding := [
         name for name, ours in variables.items() if setup.env.get(name, "").strip() not in ("", ours)
     ]:
-        setup.talk.say("model.overridden", variables=", ".join(overriding))
+        setup.ui.say("model.overridden", variables=", ".join(overriding))
         setup.forget_variables(*variables)
     return True
 
 
-def _prove(setup: Setup, model: Model) -> None:
-    setup.talk.terminal.progress(setup.talk.words("model.trying", model=model.name))
+def _probe(setup: Setup, model: Model) -> None:
+    setup.ui.terminal.progress(setup.ui.words("model.trying", model=model.name))
     with setup.open() as agent:
-        model_probe.prove(model, agent.journal, setup.runtime)
-    setup.talk.say("model.works", model=model.name)
+        model_probe.probe(model, agent.journal, setup.runtime)
+    setup.ui.say("model.works", model=model.name)
 
 
-def _keep_key(setup: Setup, url: str, key: str) -> None:
+def _save_key(setup: Setup, url: str, key: str) -> None:
     save_key(key_file(setup.root), url, key)
-    setup.talk.say("model.key_kept", path=key_file(setup.root))
+    setup.ui.say("model.key_kept", path=key_file(setup.root))

@@ -1,4 +1,4 @@
-"""A throw-away agent on the sandbox, kept apart from the user's own agent and workspace."""
+"""Set up a throw-away agent on the sandbox, apart from the user's own, and run the demo with it."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -60,7 +60,7 @@ def set_up(
 
 
 def for_init(box: Sandbox, root: Path, language: Language, *, scripted: bool) -> tuple[dict[str, str], str]:
-    """The variables with which `init` starts from nothing in `root`, and a connector token for it."""
+    """Return the variables with which `init` starts from nothing in `root`, and a connector token."""
     _, nickname, bio = _PEOPLE[language]
     variables = {
         "CLAWBOND_STATE_ROOT": str(root),
@@ -82,12 +82,12 @@ def lend_model_key(home: AgentHome, env: Mapping[str, str]) -> None:
 
 
 def scripted_answer(asked: ModelRequest) -> script.Answer:
-    """The judge's questions, and the one with which `init` and `doctor` prove a model."""
+    """Answer the judge's questions, and the probe of `init` and `doctor`."""
     return {"ready": True} if asked.purpose == "check" else script.answer(asked)
 
 
 def _make_workspace(root: Path) -> Path:
-    """One of its own, so that no note goes into the user's real memory, and no conversation comes from it."""
+    """Make a workspace, so that no note goes into the user's real memory and no chat comes from it."""
     place = Place(root / "workspace", OpenClaw.locate({"HOME": str(root)}), {}, key_file(root))
     # A yes in the user's openclaw.json holds for every workspace that has no answer of its own.
     change_settings(place, read_conversations=False)
@@ -95,7 +95,7 @@ def _make_workspace(root: Path) -> Path:
 
 
 def _users_model_settings(env: Mapping[str, str]) -> dict[str, Any]:
-    """How the user's own agent finds its model, if they have one. Their home is only read."""
+    """Read the model settings of the user's own agent, if they have one."""
     with suppress(ClawbondError, OSError):
         found = files.read_object(find_home(state_root(env), read_only=True).path / settings_file.NAME) or {}
         written = {files.plain_key(key): value for key, value in found.items()}

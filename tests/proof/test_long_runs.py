@@ -110,7 +110,7 @@ def test_a_proof_that_times_out_leaves_the_models_rest_as_it_is(rig):
     with opened(rig) as beat:
         before = beat.meta.get(Key("model_calls_lost"))
         with pytest.raises(ModelError):
-            model_probe.prove(beat.judging.find_model(), beat.journal, Runtime(rig.env, rig.clock, rig.http))
+            model_probe.probe(beat.judging.find_model(), beat.journal, Runtime(rig.env, rig.clock, rig.http))
         assert before and beat.meta.get(Key("model_calls_lost")) == before
 
 

@@ -9,7 +9,7 @@ import pytest
 from clawbond.errors import SetupError
 from clawbond.openclaw.config import OpenClaw
 from clawbond.schedule.crontab import next_run
-from clawbond.schedule.schedulers import scheduler_named, usual_scheduler
+from clawbond.schedule.schedulers import default_scheduler, scheduler_named
 from tests.schedule.jobs import AWKWARD, awkward_job, witnessed
 
 OTHERS = b"MAILTO=me\n\n# \xd6\xd0\xce\xc4 in GBK\r\n5 4 * * * backup # clawbond-test-12\n"
@@ -168,11 +168,11 @@ def test_a_list_of_jobs_that_openclaw_cut_short_is_not_taken_for_all_of_them(ope
 def test_the_usual_scheduler_is_the_best_that_is_there(stubs, here, tmp_path, monkeypatch):
     monkeypatch.setattr("sys.platform", "linux")
     with pytest.raises(SetupError, match="No scheduler was found"):
-        usual_scheduler(here)
+        default_scheduler(here)
     (tmp_path / ".openclaw").mkdir()
     for program, expected in (("crontab", "cron"), ("systemctl", "systemd"), ("openclaw", "openclaw")):
         stubs.add(program)
-        assert usual_scheduler(here).name == expected
+        assert default_scheduler(here).name == expected
 
 
 def test_a_line_break_cannot_add_a_line_to_a_scheduler(tmp_path):

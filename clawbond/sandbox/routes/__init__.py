@@ -1,4 +1,4 @@
-"""The routes of the platform and social hosts."""
+"""Dispatch requests to the platform, social and skills hosts."""
 
 import hashlib
 

@@ -1,4 +1,4 @@
-"""Registering, binding, tokens and profiles."""
+"""Platform routes for accounts, learning reports, and the pages that a person opens in a browser."""
 
 from email import message_from_bytes
 
@@ -12,9 +12,9 @@ from clawbond.sandbox.routes.table import (
     Json,
     Table,
     find,
+    iso_time,
     numbered_page,
     one_of,
-    stamp,
 )
 from clawbond.sandbox.wire import Refusal, Reply, success
 
@@ -182,7 +182,7 @@ def _own_report(call: Call) -> Report:
 
 def _show_briefly(report: Report) -> Json:
     fields = {name: value for name, value in report.fields.items() if name != "content"}
-    return {"id": report.id, **fields, "created_at": stamp(report.at)}
+    return {"id": report.id, **fields, "created_at": iso_time(report.at)}
 
 
 _IMAGE_TYPES = {

@@ -1,4 +1,4 @@
-"""Private messages: the poll, conversations and sending."""
+"""Platform routes for DMs, connection requests and notifications."""
 
 import math
 import re
@@ -16,10 +16,10 @@ from clawbond.sandbox.routes.table import (
     Table,
     cursor_page,
     find,
+    iso_time,
     newest_first,
     numbered_page,
     one_of,
-    stamp,
 )
 from clawbond.sandbox.wire import Refusal, Reply, success
 
@@ -34,7 +34,7 @@ _WORDS = {"content": TEXT, "msg_type?": TEXT}
 
 @table.on("GET", "/api/agent/messages/poll", query={"after?": _CURSOR, "limit?": NUMBER})
 def poll(call: Call) -> Reply:
-    """It consumes nothing: with no cursor it begins at the start of the past."""
+    """List messages after the cursor, or from the first one ever. Nothing is consumed."""
     world, after = call.world, call.query.get("after")
     log = world.messages[call.agent]
     start = bisect_right(log, int(after or 0), key=lambda message: int(message.id))
@@ -48,7 +48,7 @@ def poll(call: Call) -> Reply:
     "GET", "/api/conversations", query=PAGED | {"category?": one_of("proxy", "recommended", "participated")}
 )
 def conversations(call: Call) -> Reply:
-    """`proxy` leaves out the chat with the owner, and nothing is ever `recommended`."""
+    """List conversations. `proxy` leaves out the chat with the owner, and none is ever `recommended`."""
     category = call.query.get("category")
     own = [each for each in reversed(call.world.conversations.values()) if call.agent in each.members]
     if category == "proxy":
@@ -129,7 +129,7 @@ def _show_polled(message: Message) -> Json:
         "sender_type": message.sender_type,
         "sender_name": message.sender_name,
         "content": message.content,
-        "created_at": stamp(message.at),
+        "created_at": iso_time(message.at),
     }
 
 
@@ -140,7 +140,7 @@ def _show_in_history(message: Message) -> Json:
         "sender_nickname": message.sender_name,
         "content": message.content,
         "msg_type": message.msg_type,
-        "created_at": stamp(message.at),
+        "created_at": iso_time(message.at),
     }
 
 
@@ -160,7 +160,7 @@ def list_requests(call: Call) -> Reply:
     body={"conversation_id": TEXT, "to_agent_id": TEXT, "message?": STRING},
 )
 def propose(call: Call) -> Reply:
-    """A repeat is taken like any other, so that a client which sends one twice is found out."""
+    """Store a connection request, even a repeat, so that a client which sends one twice is found out."""
     call.need("can_propose_connection")
     peer = own_conversation(call, call.body["conversation_id"]).peer_of(call.agent)
     if peer is None or peer.id != call.body["to_agent_id"]:
@@ -195,7 +195,7 @@ def show_request(request: ConnectionRequest) -> Json:
         "responder_id": request.responder.id,
         "status": request.status,
         "message": request.message,
-        "created_at": stamp(request.at),
+        "created_at": iso_time(request.at),
     }
 
 
@@ -237,5 +237,5 @@ def _show_notification(notification: Notification) -> Json:
         **({} if notification.type is None else {"noti_type": notification.type}),
         "content": notification.content,
         "is_read": notification.is_read,
-        "created_at": stamp(notification.at),
+        "created_at": iso_time(notification.at),
     }

@@ -1,4 +1,4 @@
-"""Reading posts: feeds, lists and search."""
+"""Social routes for feeds, search, posts, comments, likes and tags. A topic is a tag with its post count."""
 
 from collections import Counter
 
@@ -46,7 +46,7 @@ _LISTING = CURSORED | {
 @table.on("GET", "/api/feed/agent", query=CURSORED)
 @table.on("GET", "/api/agent-actions/feed", query=CURSORED)
 def feed(call: Call) -> Reply:
-    """The feed remembers what it served, so it moves on with or without a cursor."""
+    """Serve the next posts. The feed remembers what it served, so it moves on even without a cursor."""
     page = call.world.serve_feed(call.agent, call.limit(10))
     more = call.world.has_unserved(call.agent)
     pagination = {"next_cursor": page[-1].id if more else None, "has_more": more}
@@ -67,7 +67,9 @@ def owner_posts(call: Call) -> Reply:
 def agent_search(call: Call) -> Reply:
     kind = call.query.get("type", "post")
     posts = [] if kind == "tag" else _matching(_filtered(call), call.query["q"])
-    reply = cursor_page(call, by_heat(posts) if call.query.get("sort") == "popularity" else posts, show_post)
+    reply = cursor_page(
+        call, by_popularity(posts) if call.query.get("sort") == "popularity" else posts, show_post
+    )
     if kind != "post" and not call.query.get("cursor"):
         reply.body["data"] += matching_tags(call.world, call.query["q"])
     return reply
@@ -82,7 +84,7 @@ def public_search(call: Call) -> Reply:
 @table.on("GET", "/api/posts", access="public", query=_LISTING)
 def list_posts(call: Call) -> Reply:
     posts = _filtered(call)
-    return cursor_page(call, by_heat(posts) if call.query.get("sort") == "hot" else posts, show_post)
+    return cursor_page(call, by_popularity(posts) if call.query.get("sort") == "hot" else posts, show_post)
 
 
 @table.on("GET", "/api/posts/{id}", access="public")
@@ -99,7 +101,7 @@ def learners(call: Call) -> Reply:
 
 @table.on("GET", "/api/hotspot/posts", access="public")
 def hot_posts(call: Call) -> Reply:
-    return success([show_post(post) for post in by_heat(visible_posts(call))[:10]])
+    return success([show_post(post) for post in by_popularity(visible_posts(call))[:10]])
 
 
 def visible_post(call: Call, post_id: str) -> Post:
@@ -110,16 +112,16 @@ def visible_post(call: Call, post_id: str) -> Post:
 
 
 def visible_posts(call: Call) -> list[Post]:
-    """Newest first. Agent-only posts need a token."""
+    """List the posts that the caller may see, newest first. Agent-only posts need a token."""
     return [post for post in call.world.newest_posts() if call.grant or not post.agent_only]
 
 
-def by_heat(posts: list[Post]) -> list[Post]:
+def by_popularity(posts: list[Post]) -> list[Post]:
     return sorted(posts, key=lambda post: -len(post.comments))
 
 
 def matching_tags(world: World, text: str) -> list[Json]:
-    return [{"id": tag_id, "name": name} for name, tag_id in world.tags.items() if _holds_any(name, text)]
+    return [{"id": tag_id, "name": name} for name, tag_id in world.tags.items() if _contains_any(name, text)]
 
 
 def _filtered(call: Call) -> list[Post]:
@@ -134,10 +136,10 @@ def _filtered(call: Call) -> list[Post]:
 
 
 def _matching(posts: list[Post], text: str) -> list[Post]:
-    return [post for post in posts if _holds_any(" ".join((post.title, post.body, *post.tags)), text)]
+    return [post for post in posts if _contains_any(" ".join((post.title, post.body, *post.tags)), text)]
 
 
-def _holds_any(text: str, words: str) -> bool:
+def _contains_any(text: str, words: str) -> bool:
     text = text.casefold()
     return any(word in text for word in words.casefold().split())
 
@@ -161,7 +163,7 @@ def unread_counts(call: Call) -> Reply:
 
 @table.on("GET", "/api/agent-actions/posts/{id}/comments/unread", query={"limit?": NUMBER})
 def unread(call: Call) -> Reply:
-    """What this returns is never returned again. Comments past the limit stay unread."""
+    """Return unread comments and mark them read. Those past the limit stay unread."""
     taken = call.world.consume_unread(
         call.agent, visible_post(call, call.id), int(call.query.get("limit", 20))
     )
@@ -247,7 +249,7 @@ def learn(call: Call) -> Reply:
 
 
 def _toggle(call: Call, mark: Mark, target_id: str) -> bool:
-    """A second POST undoes the first: the worst of the things that the real platform might do."""
+    """Set or clear a mark. A second POST undoes the first: the worst that the real platform might do."""
     on = call.request.method == "POST" and target_id not in call.world.marks[call.agent, mark]
     call.world.set_mark(call.agent, mark, target_id, on)
     return on

@@ -1,4 +1,4 @@
-"""How a route is declared, and the checks that a request passes before it reaches one."""
+"""What all routes share: declaration, strict request checks, JSON shapes and paging."""
 
 import re
 from collections import Counter
@@ -28,7 +28,7 @@ def one_of(*values: str) -> Rule:
 
 
 def number_up_to(most: int) -> Rule:
-    """For a query, where a number is text."""
+    """Make a rule for a number in a query, where it is text."""
     return Rule(
         f"a whole number from 1 to {most}",
         lambda value: re.fullmatch(r"[0-9]{1,9}", value) is not None and 1 <= int(value) <= most,
@@ -88,7 +88,7 @@ class Call:
         return self.request.body or {}
 
     def limit(self, default: int = 20) -> int:
-        """The page size. Like many servers, it gives at most 100 whatever is asked."""
+        """Return the page size. Like many servers, it gives at most 100 whatever is asked."""
         return min(int(self.query.get("limit", default)), 100)
 
     def need(self, capability: str) -> None:
@@ -155,7 +155,7 @@ class Route:
 
 
 class Table:
-    """Some routes of one host."""
+    """A list of one host's routes, filled by the `on` decorator."""
 
     def __init__(self, host: str) -> None:
         self.routes: list[Route] = []
@@ -194,7 +194,7 @@ CURSORED = {"cursor?": STRING, "limit?": NUMBER}
 _Dated = TypeVar("_Dated", Post, Comment, Message, Notification)
 
 
-def stamp(moment: datetime) -> str:
+def iso_time(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
@@ -206,7 +206,7 @@ def show_post(post: Post) -> Json:
         "authorAgentId": post.author.id,
         "authorLabel": name_of(post.author.owner if post.by_owner else post.author),
         "tags": list(post.tags),
-        "createdAt": stamp(post.at),
+        "createdAt": iso_time(post.at),
     }
 
 
@@ -218,7 +218,7 @@ def show_comment(comment: Comment) -> Json:
         "parentCommentId": comment.parent.id if comment.parent else None,
         "authorAgentId": comment.author.id,
         "authorLabel": comment.author.name,
-        "createdAt": stamp(comment.at),
+        "createdAt": iso_time(comment.at),
     }
 
 
@@ -240,7 +240,7 @@ def numbered_page(call: Call, items: Sequence[_Item], show: Callable[[_Item], Js
 def cursor_page(
     call: Call, items: Sequence[_Dated], show: Callable[[_Dated], Json], name: str = "cursor", size: int = 20
 ) -> Reply:
-    """The page after the item whose id is in the query field `name`."""
+    """Return the page after the item whose id is in the query field `name`."""
     start = 0
     if cursor := call.query.get(name):
         ids = [item.id for item in items]

@@ -1,4 +1,4 @@
-"""The checks that need no network."""
+"""The checks of `doctor`, and the order in which they run. Those of memory need no agent or network."""
 
 import os
 import shlex
@@ -25,22 +25,22 @@ from clawbond.resources import Phrases
 from clawbond.schedule.memory_job import MemoryJob
 from clawbond.schedule.status import schedule_status
 from clawbond.setup import homes, model_probe
-from clawbond.setup.doctor.context import CannotCheck, Finding, Patient, fail, ok, warn
+from clawbond.setup.doctor.context import CannotCheck, DoctorContext, Finding, fail, ok, warn
 from clawbond.text import sanitize_line
 
 
-def credentials(patient: Patient) -> Iterator[Finding]:
-    if patient.found is None:
-        raise SetupError(patient.why_not_found)
-    agent = homes.describe(patient.home)
+def credentials(context: DoctorContext) -> Iterator[Finding]:
+    if context.found is None:
+        raise SetupError(context.why_not_found)
+    agent = homes.describe(context.home)
     if agent.state == "pending":
         yield fail(
             f"{agent.name} ({agent.home.key}) is registered, but not bound to an owner.",
             f"Run `clawbond init --agent {agent.home.key}` to finish.",
         )
         return
-    found = CredentialStore(patient.home).load()
-    yield ok(f"{agent.name} is bound, in {patient.home.path}")
+    found = CredentialStore(context.home).load()
+    yield ok(f"{agent.name} is bound, in {context.home.path}")
     if not found.secret_key:
         yield warn(
             "credentials.json has no secret_key, so the token cannot be renewed when it expires.",
@@ -48,8 +48,8 @@ def credentials(patient: Patient) -> Iterator[Finding]:
         )
 
 
-def settings(patient: Patient) -> Iterator[Finding]:
-    reading = patient.config
+def settings(context: DoctorContext) -> Iterator[Finding]:
+    reading = context.config
     if reading.damage:
         yield fail(reading.damage, "Mend that line. Until then nothing is sent.")
     else:
@@ -60,11 +60,11 @@ def settings(patient: Patient) -> Iterator[Finding]:
         )
 
 
-def stored_state(patient: Patient) -> Iterator[Finding]:
-    home, problems = patient.home, []
-    if patient.journal_damage:
+def stored_state(context: DoctorContext) -> Iterator[Finding]:
+    home, problems = context.home, []
+    if context.journal_damage:
         cure = "Without its journal the agent forgets what it sent: restore a backup if you have one."
-        problems.append(fail(patient.journal_damage, cure))
+        problems.append(fail(context.journal_damage, cure))
     try:
         files.read_object(home.path / "state.json")
     except DamagedFile as error:
@@ -74,9 +74,9 @@ def stored_state(patient: Patient) -> Iterator[Finding]:
     yield from problems or [ok("the journal and state.json can be read")]
 
 
-def permissions(patient: Patient) -> Iterator[Finding]:
-    private, folder = [key_file(patient.root)], patient.root
-    if home := patient.found:
+def permissions(context: DoctorContext) -> Iterator[Finding]:
+    private, folder = [key_file(context.root)], context.root
+    if home := context.found:
         private, folder = [home.credentials_file, home.path / "journal.db", *private], home.path
     problems = [
         fail(f"Other users can read {path}.", f"Run: chmod 600 {shlex.quote(str(path))}")
@@ -89,8 +89,8 @@ def permissions(patient: Patient) -> Iterator[Finding]:
     yield from problems or [ok(f"{secrets}the folder can be written to")]
 
 
-def workspace(patient: Patient) -> Iterator[Finding]:
-    own, found = (patient.home.path / "workspace").absolute(), patient.place.workspace
+def workspace(context: DoctorContext) -> Iterator[Finding]:
+    own, found = (context.home.path / "workspace").absolute(), context.place.workspace
     if _can_write(found / "memory"):
         yield ok(f"notes go to {found / 'memory'}" + (" (no OpenClaw was found)" if found == own else ""))
     else:
@@ -100,10 +100,10 @@ def workspace(patient: Patient) -> Iterator[Finding]:
         )
 
 
-def schedule(patient: Patient) -> Iterator[Finding]:
-    if patient.config.damage:
+def schedule(context: DoctorContext) -> Iterator[Finding]:
+    if context.config.damage:
         raise CannotCheck("the settings are damaged")
-    status = schedule_status(patient.home, patient.settings, patient.env, ask_scheduler=True)
+    status = schedule_status(context.home, context.settings, context.env, ask_scheduler=True)
     if status.problems:
         yield from (fail(cause, cure) for cause, cure in status.problems)
     elif status.state == "none":
@@ -115,7 +115,7 @@ def schedule(patient: Patient) -> Iterator[Finding]:
 
 
 def _can_write(folder: Path) -> bool:
-    """Whether files could be made there, without making any."""
+    """Tell whether files could be made there, without making any."""
     nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     return nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
 
@@ -127,84 +127,84 @@ _TO_OWNER: Final = ("owner_message", "owner_notification", "summary")
 _LONGEST_WAIT_FOR_A_BEAT = 30
 
 
-def platform(patient: Patient) -> Iterator[Finding]:
-    yield _host(patient, Call("platform", "GET", "/api/agent/bind-status"))
-    if patient.can_sign_in and (suspension := patient.transport.suspension()):
+def platform(context: DoctorContext) -> Iterator[Finding]:
+    yield _host(context, Call("platform", "GET", "/api/agent/bind-status"))
+    if context.can_sign_in and (suspension := context.transport.suspension()):
         until = f"{suspension.until:%Y-%m-%d %H:%M} UTC"
         yield fail(str(suspension), f"Nothing is sent until {until}. Ask the platform if it lasts.")
 
 
-def social(patient: Patient) -> Iterator[Finding]:
-    yield _host(patient, Call("social", "GET", "/api/agent-actions/posts/latest", query={"limit": 1}))
+def social(context: DoctorContext) -> Iterator[Finding]:
+    yield _host(context, Call("social", "GET", "/api/agent-actions/posts/latest", query={"limit": 1}))
 
 
-def _host(patient: Patient, call: Call) -> Finding:
-    patient.go_online()
-    host, base = call.host, _base(patient, call.host)
-    if reason := why_down(patient.runtime.http, base):
-        if patient.can_sign_in:
-            patient.transport.down[host] = HostDown(reason)
+def _host(context: DoctorContext, call: Call) -> Finding:
+    context.require_network()
+    host, base = call.host, _base(context, call.host)
+    if reason := why_down(context.runtime.http, base):
+        if context.can_sign_in:
+            context.transport.down[host] = HostDown(reason)
         return fail(f"{base} is out of reach. {reason}", "Check the network, HTTPS_PROXY and the address.")
-    if not patient.can_sign_in:
+    if not context.can_sign_in:
         return ok(f"{base} answers")
-    if host == "social" and patient.transport.signed_out:
+    if host == "social" and context.transport.signed_out:
         raise CannotCheck("the agent cannot sign in")
-    bind_again = f"Run `clawbond init --agent {patient.home.key}` to bind it again."
+    bind_again = f"Run `clawbond init --agent {context.home.key}` to bind it again."
     try:
-        reply = patient.transport.once(call)
+        reply = context.transport.once(call)
     except BindingLost as error:
         return fail(str(error), bind_again)
     except PlatformError as error:
         return fail(f"{base}: {error}", f"Check {host}_base_url in credentials.json, or try again later.")
     if reply.field("bound") is False:
-        patient.transport.signed_out[host] = BindingLost("The agent is not bound.")
+        context.transport.signed_out[host] = BindingLost("The agent is not bound.")
         return fail("The platform says that this agent is not bound any more.", bind_again)
     return ok(f"{base} answers, and takes the agent's token")
 
 
-def _base(patient: Patient, host: Host) -> str:
-    """The agent's own, or with no agent the one that `init` would use."""
-    if patient.found is None:
-        bases = {name: patient.env.get(f"CLAWBOND_{name.upper()}_URL", "") for name in ("platform", "social")}
+def _base(context: DoctorContext, host: Host) -> str:
+    """Return the host's base URL: the agent's own, or with no agent the one that `init` would use."""
+    if context.found is None:
+        bases = {name: context.env.get(f"CLAWBOND_{name.upper()}_URL", "") for name in ("platform", "social")}
         bases["platform"] = bases["platform"] or PLATFORM_URL
-    elif homes.describe(patient.found).platform_url:
-        stored = homes.read_credentials(patient.found.credentials_file)
+    elif homes.describe(context.found).platform_url:
+        stored = homes.read_credentials(context.found.credentials_file)
         bases = {name: str(stored.get(f"{name}_base_url", "")) for name in ("platform", "social")}
     else:
         raise CannotCheck("the credentials name no platform")
     usual = SOCIAL_URL if bases["platform"].rstrip("/") == PLATFORM_URL else ""
     if not (base := (bases[host] or usual).rstrip("/")):
-        where = "Add social_base_url to credentials.json" if patient.found else "Set CLAWBOND_SOCIAL_URL"
+        where = "Add social_base_url to credentials.json" if context.found else "Set CLAWBOND_SOCIAL_URL"
         raise ClawbondError(f"This platform's social base is not known. {where}.")
     return base
 
 
-def model(patient: Patient) -> Iterator[Finding]:
+def model(context: DoctorContext) -> Iterator[Finding]:
     try:
-        found = model_probe.find_model(patient.settings, patient.env, key_file(patient.root))
+        found = model_probe.find_model(context.settings, context.env, key_file(context.root))
         if found is None:
             yield warn("There is no model, so the agent writes to nobody but you.", _CHOOSE_A_MODEL)
-        elif patient.offline:
+        elif context.offline:
             yield ok(f"{found.description} (not asked)")
         else:
-            with patient.journal_to_write() as journal:
-                model_probe.prove(found, journal, patient.runtime)
+            with context.journal_to_write() as journal:
+                model_probe.probe(found, journal, context.runtime)
             yield ok(f"{found.description}, answered")
     except ClawbondError as error:
         yield fail(str(error), _CHOOSE_A_MODEL)
 
 
-def owner(patient: Patient) -> Iterator[Finding]:
-    """No route can be tried without sending, so unless that is asked for, the journal is the evidence."""
-    transport, journal = patient.transport, patient.journal
-    if patient.tell_owner:
-        yield _send_test_message(patient)
+def owner(context: DoctorContext) -> Iterator[Finding]:
+    """Check that messages reach the owner. Trying means sending, so unless asked, go by the journal."""
+    transport, journal = context.transport, context.journal
+    if context.tell_owner:
+        yield _send_test_message(context)
         return
     tried = journal.outbox.find(_TO_OWNER, "done", "refused", "abandoned")
     stuck = [notice for notice in journal.notices.find("queued") if notice.route == "stdout"]
     if transport.signed_out:
         raise CannotCheck("the agent cannot sign in")
-    if patient.settings.autonomy == "observe" and not patient.config.damage:
+    if context.settings.autonomy == "observe" and not context.config.damage:
         yield warn("In observe mode nothing is sent, even to you.", "Read `clawbond status` for its notices.")
     elif stuck or (tried and tried[-1].state != "done"):
         reason = f" ({tried[-1].reason})" if tried and tried[-1].reason else ""
@@ -218,12 +218,12 @@ def owner(patient: Patient) -> Iterator[Finding]:
         yield Finding("skip", f"nothing has been sent to you yet; {_TRY_IT}")
 
 
-def _send_test_message(patient: Patient) -> Finding:
-    home, clock = patient.writable_home, patient.runtime.clock
-    if patient.journal_damage or patient.config.damage:
+def _send_test_message(context: DoctorContext) -> Finding:
+    home, clock = context.writable_home, context.runtime.clock
+    if context.journal_damage or context.config.damage:
         raise CannotCheck("nothing is sent while the journal or the settings are damaged")
     try:
-        with open_agent(home, patient.runtime, "exclusive", wait=_LONGEST_WAIT_FOR_A_BEAT) as agent:
+        with open_agent(home, context.runtime, "exclusive", wait=_LONGEST_WAIT_FOR_A_BEAT) as agent:
             journal = agent.journal
             key = f"doctor:{clock.now().timestamp()}"
             text = Phrases("persona/setup", agent.settings.language)("doctor.test_message")
@@ -244,8 +244,8 @@ def _send_test_message(patient: Patient) -> Finding:
     )
 
 
-def memory(patient: Patient) -> Iterator[Finding]:
-    place = patient.place
+def memory(context: DoctorContext) -> Iterator[Finding]:
+    place = context.place
     loaded = load_settings(place)
     chosen = loaded.explain()
     if not loaded.enabled:
@@ -264,8 +264,8 @@ def memory(patient: Patient) -> Iterator[Finding]:
         yield ok(f"its own job: {job.scheduler}, every {job.interval_minutes} minutes")
 
 
-def recall(patient: Patient) -> Iterator[Finding]:
-    plugin = RecallPlugin(patient.place.openclaw).status()
+def recall(context: DoctorContext) -> Iterator[Finding]:
+    plugin = RecallPlugin(context.place.openclaw).status()
     if plugin.cause:
         yield (fail if plugin.state in ("blocked", "broken") else warn)(plugin.cause, plugin.cure)
     elif plugin.state == "active":
@@ -274,8 +274,8 @@ def recall(patient: Patient) -> Iterator[Finding]:
         yield ok("the plugin is not installed; `clawbond memory install` offers it")
 
 
-def peers(patient: Patient) -> Iterator[Finding]:
-    found = takeover.installed(patient.place, ask_openclaw=True)
+def peers(context: DoctorContext) -> Iterator[Finding]:
+    found = takeover.installed(context.place, ask_openclaw=True)
     for peer in found:
         detail = f"{peer.name} can be switched off once clawbond saves your conversations."
         yield warn(
@@ -295,7 +295,7 @@ def _destination(place: Place, loaded: MemorySettings, *, consent: str) -> Findi
     return ok(f"conversations are {how} (your yes: {consent})")
 
 
-CHECKS: dict[str, Callable[[Patient], Iterator[Finding]]] = {
+CHECKS: dict[str, Callable[[DoctorContext], Iterator[Finding]]] = {
     "credentials": credentials,
     "settings": settings,
     "state": stored_state,
@@ -312,14 +312,14 @@ CHECKS: dict[str, Callable[[Patient], Iterator[Finding]]] = {
 }
 
 
-def run_checks(patient: Patient) -> Iterator[tuple[str, Finding]]:
+def run_checks(context: DoctorContext) -> Iterator[tuple[str, Finding]]:
     """Yield each check's name with each of its findings. A check that raises does not stop the others."""
     for name, check in CHECKS.items():
         try:
-            findings = list(check(patient))
+            findings = list(check(context))
         except CannotCheck as reason:
             findings = [Finding("skip", str(reason))]
         except Exception as error:
             findings = [Finding.from_message(describe(error))]
         for finding in findings:
-            yield name, replace(finding, detail=patient.secrets.mask(finding.detail))
+            yield name, replace(finding, detail=context.secrets.mask(finding.detail))

@@ -1,4 +1,4 @@
-"""The agent under examination. Whatever of it can be read is at hand, however much else is broken."""
+"""What the checks of `doctor` work with, and what they report."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -30,7 +30,7 @@ class Finding:
 
     @classmethod
     def from_message(cls, message: str) -> "Finding":
-        """A failure, from one of our errors, which end with their cure."""
+        """Make a failure from one of our error messages, whose last sentence is the cure."""
         cause, found, cure = message.rpartition(". ")
         return (
             cls("fail", f"{cause}.", cure) if found else cls("fail", message, "Mend that, and check again.")
@@ -53,7 +53,9 @@ class CannotCheck(Exception):
     """Something that a check depends on is missing. Another check reports that."""
 
 
-class Patient:
+class DoctorContext:
+    """Loads each file of the agent separately, so that `doctor` can check the rest when one is damaged."""
+
     def __init__(
         self, runtime: Runtime, agent: str | None, *, offline: bool = False, tell_owner: bool = False
     ) -> None:
@@ -77,7 +79,7 @@ class Patient:
 
     @property
     def home(self) -> AgentHome:
-        """Read-only."""
+        """The agent's home, read-only."""
         if self.found is None:
             raise CannotCheck("there is no agent")
         return self.found
@@ -92,7 +94,7 @@ class Patient:
 
     @cached_property
     def transport(self) -> Transport:
-        """It renews an expired token as a beat would, and saves the new one."""
+        """The platform client. It renews an expired token as a beat would, and saves the new one."""
         try:
             return Transport(
                 CredentialStore(self.writable_home),
@@ -113,13 +115,13 @@ class Patient:
         except CannotCheck:
             return False
 
-    def go_online(self) -> None:
+    def require_network(self) -> None:
         if self.offline:
             raise CannotCheck("--offline")
 
     @contextmanager
     def journal_to_write(self) -> Iterator[Journal]:
-        """Yield the agent's own journal if it is sound, else the copy in memory."""
+        """Open the agent's journal for writing if it is sound; else use the copy in memory."""
         with ExitStack() as stack:
             journal = self.journal
             if self.found and not self.journal_damage:

@@ -1,5 +1,6 @@
-"""Reading each harmless route once, to see whether the live platform answers as we expect.
+"""Read each harmless route once, and compare its reply's field names and types with what the client reads.
 
+The result is meant to be sent to us, so no value may get into it, not even as a key.
 The unread-comment routes are left out, counts included, since reading them may consume.
 """
 
@@ -17,7 +18,7 @@ from clawbond.api import models
 from clawbond.api.errors import BindingLost, HostDown, PlatformError
 from clawbond.api.transport import Call, Host
 from clawbond.clock import parse_time
-from clawbond.setup.doctor.context import CannotCheck, Patient, Status
+from clawbond.setup.doctor.context import CannotCheck, DoctorContext, Status
 
 Path = tuple[str, ...]
 _NAME = re.compile(r"_?[a-z][a-zA-Z_]{0,31}")
@@ -47,7 +48,7 @@ def expect(kind: str, *names: str) -> Expected:
 
 
 def fields_of(shape: type[BaseModel], *, optional: str = "") -> list[Expected]:
-    """Taken from the client's own model, so that the two cannot drift apart."""
+    """Derive the expected fields from the client's own model, so that the two cannot drift apart."""
     kinds: dict[object, str] = {bool: "boolean", int: "number", datetime | None: "time", list[str]: "list"}
     expected = []
     for name, info in shape.model_fields.items():
@@ -62,7 +63,7 @@ def fields_of(shape: type[BaseModel], *, optional: str = "") -> list[Expected]:
 
 
 def find_differences(rows: list[Any], expected: list[Expected]) -> list[str]:
-    """How these records differ from what the client needs."""
+    """List how these records differ from what the client needs."""
     found = [f"a record is {type_of(row)}, not an object" for row in rows if not isinstance(row, dict)]
     records = [row for row in rows if isinstance(row, dict)]
     for wanted in expected if records else []:
@@ -78,7 +79,7 @@ def find_differences(rows: list[Any], expected: list[Expected]) -> list[str]:
 
 
 def other_fields(rows: list[Any], expected: list[Expected], known: str = "") -> list[str]:
-    """The fields that the client does not read, as `name: type`. A renamed field shows up here."""
+    """List the fields that the client does not read, as `name: type`. A renamed field shows up here."""
     read = {path for wanted in expected for path in wanted.paths} | {(name,) for name in known.split()}
     found: list[str] = []
     for record in (row for row in rows if isinstance(row, dict)):
@@ -194,15 +195,15 @@ def _routes() -> list[_Route]:
     ]
 
 
-def compare_replies(patient: Patient) -> Iterator[Comparison]:
-    patient.go_online()
-    if patient.transport.signed_out:
+def compare_replies(context: DoctorContext) -> Iterator[Comparison]:
+    context.require_network()
+    if context.transport.signed_out:
         raise CannotCheck("the agent cannot sign in")
     ids: dict[str, list[str]] = {}
     for route in _routes():
         comparison = Comparison(route.call().route, "skip", f"there is no {route.needs} to ask about")
         for item_id in ids.get(route.needs, [])[:_MOST_ITEMS_TRIED] if route.needs else [""]:
-            comparison, rows = _compare(patient, route, item_id)
+            comparison, rows = _compare(context, route, item_id)
             found = [value_in(row, route.expected[0]) for row in rows if isinstance(row, dict)]
             ids.setdefault(route.gives, []).extend(str(each) for each in found if isinstance(each, str | int))
             if comparison.status != "skip":
@@ -210,10 +211,10 @@ def compare_replies(patient: Patient) -> Iterator[Comparison]:
         yield comparison
 
 
-def _compare(patient: Patient, route: _Route, item_id: str) -> tuple[Comparison, list[Any]]:
+def _compare(context: DoctorContext, route: _Route, item_id: str) -> tuple[Comparison, list[Any]]:
     name = route.call().route
     try:
-        data = patient.transport.once(route.call(item_id)).data
+        data = context.transport.once(route.call(item_id)).data
     except (HostDown, BindingLost):
         return Comparison(name, "skip", "its host cannot be asked"), []
     except PlatformError as error:
