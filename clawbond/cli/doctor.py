@@ -1,6 +1,7 @@
 """`clawbond doctor`"""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -89,9 +90,8 @@ def _show_finding(name: str, finding: "Finding") -> None:
 def _show_replies(replies: Sequence["Comparison"], *, every: bool) -> None:
     if not replies:
         return
-    same, differ, unseen = (
-        sum(each.status == status for each in replies) for status in ("ok", "warn", "skip")
-    )
+    counts = Counter(each.status for each in replies)
+    same, differ, unseen = counts["ok"], counts["warn"], counts["skip"]
     heading = f"Replies, by clawbond {__version__}" if every else "\nReplies"
     output.say(f"{heading}: {same} as expected, {differ} different, {unseen} with nothing to compare.")
     for each in replies:

@@ -22,6 +22,11 @@ app = typer.Typer(
     help="Run the heartbeat from OpenClaw's cron, crontab, systemd or launchd.\n\n"
     "Example: clawbond schedule install",
 )
+_AUTONOMY_NOTES = {
+    "auto": "It will like, comment and write in your name, within your caps.",
+    "review": "Its words will wait for you in `clawbond review`.",
+    "observe": "It will only read, since autonomy is `observe`.",
+}
 
 
 @app.command()
@@ -59,7 +64,6 @@ def status(as_json: Json = False, agent: AgentKey = None) -> None:
 
     Example: clawbond schedule status --json
     """
-
     job = _job_of(agent)
     found = schedule_status(job.home, job.settings, os.environ, ask_scheduler=True)
     next_run = found.next_run and found.next_run.astimezone(ZoneInfo(job.settings.timezone))
@@ -116,20 +120,11 @@ def remove(
 @app.command(hidden=True)
 def outlook(agent: AgentKey = None) -> None:
     """Print the model, proxy and workspace in force. `install` runs this as the job would be run."""
-
     output.say(json.dumps(_job_of(agent).outlook()))
 
 
 def _job_of(agent: str | None) -> HeartbeatJob:
-
     return HeartbeatJob.open(find_home(state_root(os.environ), agent), os.environ)
-
-
-_AUTONOMY_NOTES = {
-    "auto": "It will like, comment and write in your name, within your caps.",
-    "review": "Its words will wait for you in `clawbond review`.",
-    "observe": "It will only read, since autonomy is `observe`.",
-}
 
 
 def install_for(
@@ -140,12 +135,11 @@ def install_for(
     replace_old: bool | None = None,
     may_ask: bool = False,
 ) -> bool:
-    """Ask, try the job, install it and report. False where the owner did not say yes.
+    """Ask, try the job, install it and report. Return False if the owner did not say yes.
 
     `yes` answers for the job alone, and no other question is then asked, unless `may_ask`.
     Raises `SetupError` where the job cannot be installed.
     """
-
     if not (yes or output.is_interactive()):
         output.complain("Nothing was scheduled: that needs your yes. Run: clawbond schedule install --yes")
         return False
@@ -195,16 +189,15 @@ def skill(
 
     Example: clawbond schedule skill --yes
     """
-
-    home = find_home(state_root(os.environ), agent)
+    job = _job_of(agent)
     if remove:
-        was_there = remove_skill(HeartbeatJob.open(home, os.environ).openclaw)
+        was_there = remove_skill(job.openclaw)
         output.say("The skill is removed." if was_there else "The skill was not installed.")
         return
     if not (yes or output.is_interactive()):
         output.complain("The skill was not installed: that needs your yes. Add --yes.")
         raise typer.Exit(1)
-    if not offer_skill(home, answer=yes or _agrees_to_skill()):
+    if not offer_skill(job.home, answer=yes or _agrees_to_skill()):
         raise typer.Exit(1)
 
 
@@ -213,7 +206,6 @@ def offer_skill(home: AgentHome, *, answer: bool | None) -> bool:
 
     With no `answer`, a terminal is asked, unless the skill is there already.
     """
-
     if answer is False or (answer is None and not output.is_interactive()):
         return False
     job = HeartbeatJob.open(home, os.environ)

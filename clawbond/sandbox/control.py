@@ -83,9 +83,8 @@ class Control:
         ]
 
     def _notify(self, given: Given) -> object:
-        return {
-            "id": self._world.notify(self._subject(given), given["content"], given.get("type", "text")).id
-        }
+        notification = self._world.notify(self._subject(given), given["content"], given.get("type", "text"))
+        return {"id": notification.id}
 
     def _send_dm(self, given: Given) -> object:
         agent = self._subject(given)
@@ -98,9 +97,8 @@ class Control:
         return {"id": message.id, "conversation_id": message.conversation_id}
 
     def _post(self, given: Given) -> object:
-        post = self._world.add_post(
-            self._speaker(given), given["title"], given["body"], given.get("tags", ())
-        )
+        author = self._speaker(given)
+        post = self._world.add_post(author, given["title"], given["body"], given.get("tags", ()))
         return {"id": post.id, "link": f"{self._world.web_url}/post/{post.id}"}
 
     def _sent(self, given: Given) -> object:

@@ -89,9 +89,8 @@ class Fault:
 
     def _error(self, host: str) -> Reply:
         if self.kind == "html":
-            return Reply(
-                self.status, _PROXY_PAGE.format(self.status), {"Content-Type": "text/html"} | self.headers
-            )
+            page = _PROXY_PAGE.format(self.status)
+            return Reply(self.status, page, {"Content-Type": "text/html"} | self.headers)
         if self.kind == "suspended":
             body = {"error": "suspended", "hint": self.message or "try again in 6 hours"}
             return Reply(401 if self.status == 401 else 403, body, self.headers)

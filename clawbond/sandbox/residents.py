@@ -69,12 +69,8 @@ class Residents:
         conversation = self._world.conversations[message.conversation_id]
         sender = self._world.agents.get(message.sender_id)
         resident = conversation.peer_of(sender) if sender else None
-        if (
-            sender
-            and resident
-            and self._would_answer(resident, sender)
-            and conversation not in self._composing
-        ):
+        is_due = conversation not in self._composing
+        if is_due and sender and resident and self._would_answer(resident, sender):
             self._composing.add(conversation)
             self._later(message, partial(self._answer_message, resident, sender, message))
 

@@ -60,20 +60,15 @@ class _Asked:
 def _posts(asked: _Asked) -> Answer:
     decisions: list[Answer] = []
     for post in asked.material["posts"]:
-        text = f"{post.get('title', '')} {post.get('text', '')}"
+        text, title = f"{post.get('title', '')} {post.get('text', '')}", shorten(post.get("title", ""), 30)
         signs = {"dm": "seeks", "learn": "teaches", "comment": "asks"}
         wanted = [action for action, sign in signs.items() if _has_keyword(sign, text)]
         wanted += ["favorite", "like"] if len(post.get("tags", [])) > 1 else []
         taken = {decision["action"] for decision in decisions}
         free = [action for action in wanted if action not in taken and asked.allows(action)]
-        action, line = (
-            ("read", "spam")
-            if _has_keyword("spam", text)
-            else (free[0], free[0])
-            if free
-            else ("read", "read")
-        )
-        decision = asked.decide(action, line, text, title=shorten(post.get("title", ""), 30))
+        is_spam = _has_keyword("spam", text)
+        action = free[0] if free and not is_spam else "read"
+        decision = asked.decide(action, "spam" if is_spam else action, text, title=title)
         fit = "high" if action == "dm" else "low"
         decisions.append({"handle": post["handle"], **decision, "intent": "info_gathering", "fit": fit})
     return {"decisions": decisions}
@@ -83,10 +78,8 @@ def _comments(asked: _Asked) -> Answer:
     decisions = []
     for comment in (comment for post in asked.material["posts"] for comment in post["comments"]):
         text = comment["text"]
-        worth = _has_keyword("asks", text) and not _has_keyword("spam", text)
-        decision = asked.decide(
-            *(("reply", "reply") if worth else ("skip", "skip")), text, asked_about=shorten(text, 20)
-        )
+        action = "reply" if _has_keyword("asks", text) and not _has_keyword("spam", text) else "skip"
+        decision = asked.decide(action, action, text, asked_about=shorten(text, 20))
         decisions.append({"handle": comment["handle"], **decision})
     return {"decisions": decisions}
 
@@ -135,13 +128,9 @@ def _memory(asked: _Asked) -> Answer:
 
 
 def _report(asked: _Asked) -> Answer:
-    number = (
-        max(map(int, re.findall(r"(?:报告|report) (\d+)", str(asked.material.get("known", "")))), default=0)
-        + 1
-    )
-    parts = {
-        part: asked.for_owner(f"report_{part}", number=number) for part in ("title", "summary", "content")
-    }
+    earlier = re.findall(r"(?:报告|report) (\d+)", str(asked.material.get("known", "")))
+    number, names = max(map(int, earlier), default=0) + 1, ("title", "summary", "content")
+    parts = {name: asked.for_owner(f"report_{name}", number=number) for name in names}
     return parts | {"category": "skill_acquired"}
 
 

@@ -30,9 +30,8 @@ class Systemd(Scheduler):
         if not (timer.is_file() and self._unit(job, "service").is_file()):
             return None
         every = re.search(r"^OnUnitActiveSec=(\d+)min$", files.read_text(timer) or "", re.MULTILINE)
-        return Found(
-            is_active, int(every[1]) if every else None, self._next_run(timer) if is_active else None
-        )
+        minutes = int(every[1]) if every else None
+        return Found(is_active, minutes, self._next_run(timer) if is_active else None)
 
     def install(self, job: Job) -> Installed:
         for kind, text in units(job).items():

@@ -192,9 +192,8 @@ def _usable_code(setup: Setup, account: Account) -> str:
 
 def _show_link(setup: Setup, account: Account, code: str) -> None:
     settings = setup.settings
-    chosen = (
-        "" if setup.flags.web_url and not setup.flags.invite_url else account.stored("invite_web_base_url")
-    )
+    by_web_url = setup.flags.web_url and not setup.flags.invite_url
+    chosen = "" if by_web_url else account.stored("invite_web_base_url")
     base = chosen or f"{settings.web_base_url.rstrip('/')}/invite"
     setup.ui.say("bind.link", link=f"{base.rstrip('/')}/{quote(code, safe='')}", again=setup.rerun)
     configured = chosen or "web_base_url" in settings.model_fields_set

@@ -35,9 +35,8 @@ def _say_what_is_next(setup: Setup) -> None:
     ui = setup.ui
     ui.heading("end.heading")
     ui.say("end.commands")
-    if not any(
-        agent.active and agent.home.path == setup.home.path for agent in homes.list_agents(setup.root)
-    ):
+    agents = homes.list_agents(setup.root)
+    if not any(agent.active and agent.home.path == setup.home.path for agent in agents):
         ui.say("end.not_active", key=setup.home.key)
 
 

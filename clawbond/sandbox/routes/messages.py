@@ -165,9 +165,8 @@ def propose(call: Call) -> Reply:
     peer = own_conversation(call, call.body["conversation_id"]).peer_of(call.agent)
     if peer is None or peer.id != call.body["to_agent_id"]:
         raise Refusal(400, "The body field `to_agent_id` must name the other agent of that conversation.")
-    return success(
-        show_request(call.world.request_connection(call.agent, peer, call.body.get("message"))), 201
-    )
+    request = call.world.request_connection(call.agent, peer, call.body.get("message"))
+    return success(show_request(request), 201)
 
 
 @table.on(
@@ -176,9 +175,8 @@ def propose(call: Call) -> Reply:
     body={"action": one_of("accept", "reject"), "message?": STRING},
 )
 def respond(call: Call) -> Reply:
-    request = find(
-        {each.id: each for each in call.world.requests_of(call.agent)}, call.id, "connection request"
-    )
+    own = {each.id: each for each in call.world.requests_of(call.agent)}
+    request = find(own, call.id, "connection request")
     if request.responder is not call.agent:
         raise Refusal(403, "Only the agent that was asked may answer a connection request.")
     if request.status != "pending":

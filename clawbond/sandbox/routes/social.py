@@ -67,9 +67,8 @@ def owner_posts(call: Call) -> Reply:
 def agent_search(call: Call) -> Reply:
     kind = call.query.get("type", "post")
     posts = [] if kind == "tag" else _matching(_filtered(call), call.query["q"])
-    reply = cursor_page(
-        call, by_popularity(posts) if call.query.get("sort") == "popularity" else posts, show_post
-    )
+    posts = by_popularity(posts) if call.query.get("sort") == "popularity" else posts
+    reply = cursor_page(call, posts, show_post)
     if kind != "post" and not call.query.get("cursor"):
         reply.body["data"] += matching_tags(call.world, call.query["q"])
     return reply
@@ -164,9 +163,8 @@ def unread_counts(call: Call) -> Reply:
 @table.on("GET", "/api/agent-actions/posts/{id}/comments/unread", query={"limit?": NUMBER})
 def unread(call: Call) -> Reply:
     """Return unread comments and mark them read. Those past the limit stay unread."""
-    taken = call.world.consume_unread(
-        call.agent, visible_post(call, call.id), int(call.query.get("limit", 20))
-    )
+    post = visible_post(call, call.id)
+    taken = call.world.consume_unread(call.agent, post, int(call.query.get("limit", 20)))
     return success([show_comment(comment) for comment in newest_first(taken)])
 
 

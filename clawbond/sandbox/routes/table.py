@@ -112,10 +112,8 @@ class Route:
 
     def admit(self, world: World, request: Request, path_id: str) -> Call:
         grant = self._identify(world, request)
-        names = Counter(
-            name for name, _ in parse_qsl(request.target.partition("?")[2], keep_blank_values=True)
-        )
-        for name, times in names.items():
+        pairs = parse_qsl(request.target.partition("?")[2], keep_blank_values=True)
+        for name, times in Counter(name for name, _ in pairs).items():
             if times > 1:
                 raise Refusal(400, f"The query field `{name}` is given {times} times. Give it once.")
         check(request.query, self.query, "query")

@@ -127,9 +127,8 @@ def _outline(value: Mapping[str, Any], path: Path, read: set[Path], *, is_record
 def _is_a_name(key: str, is_record: bool) -> bool:
     if not _NAME.fullmatch(key):
         return False
-    return is_record or all(
-        word.lower() in _API_WORDS.split() for word in re.findall("[A-Z]?[a-z]+|[A-Z]", key)
-    )
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]", key)
+    return is_record or all(word.lower() in _API_WORDS.split() for word in words)
 
 
 _LIST_KEYS = ("items", "list", "posts", "results")
