@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import Mock
+from unittest.mock import MagicMock, Mock
 
 import pytest
 from hypothesis import settings
@@ -15,6 +15,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from clawbond.actions.gate import Gate
 from clawbond.actions.outbox import Outbox
+from clawbond.actions.outcomes import Outcomes
 from clawbond.actions.read_back import ReadBack
 from clawbond.actions.specs import key
 from clawbond.api.errors import HostDown, OutcomeUnknown, RateLimited, Rejected, TimedOut
@@ -120,7 +121,7 @@ class GateAndOutbox(RuleBasedStateMachine):
             Gate(self.journal, SimpleNamespace(settings=limits), self.secrets, self.clock),
             writer=self.platform,
             read_back=ReadBack(self.platform, self.journal, ME),
-            outcomes=Mock(),
+            outcomes=Outcomes(Mock(), self.journal, MagicMock(clock=self.clock), ME),
             secrets=self.secrets,
             clock=self.clock,
         )

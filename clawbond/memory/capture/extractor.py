@@ -1,19 +1,19 @@
 """Who summarises: each agent's own model where that is allowed and works, and else rules."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from clawbond import resources
 from clawbond.clock import Deadline
 from clawbond.errors import DamagedFile, OutOfTime, SetupError
-from clawbond.judge.answers import Plain, Reply, Text
+from clawbond.judge.answers import Paragraph, Phrase, Plain, Reply, Text
 from clawbond.judge.asking import Asker
 from clawbond.judge.errors import BudgetSpent, ContentRefused, ModelError, ModelUnavailable
 from clawbond.judge.model import Model
 from clawbond.judge.question import LANGUAGE_NAMES, Question
-from clawbond.judge.schema import PHRASE, TEXT, list_of, one_of, record
+from clawbond.judge.schema import at_most, list_of, one_of, record, schema_of
 from clawbond.memory.capture import extraction
 from clawbond.memory.capture.extraction import POINTS, Extract, Finding
 from clawbond.memory.capture.model import model_in_force
@@ -34,7 +34,7 @@ _ATTEMPTS = 3
 
 
 class _Memory(Reply):
-    text: Text = ""
+    text: Paragraph = ""
     kind: Annotated[Kind, Plain]
     group: Annotated[Group, Plain]
     topic: Annotated[Topic, Plain] = "fact"
@@ -44,9 +44,9 @@ class _Memory(Reply):
 
 class _Answer(Reply):
     memories: Annotated[list[_Memory], Field(max_length=40)]
-    title: Text = ""
-    tags: list[Text] = []  # noqa: RUF012 (pydantic copies it)
-    summary: Text = ""
+    title: Phrase = ""
+    tags: Annotated[list[Phrase], at_most(3)] = []  # noqa: RUF012 (pydantic copies it)
+    summary: Paragraph = ""
     hand_over: dict[str, Text | None] = {}  # noqa: RUF012
 
 
@@ -100,19 +100,9 @@ class Summariser:
         self, turns: Sequence[Turn], kind: str, known: Sequence[str], so_far: dict[str, str]
     ) -> Question[_Answer]:
         handles = {f"k{number}": text for number, text in enumerate(known, 1)}
-        choices = {"kind": Kind, "group": Group, "topic": Topic, "by": Speaker}
-        memory = record(
-            text=TEXT,
-            **{name: one_of(get_args(values)) for name, values in choices.items()},
-            replaces=one_of(["none", *handles]),
-        )
-        schema = record(
-            memories=list_of(memory, least=0, most=12),
-            title=PHRASE,
-            tags=list_of(PHRASE, least=0, most=3),
-            summary=TEXT,
-            hand_over=record(**dict.fromkeys(POINTS, TEXT)),
-        )
+        memory = schema_of(_Memory, replaces=one_of(["none", *handles]))
+        hand_over = record(**dict.fromkeys(POINTS, memory["properties"]["text"]))
+        schema = schema_of(_Answer, memories=list_of(memory, least=0, most=12), hand_over=hand_over)
         said = [
             {
                 "from": f"stranger {turn.speaker}".strip() if turn.role == "stranger" else turn.role,
