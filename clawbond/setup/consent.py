@@ -11,6 +11,7 @@ from clawbond.memory.settings import change_settings, load_settings
 from clawbond.schedule.skill import skill_file
 from clawbond.schedule.status import schedule_status
 from clawbond.setup.context import Setup
+from clawbond.social.staleness import FIRST_BEAT
 
 
 def show_dry_run(setup: Setup) -> None:
@@ -72,7 +73,7 @@ def _job_is_healthy(setup: Setup) -> bool:
 
 def _has_run(setup: Setup) -> bool:
     with setup.open() as agent:
-        return agent.journal.recall("first_beat") is not None
+        return agent.meta.get(FIRST_BEAT) is not None
 
 
 def ask_to_read_conversations(setup: Setup) -> None:

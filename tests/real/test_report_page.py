@@ -9,7 +9,7 @@ import pytest
 from clawbond.agent.agent import Runtime
 from clawbond.home.location import find_home
 from clawbond.report.file import write
-from tests.operations.report_page import HOSTILE, MARKUP, live_among
+from tests.report.report_page import HOSTILE, MARKUP, live_among
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 # Each piece of text, with its colour and the nearest background behind it.

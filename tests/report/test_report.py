@@ -16,7 +16,7 @@ from clawbond.agent.agent import Runtime
 from clawbond.cli import report as command
 from clawbond.home.location import agent_lock, find_home
 from clawbond.sandbox import script
-from tests.operations.report_page import HOSTILE, HOSTILE_IDS, MARKUP, Page, live_among
+from tests.report.report_page import HOSTILE, HOSTILE_IDS, MARKUP, Page, live_among
 from tests.rig import MODEL_KEY
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs permissions and shell scripts")
