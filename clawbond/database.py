@@ -171,6 +171,13 @@ def columns(db: sqlite3.Connection, table: str) -> set[str]:
     return {row[1] for row in db.execute(f"PRAGMA table_info({table})")}
 
 
+def is_out_of_reach(error: Exception) -> bool:
+    """Return whether the error says nothing against the file itself, as a lock or a full disk does."""
+    name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
+    causes = ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "FULL", "IOERR", "PERM")
+    return isinstance(error, OSError) or name.startswith(causes)
+
+
 def marks(values: Any) -> str:
     return ", ".join("?" * len(values))
 

@@ -135,6 +135,8 @@ class Agent:
     @cached_property
     def place(self) -> Place:
         """Where this agent's notes are."""
+        if self.config.damage and not self.config.has_last_good:
+            raise DamagedFile(f"{self.config.damage} The notes wait until it is mended.")
         place = find_place(self.home.state_root, self.home, self.settings, self.openclaw)
         return replace(place, key_file=self.key_file, reports=self.home.path / "reports")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from clawbond.home.location import AgentHome, key_file
 from clawbond.home.settings import Settings
-from clawbond.memory.place import Place, find_workspace
+from clawbond.memory.place import Place, build_place
 from clawbond.openclaw.config import OpenClaw
 
 
@@ -15,6 +15,4 @@ def find_openclaw(settings: Settings, env: Mapping[str, str]) -> OpenClaw:
 
 def find_place(root: Path, home: AgentHome | None, settings: Settings, openclaw: OpenClaw) -> Place:
     """Find where this agent's beats keep their notes; with no agent, where `clawbond memory` does."""
-    env, usual = openclaw.env, (home.path if home else openclaw.state_dir) / "workspace"
-    workspace = find_workspace(env, openclaw, setting=settings.workspace, without_openclaw=usual)
-    return Place(workspace.absolute(), openclaw, env, key_file(root), settings.language, settings.timezone)
+    return build_place(openclaw, key_file(root), home.path if home else None, vars(settings))

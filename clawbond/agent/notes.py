@@ -28,7 +28,7 @@ def write_notes(agent: Agent, result: StepResult) -> None:
             entry = Entry(notebook.local(event.at), event.tag, f"clawbond:{event.step}", event.text)
             try:
                 if not notebook.tombstones.found_in(event.text, event.at):
-                    notebook.changed(entry.at.date())
+                    notebook.mark_stale(entry.at.date())
                     result.remark(str(append_entry(agent.place.workspace, heading, entry)))
                     result.count("lines")
                 agent.journal.log.noted(event)

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from clawbond.cli import output
-from clawbond.cli.memory.place import Workspace, place_of
-from clawbond.cli.options import Json
+from clawbond.cli.options import Json, Workspace
 from clawbond.clock import SystemClock
 from clawbond.memory.checks import rotation
 from clawbond.memory.checks.rotation import Check
+from clawbond.operations.memory import place_of
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -1,6 +1,7 @@
 """The options that many commands share."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, TypeVar, cast
 
 import typer
@@ -23,6 +24,10 @@ ScriptedModel = Annotated[
     typer.Option("--scripted-model", help="Use the tests' scripted stand-in: keyword rules, not a model."),
 ]
 Person = Annotated[str, typer.Argument(help="An id or a name from `clawbond people`, or an @username.")]
+Workspace = Annotated[
+    Path | None,
+    typer.Option("--workspace", metavar="FOLDER", help="The folder that holds memory/ and MEMORY.md."),
+]
 Value = TypeVar("Value")
 
 

@@ -1,13 +1,13 @@
-"""The memory step: note each pass's outcomes, then run the pipeline over OpenClaw's conversations."""
+"""The memory step: note the beat's outcomes, then sync OpenClaw's conversations.
+
+Memory's code is imported only when there is work for it, to keep an idle beat fast.
+"""
 
 from contextlib import closing
 
 from clawbond.agent.agent import Agent
 from clawbond.agent.notes import write_notes
 from clawbond.agent.step_result import StepResult
-from clawbond.memory.capture.planning import SyncOptions
-from clawbond.memory.settings import load_settings
-from clawbond.memory.sync import Sync
 
 _MOST_SECONDS = 120
 _LEFT_FOR_NOTICES = 20
@@ -20,15 +20,15 @@ def run(agent: Agent, result: StepResult) -> None:
 
 
 def _sync(agent: Agent, result: StepResult) -> None:
-    """It comes after the social passes and has only the time that they left, so it holds none of them up."""
+    """Sync in the time that the social passes left, so that it delays none of them."""
     seconds = min(_MOST_SECONDS, agent.deadline.remaining() - _LEFT_FOR_NOTICES)
-    settings = load_settings(agent.place)
-    in_use = settings.read_conversations or (agent.place.own / "state.db").exists()
-    if seconds < 1 or not (settings.enabled and in_use):
+    if seconds < 1 or not _may_have_work(agent):
         return
-    with closing(
-        Sync(agent.place, agent.clock, SyncOptions(), seconds=seconds, read_only=agent.home.read_only)
-    ) as sync:
+    from clawbond.memory.capture.planning import SyncOptions
+    from clawbond.memory.sync import Sync
+
+    read_only = agent.home.read_only
+    with closing(Sync(agent.place, agent.clock, SyncOptions(), seconds=seconds, read_only=read_only)) as sync:
         plan = sync.plan()
         if agent.home.read_only:
             result.count("conversations that would be saved", len(plan.conversations))
@@ -43,3 +43,16 @@ def _sync(agent: Agent, result: StepResult) -> None:
         result.remark(remark)
     for problem in outcome.problems:
         result.fail(problem)
+
+
+def _may_have_work(agent: Agent) -> bool:
+    from clawbond.memory.settings import load_settings
+
+    settings = load_settings(agent.place)
+    if not settings.enabled or settings.read_conversations or not (agent.place.own / "state.db").exists():
+        return settings.enabled and settings.read_conversations
+    from clawbond.memory.maintenance import is_due
+    from clawbond.memory.state import FAILING_RUNS, State
+
+    with closing(State(agent.place.own, read_only=agent.home.read_only)) as state:
+        return bool(settings.warnings or state.meta.get(FAILING_RUNS) or is_due(state, settings, agent.now()))

@@ -51,6 +51,10 @@ class SettingsFile:
         """The unknown keys, each with the setting that it resembles."""
         return self._current().misspelt
 
+    @property
+    def has_last_good(self) -> bool:
+        return self._journal.meta.get(_LAST_GOOD) is not None
+
     def must_be_sound(self) -> None:
         if self.damage:
             raise SetupError(f"{self.damage} Mend it there, or with `clawbond config set`.")

@@ -1,9 +1,8 @@
-"""Our one marked block in `MEMORY.md`, and the copies from which a change to it can be undone."""
+"""Editing our marked block in `MEMORY.md`, with copies for undo."""
 
 import codecs
 import re
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from clawbond import files
@@ -20,19 +19,18 @@ def path_of(place: Place) -> Path:
 
 
 def split(text: str) -> tuple[list[str] | None, int]:
-    """The block's lines, or None where there is no block; and the length of all that is outside it."""
+    """Return the block's lines, or None if there is no block, and the length of the text outside it."""
     found = _BLOCK.search(text)
     if len(re.findall(f"^(?:{BEGIN}|{END})", text, re.M)) != (2 if found else 0):
-        raise ClawbondError(
-            f"MEMORY.md must hold one {BEGIN} and then one {END}, or neither. It was left alone."
-        )
+        rule = f"MEMORY.md must hold one {BEGIN} and then one {END}, or neither."
+        raise ClawbondError(f"{rule} It was left alone.")
     if not found:
         return None, len(text)
     return found[1].replace("\r\n", "\n").split("\n")[:-1], len(text) - len(found[0])
 
 
 def write(place: Place, compose: Callable[[list[str] | None], list[str] | None]) -> bool:
-    """Put in the lines that `compose` makes of the block as it is now. None leaves the file alone."""
+    """Replace the block's lines with what `compose` makes of them. If it returns None, nothing changes."""
 
     def change(text: str) -> str:
         lines = compose(split(text)[0])
@@ -42,7 +40,7 @@ def write(place: Place, compose: Callable[[list[str] | None], list[str] | None])
 
 
 def undo(place: Place) -> list[str]:
-    """Put back the block as it was before the last change, and return its lines. The rest stays as it is."""
+    """Restore the block as it was before the last change, and return its lines."""
     if not (kept := copies(place)):
         raise ClawbondError("There is no change to MEMORY.md to undo.")
     earlier = files.read_text(kept[-1]) or ""
@@ -88,7 +86,7 @@ _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def edit(path: Path, change: Callable[[str], str], *, before: Callable[[bytes], None] | None = None) -> bool:
-    """Apply `change` to the text, with its line ends as they are. Returns whether the file changed.
+    """Apply `change` to the file's text, keeping every other byte, and return whether it changed.
 
     If another program writes meanwhile, the change is made again on what it wrote.
     """
@@ -102,13 +100,9 @@ def edit(path: Path, change: Callable[[str], str], *, before: Callable[[bytes], 
             return False
         if before:
             before(old)
-        if files.replace(path, new, unless=partial(_differs, path, old)):
+        if files.replace(path, new, unless=lambda: _bytes(path) != old):  # noqa: B023 (called at once)
             return True
     raise ClawbondError(f"{path} keeps changing, so it was left alone. Try again in a moment.")
-
-
-def _differs(path: Path, seen: bytes) -> bool:
-    return _bytes(path) != seen
 
 
 def _bytes(path: Path) -> bytes:

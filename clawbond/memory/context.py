@@ -1,4 +1,4 @@
-"""The block of notes that is put before a message in a private chat."""
+"""Building the block of recalled notes that goes before a message in a private chat."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -30,10 +30,7 @@ _TASKS = ("cron", "subagent")
 
 
 def context_for(place: Place, message: str, *, is_first: bool, now: datetime) -> str:
-    """The block, or an empty string where there is nothing to add.
-
-    It has at most `recall_characters`, tags included, and three times that for a first message.
-    """
+    """Return the block, or "". It has at most `recall_characters`, tripled for a first message."""
     settings = load_settings(place)
     say, budget = Phrases("memory/plugin", settings.language), settings.recall_characters
     today = now.astimezone(settings.zone).date()
@@ -43,20 +40,20 @@ def context_for(place: Place, message: str, *, is_first: bool, now: datetime) ->
     with Index(place) as index:
         hits = relevant(index, message[:_LONGEST_QUERY], limit=MOST_NOTES, today=today)
     room = budget - _size(frame)
-    bearing = sections.fill(say("recall.relevant"), hits, room, longest=room * 2 // 3 if hits[1:] else room)
+    related = sections.fill(say("recall.relevant"), hits, room, longest=room * 2 // 3 if hits[1:] else room)
 
     start: list[str] = []
     if is_first:
         room = 2 * budget
-        when, points = latest_hand_over(place, settings.output_dir)
+        when, points = _latest_hand_over(place, daily_note.daily_notes(settings))
         start += sections.fill(say("recall.hand_over", when=when), points, room // 2, whole=True)
-        week, summary = latest_week(place)
+        week, summary = _latest_week(place)
         # A busy day on the platform must not crowd out what the owner said.
-        days = sorted(recent_days(place, today), key=_is_hearsay)
+        days = sorted(_recent_days(place, today), key=_is_hearsay)
         for_days = (room - _size(start)) * (2 if summary else 3) // 3
         start += sections.fill(say("recall.days"), days, for_days, longest=300)
         start += sections.fill(say("recall.week", week=week), summary, room - _size(start), longest=300)
-    return "\n".join([*frame[:2], *start, *bearing, _CLOSE]) if start or bearing else ""
+    return "\n".join([*frame[:2], *start, *related, _CLOSE]) if start or related else ""
 
 
 class _Sections:
@@ -69,7 +66,7 @@ class _Sections:
     def fill(
         self, heading: str, hits: Sequence[Hit], room: int, *, longest: int = 800, whole: bool = False
     ) -> list[str]:
-        """As many as fit, in order. The points of a `whole` need no label each, and may repeat a note."""
+        """Return the heading and as many hits as fit. With `whole` they have no labels and may repeat."""
         lines = [heading]
         for hit in hits:
             if hit.source.partition(":")[0] == REPORT or (hit.text in self._shown and not whole):
@@ -99,10 +96,8 @@ _DIRECT = re.compile(r"[^/]*/[^/]*/ *(?:direct|dm) *(?:/|$)")
 _SAYS_NOTHING = re.compile(r".{0,40}[:：] ?(?:none|无)|(?:.{0,30}[:：] ?)?\[[\d-]{10}\]\([^)]*\)")
 
 
-def latest_hand_over(place: Place, output_dir: Path | None) -> tuple[str, list[Hit]]:
-    """The time and the points of the latest one from a direct chat."""
-    folders = {place.notes, place.notes / "daily", output_dir or place.notes}
-    notes = [note for folder in folders for note in folder.glob("????-??-??.md")]
+def _latest_hand_over(place: Place, notes: list[Path]) -> tuple[str, list[Hit]]:
+    """Return the time and the points of the latest hand-over from a direct chat."""
     for name in sorted({note.name for note in notes}, reverse=True)[:_NOTES_SEARCHED]:
         # One that was caught up late stands below a newer one, so the headings' times decide.
         found = [
@@ -117,8 +112,8 @@ def latest_hand_over(place: Place, output_dir: Path | None) -> tuple[str, list[H
     return "", []
 
 
-def recent_days(place: Place, today: date) -> list[Hit]:
-    """The entries of today and the three days before, newest first, apart from hand-overs."""
+def _recent_days(place: Place, today: date) -> list[Hit]:
+    """Return the entries of the last four days, newest first, without hand-overs."""
     hits = []
     for day in (today - timedelta(days=back) for back in range(_DAYS)):
         for path, text in _read(place, daily_note.notes_of(place.workspace, day)):
@@ -128,8 +123,8 @@ def recent_days(place: Place, today: date) -> list[Hit]:
     return hits
 
 
-def latest_week(place: Place) -> tuple[str, list[Hit]]:
-    """The week's name and its entries. A week can have two notes: ours and memory-archiver's."""
+def _latest_week(place: Place) -> tuple[str, list[Hit]]:
+    """Return the latest week's name and entries, from our weekly note and memory-archiver's."""
     notes = sorted((place.notes / "weekly").glob("????-W??*.md"))
     week = notes[-1].name[:8] if notes else ""
     texts = _read(place, (note for note in notes if note.name.startswith(week)))
@@ -140,9 +135,8 @@ def _read(place: Place, notes: Iterable[Path]) -> Iterator[tuple[str, str]]:
     for note in notes:
         if place.reports and note.resolve().is_relative_to(place.reports.resolve()):
             continue
-        shown = note.relative_to(place.workspace) if note.is_relative_to(place.workspace) else note
         with suppress(OSError, DamagedFile):
-            yield shown.as_posix(), visible(files.read_text(note) or "")
+            yield place.relative(note), visible(files.read_text(note) or "")
 
 
 def _hits(path: str, entries: Iterable[Entry]) -> list[Hit]:

@@ -1,4 +1,4 @@
-"""The daily note. Other programs append to it without our lock, so we only ever append too."""
+"""Reading and appending to daily notes. Others append without our lock, so we never rewrite them."""
 
 import re
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from datetime import date, datetime
 from pathlib import Path
 
 from clawbond import files
+from clawbond.memory.settings import MemorySettings
 from clawbond.text import one_line
 
 CLASSES = ("user", "feedback", "project", "reference")
@@ -31,10 +32,15 @@ class Entry:
 
 
 def content(line: str) -> str:
-    """A line of any of our files, without our own tags and links."""
+    """Strip our tags and links from a line of any of our files."""
     if entry := LINE.match(line):
         return entry["text"]
     return re.sub(r"^- (?:[\d-]{10} )?\[\w+\] \[[^\]]+\] | \(\[\w+\]\([^)]*\)\)\s*$", "", line)
+
+
+def our_entries(note: Path) -> list[re.Match[str]]:
+    """Match the note's lines that are in our format."""
+    return [entry for line in (files.read_text(note) or "").split("\n") if (entry := LINE.fullmatch(line))]
 
 
 def note_path(workspace: Path, day: date) -> Path:
@@ -43,17 +49,19 @@ def note_path(workspace: Path, day: date) -> Path:
 
 
 def notes_of(workspace: Path, day: date) -> list[Path]:
-    """The day's notes that exist: a workspace may have both layouts."""
-    name = f"{day.isoformat()}.md"
-    return [
-        path
-        for path in (workspace / "memory" / name, workspace / "memory" / "daily" / name)
-        if path.is_file()
-    ]
+    """List the day's notes that exist: a workspace may have both layouts."""
+    return [path for each in ("memory", "memory/daily") if (path := workspace / each / f"{day}.md").is_file()]
+
+
+def daily_notes(settings: MemorySettings) -> list[Path]:
+    """List every dated note, in both layouts and in the folder for hand-overs."""
+    notes = settings.place.notes
+    folders = dict.fromkeys([notes, notes / "daily", settings.hand_over_dir or notes])
+    return [path for folder in folders for path in sorted(folder.glob("????-??-??.md"))]
 
 
 def append_entry(workspace: Path, heading: str, entry: Entry) -> Path:
-    """Under another heading, the same line is another agent's."""
+    """Append the entry unless it is there under this heading; under another it is another agent's."""
     path = note_path(workspace, entry.at.date())
     note = files.read_text(path) or ""
     sections = [f"{section}\n" for section in f"\n{note}".split("\n## ")]
@@ -63,7 +71,7 @@ def append_entry(workspace: Path, heading: str, entry: Entry) -> Path:
 
 
 def append_once(path: Path, title: str, heading: str, text: str) -> None:
-    """Add the lines under the heading, in one write. Adding them again changes nothing."""
+    """Append the text under the heading in one write, unless the note has it already."""
     note = files.read_text(path) or ""
     if f"\n{text}\n" not in f"\n{note}\n":
         _append(path, note, title, heading, text)

@@ -1,4 +1,4 @@
-"""The day's digest and the week's note. Code builds them from what was saved, so they need no model."""
+"""Writing daily digests and weekly notes from what was saved, with no model."""
 
 import os
 import re
@@ -10,10 +10,12 @@ from clawbond import files
 from clawbond.errors import DamagedFile
 from clawbond.memory import daily_note
 from clawbond.memory.notebook import Notebook
-from clawbond.memory.state import Part
+from clawbond.memory.state import Part, Track
 
 _MARK = "<!-- Written by clawbond, and written anew when the notes change. -->"
 _HEARSAY = ("clawbond:", "group:", "hearsay:", "cron:", "subagent:")
+_WEEK_SECTIONS = [f"long_term.{name}" for name in ("decision", "preference", "project", "other")]
+_WEEK_SECTIONS.append("digest.hearsay")
 
 
 def write_due(notebook: Notebook) -> list[str]:
@@ -30,7 +32,7 @@ def write_due(notebook: Notebook) -> list[str]:
 
 def _write(notebook: Notebook, period: str) -> bool:
     weekly = "W" in period
-    path = _ours(notebook.place.notes / ("weekly" if weekly else "digests") / f"{period}.md")
+    path = _free_path(notebook.place.notes / ("weekly" if weekly else "digests") / f"{period}.md")
     lines = _week(notebook, period, path) if weekly else _day(notebook, date.fromisoformat(period), path)
     if lines:
         files.replace(path, "\n".join([*lines, "", _MARK, ""]).encode())
@@ -39,12 +41,12 @@ def _write(notebook: Notebook, period: str) -> bool:
     with notebook.state.transaction():
         if lines and not weekly:
             _link_from_note(notebook, date.fromisoformat(period), path)
-        notebook.state.run("DELETE FROM stale WHERE period = ?", period)
+        notebook.state.mark_fresh(period)
     return bool(lines)
 
 
-def _ours(path: Path) -> Path:
-    """memory-archiver keeps weekly notes in the same folder, and theirs are never replaced."""
+def _free_path(path: Path) -> Path:
+    """Return the path, or another beside it if memory-archiver's weekly note is there."""
     text = files.read_text(path)
     return path if text is None or _MARK in text else path.with_name(f"{path.stem}-clawbond.md")
 
@@ -52,65 +54,42 @@ def _ours(path: Path) -> Path:
 def _day(notebook: Notebook, day: date, path: Path) -> list[str]:
     say, tracks = notebook.say, notebook.state.tracks()
     by_track: dict[str, list[Part]] = {}
-    for part in notebook.state.parts_of(day.isoformat()):
+    for part in notebook.state.parts(day.isoformat()):
         by_track.setdefault(part.track, []).append(part)
-    status = {
-        name: "deleted"
-        if tracks[name].status == "deleted"
-        else "reset"
-        if any("reset" in part.data for part in parts)
-        else "active"
-        for name, parts in by_track.items()
-    }
+    status = {name: _status(tracks[name], parts) for name, parts in by_track.items()}
     entries = _entries(notebook, day)
     platform = [entry for entry in entries if entry["source"].startswith("clawbond:")]
     added = [entry for entry in entries if entry["source"] == "owner"]
-    told = {
-        name: said
-        for name, parts in by_track.items()
-        if (said := [part for part in parts if "source" in part.data])
-    }
-    if not (told or platform or added):
+    told = {name: [part for part in parts if "source" in part.data] for name, parts in by_track.items()}
+    if not (any(told.values()) or platform or added):
         return []
-    counts = Counter(status.values())
+    counts = {name: list(status.values()).count(name) for name in ("active", "deleted", "reset")}
     lines = [f"# {say('digest.title', date=day)}", ""]
-    lines.append(
-        "- "
-        + say(
-            "digest.counts",
-            total=len(status),
-            **{name: counts[name] for name in ("active", "deleted", "reset")},
-        )
-    )
-    topics = Counter(tag for parts in told.values() for part in parts for tag in part.data["tags"])
-    lines += (
-        [f"- {say('digest.topics', topics=say.join([tag for tag, _ in topics.most_common(6)]))}"]
-        if topics
-        else []
-    )
+    lines.append(f"- {say('digest.counts', total=len(status), **counts)}")
+    if topics := Counter(tag for parts in told.values() for part in parts for tag in part.data["tags"]):
+        lines.append(f"- {say('digest.topics', topics=say.join([tag for tag, _ in topics.most_common(6)]))}")
     lines += [entry[0] for entry in added]
     for name, parts in told.items():
-        lines += _conversation(notebook, parts, status[name])
+        lines += _conversation(notebook, parts, status[name]) if parts else []
     if platform:
-        note = _from(path, notebook.note_of(_noon(notebook, day)))
-        lines += [
-            "",
-            f"## {say('digest.platform')}",
-            "",
-            f"- {say('digest.platform_count', count=len(platform), path=note)}",
-        ]
+        note = _relative_link(path, notebook.note_of(_noon(notebook, day)))
+        count = say("digest.platform_count", count=len(platform), path=note)
+        lines += ["", f"## {say('digest.platform')}", "", f"- {count}"]
         lines += [entry[0] for entry in platform if entry["kind"] != "episodic"]
     return lines
+
+
+def _status(track: Track, parts: list[Part]) -> str:
+    is_reset = track.status != "deleted" and any("reset" in part.data for part in parts)
+    return "reset" if is_reset else track.status
 
 
 def _conversation(notebook: Notebook, parts: list[Part], status: str) -> list[str]:
     say, source = notebook.say, parts[0].data["source"]
     title = next((part.data["title"] for part in parts if part.data["title"]), say("words.conversations"))
     tags = dict.fromkeys(f"#{tag}" for part in parts for tag in part.data["tags"])
-    about = [
-        say("digest.time", start=notebook.local(parts[0].began_at), end=notebook.local(parts[-1].at)),
-        say(f"digest.{status}"),
-    ]
+    start, end = notebook.local(parts[0].began_at), notebook.local(parts[-1].at)
+    about = [say("digest.time", start=start, end=end), say(f"digest.{status}")]
     about += [say("digest.tags", tags=" ".join(tags))] if tags else []
     lines = ["", f"## {title}", "", f"- [episodic] [{source}] {say('words.semicolon').join(about)}"]
     lines += [f"- [episodic] [{source}] {part.data['summary']}" for part in parts if part.data["summary"]]
@@ -131,19 +110,12 @@ def _week(notebook: Notebook, week: str, path: Path) -> list[str]:
             if entry["class_"] or entry["kind"] != "episodic":
                 line = f"- {day} [{entry['kind']}] [{entry['source']}] {entry['text']}"
                 sections.setdefault(_section(entry, topics.get(entry["text"], "")), []).append(line)
-        overview += [
-            f"- [{day}]({_from(path, note)})" for note in daily_note.notes_of(notebook.place.workspace, day)
-        ]
+        notes = daily_note.notes_of(notebook.place.workspace, day)
+        overview += [f"- [{day}]({_relative_link(path, note)})" for note in notes]
     if not eventful:
         return []
     lines = [f"# {say('digest.week_title', week=week, first=days[0], last=days[-1])}"]
-    for name in (
-        "long_term.decision",
-        "long_term.preference",
-        "long_term.project",
-        "long_term.other",
-        "digest.hearsay",
-    ):
+    for name in _WEEK_SECTIONS:
         lines += ["", f"## {say(name)}", "", *sections[name]] if name in sections else []
     return [*lines, "", f"## {say('digest.week_days')}", "", *overview]
 
@@ -157,22 +129,20 @@ def _section(entry: re.Match[str], topic: str) -> str:
 
 
 def _entries(notebook: Notebook, day: date) -> list[re.Match[str]]:
-    """Our lines in the day's notes, as they stand after the owner's edits."""
-    texts = [files.read_text(note) or "" for note in daily_note.notes_of(notebook.place.workspace, day)]
-    return [
-        entry for text in texts for line in text.split("\n") if (entry := daily_note.LINE.fullmatch(line))
-    ]
+    """Return our lines in the day's notes, as they stand after the owner's edits."""
+    notes = daily_note.notes_of(notebook.place.workspace, day)
+    return [entry for note in notes for entry in daily_note.our_entries(note)]
 
 
 def _link_from_note(notebook: Notebook, day: date, digest: Path) -> None:
     noon = _noon(notebook, day)
     note = notebook.note_of(noon)
-    if f"]({_from(note, digest)})" not in (files.read_text(note) or ""):
-        link = notebook.say("digest.link", date=day, path=_from(note, digest))
-        notebook.write("", noon, note, day.isoformat(), notebook.say("digest.title", date=day), link)
+    if f"]({_relative_link(note, digest)})" not in (files.read_text(note) or ""):
+        link = notebook.say("digest.link", date=day, path=_relative_link(note, digest))
+        notebook.queue_write("", noon, note, day.isoformat(), notebook.say("digest.title", date=day), link)
 
 
-def _from(origin: Path, target: Path) -> str:
+def _relative_link(origin: Path, target: Path) -> str:
     return Path(os.path.relpath(target, origin.parent)).as_posix()
 
 

@@ -1,25 +1,29 @@
-"""Forgetting: the only thing that rewrites a note. What is forgotten stays in no file of ours."""
+"""Erasing a subject from every file of ours. Nothing else rewrites a note."""
 
 import json
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
 from clawbond import files
-from clawbond.memory import block, daily_note, digests
+from clawbond.memory import block, digests
 from clawbond.memory.capture.planning import ForgetRequest
-from clawbond.memory.notebook import Notebook, without_mark
+from clawbond.memory.daily_note import content
+from clawbond.memory.dedupe import without_mark
+from clawbond.memory.notebook import Notebook
 from clawbond.memory.search.index import drop_index
-from clawbond.memory.state import Part, Track, Write
+from clawbond.memory.state import Track, Write
 from clawbond.text import mentions, normalize
 
-Holds = Callable[[str], bool]
+Matcher = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
-class Found:
+class Match:
     path: Path
     line: int
     text: str
@@ -27,121 +31,101 @@ class Found:
     """False outside our block in MEMORY.md, where nothing is ever changed."""
 
 
-def holding(*phrases: str) -> Holds:
-    def holds(text: str) -> bool:
-        plain = normalize(text)
-        return any(mentions(plain, phrase) for phrase in phrases)
-
-    return holds
+def matcher(*phrases: str) -> Matcher:
+    """Return a test of whether a text mentions any of the phrases."""
+    return lambda text: any(map(partial(mentions, normalize(text)), phrases))
 
 
-def find(notebook: Notebook, holds: Holds) -> list[Found]:
+def find(notebook: Notebook, matches: Matcher) -> list[Match]:
     found = []
     for path in notebook.all_notes():
         lines = (files.read_text(path) or "").split("\n")
-        found += [
-            Found(path, number, line, True)
-            for number, line in enumerate(lines, 1)
-            if holds(daily_note.content(line))
-        ]
+        found += [Match(path, n, line, True) for n, line in enumerate(lines, 1) if matches(content(line))]
     inside, long_term = False, block.path_of(notebook.place)
     for number, line in enumerate((files.read_text(long_term) or "").split("\n"), 1):
         if line.startswith((block.BEGIN, block.END)):
             inside = line.startswith(block.BEGIN)
-        elif holds(daily_note.content(line)):
-            found.append(Found(long_term, number, line, inside))
+        elif matches(content(line)):
+            found.append(Match(long_term, number, line, inside))
     return found
 
 
 def forget(notebook: Notebook, phrase: str) -> None:
-    """Take out every line that holds the phrase, and keep it from being noted again."""
+    """Remove every line that has the phrase, and keep it from being noted again."""
     notebook.tombstones.add(phrase)
-    _erase(notebook, holding(phrase), notebook.all_notes(), [])
+    _erase(notebook, matcher(phrase), notebook.all_notes(), [])
 
 
-def is_logged(notebook: Notebook, holds: Holds) -> bool:
-    """Whether the state has it, in a prompt or an unwritten hand-over, even if no note does."""
-    texts = notebook.state.run("SELECT prompt || reply FROM model_calls UNION ALL SELECT data FROM tracks")
-    return any(holds(text) for (text,) in texts.fetchall())
-
-
-def grant(notebook: Notebook, track: Track, wish: ForgetRequest) -> None:
-    """The owner asked in a conversation: undo what was saved of that sitting, and of a subject they name.
+def apply_request(notebook: Notebook, track: Track, request: ForgetRequest) -> None:
+    """Erase what was saved of the sitting in which the owner asked, and of the subject they named.
 
     Only lines that we wrote are touched, since nobody has seen and confirmed the list.
     """
-    state, span, named = notebook.state, (track.id, wish.since, wish.at), holding(wish.subject)
+    state, named = notebook.state, matcher(request.subject)
 
     def is_meant(track_id: str, at: datetime, text: str) -> bool:
-        return at <= wish.at and ((track_id == track.id and at >= wish.since) or named(text))
+        return at <= request.at and ((track_id == track.id and at >= request.since) or named(text))
 
     facts = [fact for fact in state.facts() if is_meant(fact.track, fact.at, fact.text)]
-    writes = [
-        write
-        for write in state.rows(Write, "SELECT * FROM writes")
-        if is_meant(write.track, write.at, write.text)
-    ]
-    if wish.since.timestamp() <= track.data.get("at", 0) or named(json.dumps(track.data, ensure_ascii=False)):
+    writes = [write for write in state.writes() if is_meant(write.track, write.at, write.text)]
+    if request.since.timestamp() <= track.data.get("at", 0) or named(
+        json.dumps(track.data, ensure_ascii=False)
+    ):
         track.data = {}
     texts = [without_mark(fact.text) for fact in facts]
     with state.transaction():
         # Older conversations that are not saved yet may speak of the subject too.
-        notebook.tombstones.add(wish.subject, until=wish.at)
+        notebook.tombstones.add(request.subject, until=request.at)
         for text in texts:
             notebook.tombstones.add(text)
-        state.run("DELETE FROM parts WHERE track = ? AND at BETWEEN ? AND ?", *span)
-        _erase_from_state(notebook, named)
+        for part in state.parts():
+            if part.track == track.id and request.since <= part.at <= request.at:
+                state.delete(part)
+        _erase_from_summaries(notebook, named)
         for write in writes:
-            notebook.changed(notebook.local(write.at).date())
-    _erase(notebook, holding(*texts), [], writes)
+            notebook.mark_stale(notebook.local(write.at).date())
+    _erase(notebook, matcher(*texts), [], writes)
     notebook.warnings.append(f"A request to forget was granted. Memories that it removed: {len(facts)}.")
 
 
-def _erase(notebook: Notebook, holds: Holds, notes: Iterable[Path], writes: list[Write]) -> None:
-    """The files come first: after a kill the state still tells what is left to do."""
+def _erase(notebook: Notebook, matches: Matcher, notes: Iterable[Path], writes: list[Write]) -> None:
+    """Erase from the files, then from the state, which after a kill still tells what is left to do."""
     place, state = notebook.place, notebook.state
     for write in writes:
         _cut_text(place.workspace / write.file, write.text)
     for path in [*notes, *block.copies(place)]:
-        block.edit(path, lambda text: _without(text, holds))
+        block.edit(path, lambda text: _without(text, matches))
     if block.path_of(place).exists():
-        block.edit(block.path_of(place), lambda text: _block_without(text, holds))
+        block.edit(block.path_of(place), lambda text: _block_without(text, matches))
     with state.transaction():
         gone = {write.id for write in writes}
-        for write in state.rows(Write, "SELECT * FROM writes"):
-            if write.id in gone or holds(write.text):
-                state.run("DELETE FROM writes WHERE id = ?", write.id)
+        for write in state.writes():
+            if write.id in gone or matches(write.text):
+                state.delete(write)
         for fact in state.facts():
-            if holds(fact.text):
-                state.run("DELETE FROM facts WHERE id = ?", fact.id)
-                # What it had replaced is the latest word again.
-                state.run(
-                    "UPDATE facts SET state = 'noted', shown = '', replaced_by = NULL WHERE replaced_by = ?",
-                    fact.id,
-                )
-        _erase_from_state(notebook, holds)
+            if matches(fact.text):
+                state.delete(fact)
+        _erase_from_summaries(notebook, matches)
         # A prompt has the words as they were first said, which may not be the words that were noted.
-        state.run("UPDATE model_calls SET prompt = '', reply = '', error = NULL")
+        state.erase_prompts()
     digests.write_due(notebook)
     drop_index(place)
 
 
-def _erase_from_state(notebook: Notebook, holds: Holds) -> None:
-    """From what later digests and hand-overs are made of."""
+def _erase_from_summaries(notebook: Notebook, matches: Matcher) -> None:
+    """Erase from the summaries that later digests and hand-overs are made of."""
     for track in notebook.state.tracks().values():
-        if any(map(holds, (points := track.data.get("points", {})).values())):
-            track.data["points"] = {name: "" if holds(text) else text for name, text in points.items()}
+        if any(map(matches, (points := track.data.get("points", {})).values())):
+            track.data["points"] = {name: "" if matches(text) else text for name, text in points.items()}
             notebook.state.save_track(track)
-    for part in notebook.state.rows(Part, "SELECT * FROM parts"):
+    for part in notebook.state.parts():
         if "source" not in part.data:
             continue
-        clean = part.data | {name: "" for name in ("title", "summary") if holds(part.data[name])}
-        clean |= {
-            name: [text for text in part.data[name] if not holds(text)] for name in ("tags", "decisions")
-        }
+        clean = part.data | {name: "" for name in ("title", "summary") if matches(part.data[name])}
+        clean |= {name: list(filterfalse(matches, part.data[name])) for name in ("tags", "decisions")}
         if clean != part.data:
-            notebook.state.update("parts", "id", part, {"data": clean})
-            notebook.changed(date.fromisoformat(part.day))
+            notebook.state.change(part, data=clean)
+            notebook.mark_stale(date.fromisoformat(part.day))
 
 
 def _cut_text(path: Path, text: str) -> None:
@@ -150,14 +134,11 @@ def _cut_text(path: Path, text: str) -> None:
         block.edit(path, lambda note: re.sub(rf"^{lines}(?:\r?\n|\Z)", "", note, flags=re.M))
 
 
-def _without(text: str, holds: Holds) -> str:
-    return "".join(
-        line
-        for line in re.split(r"(?<=\n)", text)
-        if line.startswith((block.BEGIN, block.END)) or not holds(daily_note.content(line))
-    )
+def _without(text: str, matches: Matcher) -> str:
+    lines, markers = re.split(r"(?<=\n)", text), (block.BEGIN, block.END)
+    return "".join(line for line in lines if line.startswith(markers) or not matches(content(line)))
 
 
-def _block_without(text: str, holds: Holds) -> str:
+def _block_without(text: str, matches: Matcher) -> str:
     start, end = text.find(block.BEGIN), text.find(block.END)
-    return text[:start] + _without(text[start:end], holds) + text[end:] if 0 <= start < end else text
+    return text[:start] + _without(text[start:end], matches) + text[end:] if 0 <= start < end else text

@@ -1,76 +1,68 @@
-"""The work that keeps clock times: digests, refinement and consolidation. Each is caught up once."""
+"""Memory's timed work: digests, refinement and consolidation. A missed time is caught up once.
 
-from dataclasses import dataclass
+Every beat asks `is_due`, so the code that does the work is imported only when it is needed.
+"""
+
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from clawbond.clock import parse_time
-from clawbond.memory import digests, long_term
-from clawbond.memory.legacy_skills import takeover
-from clawbond.memory.notebook import Notebook
+from clawbond.memory.settings import MemorySettings
+from clawbond.memory.state import CONSOLIDATED_AT, FIRST_RUN_OVER, REFINE_NOW, REFINED_AT, State
+
+if TYPE_CHECKING:
+    from clawbond.memory.notebook import Notebook
 
 _CONSOLIDATE_AFTER = timedelta(hours=24)
 _CONSOLIDATE_SESSIONS = 5
 
 
-@dataclass(frozen=True)
-class Done:
-    digests: list[str]
-    refined: bool
+def is_due(state: State, settings: MemorySettings, now: datetime) -> bool:
+    """Return whether `run` has anything to do. It only reads, so an idle run touches no file."""
+    if state.stale_periods(now) or state.writes(pending=True):
+        return True
+    return _refinement_is_due(state, settings, now) or _consolidation_is_due(state, settings, now)
 
 
-def is_due(notebook: Notebook) -> bool:
-    """Only reads. A gate with nothing behind it is never due, so an idle run touches no file."""
-    state = notebook.state
-    unwritten = state.stale_periods(notebook.clock.now()) or state.writes_to_do()
-    return bool(unwritten or _refinement_is_due(notebook) or _consolidation_is_due(notebook))
+def run(notebook: "Notebook", *, backlog: bool) -> tuple[list[str], bool]:
+    """Do what is due, and return the digests written and whether `MEMORY.md` changed."""
+    from clawbond.memory import digests, long_term
 
-
-def run(notebook: Notebook, *, backlog: bool) -> Done:
-    """With a `backlog`, the first run is not over, and the next one refines again."""
-    state, now = notebook.state, notebook.clock.now().timestamp()
+    state, settings, now = notebook.state, notebook.settings, notebook.clock.now()
     written, changed = digests.write_due(notebook), False
-    promote = _refinement_is_due(notebook)
-    if promote or _consolidation_is_due(notebook):
+    promote = _refinement_is_due(state, settings, now)
+    if promote or _consolidation_is_due(state, settings, now):
         changed = long_term.refine(notebook, promote=promote)
         with state.transaction():
-            state.remember("consolidated_at", now)
-            state.remember("refine_now", None)
+            state.meta.set(CONSOLIDATED_AT, now.timestamp())
+            state.meta.set(REFINE_NOW, None)
             if promote:
-                state.remember("refined_at", now)
-                state.remember("first_run_over", bool(state.recall("first_run_over")) or not backlog)
-    return Done(written, changed)
+                state.meta.set(REFINED_AT, now.timestamp())
+                # With a backlog the first run is not over, and the next one refines again.
+                state.meta.set(FIRST_RUN_OVER, state.meta.get(FIRST_RUN_OVER) or not backlog)
+    return written, changed
 
 
-def _refinement_is_due(notebook: Notebook) -> bool:
-    state = notebook.state
-    if state.recall("refine_now"):
+def _refinement_is_due(state: State, settings: MemorySettings, now: datetime) -> bool:
+    if state.meta.get(REFINE_NOW):
         return True
-    last = parse_time(state.recall("refined_at"))
-    newest = parse_time(state.value("SELECT max(saved_at) FROM facts WHERE state = 'noted'"))
-    oldest = parse_time(state.value("SELECT min(at) FROM facts WHERE state = 'noted'"))
-    if newest and not state.recall("first_run_over"):
-        last = last or takeover.already_saved(notebook.place).last_refine
-        if last is None or (state.recall("refined_at") and newest >= last):
+    last, (oldest, newest) = parse_time(state.meta.get(REFINED_AT)), state.noted_range()
+    if newest and not state.meta.get(FIRST_RUN_OVER):
+        from clawbond.memory.legacy_skills.takeover import LegacyProgress
+
+        if (last and newest >= last) or not (last := last or LegacyProgress(settings.place).last_refine):
             return True
-    if last is None:
+    if not (last and (moment := settings.last_refinement_time(now, last)) and last < moment):
         return False
-    moment = notebook.settings.last_refinement_time(notebook.clock.now(), last)
-    return (
-        moment is not None
-        and last < moment
-        and ((oldest is not None and oldest <= moment) or _has_aged(notebook, moment))
-    )
+    return (oldest is not None and oldest <= moment) or state.has_expired_episode(moment)
 
 
-def _has_aged(notebook: Notebook, moment: datetime) -> bool:
-    sql = "SELECT 1 FROM facts WHERE state = 'kept' AND kind = 'episodic' AND at < ?"
-    sql += " AND topic NOT IN ('preference', 'decision')"
-    return notebook.state.value(sql, moment - long_term.EPISODES_LAST) is not None
-
-
-def _consolidation_is_due(notebook: Notebook) -> bool:
-    now, last = notebook.clock.now(), parse_time(notebook.state.recall("consolidated_at"))
+def _consolidation_is_due(state: State, settings: MemorySettings, now: datetime) -> bool:
+    last = parse_time(state.meta.get(CONSOLIDATED_AT))
     if last is None or now - last < _CONSOLIDATE_AFTER:
         return False
-    sessions = notebook.state.value("SELECT count(DISTINCT track) FROM parts WHERE saved_at > ?", last)
-    return sessions >= _CONSOLIDATE_SESSIONS and not takeover.is_dreaming(notebook.place, now)
+    if state.conversations_saved_since(last) < _CONSOLIDATE_SESSIONS:
+        return False
+    from clawbond.memory.legacy_skills.takeover import is_dreaming
+
+    return not is_dreaming(settings.place, now)

@@ -1,23 +1,27 @@
-"""What the owner adds by hand, and the views of what memory holds."""
+"""What the owner does by hand: add a memory, find what to forget, see the status and export."""
 
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from clawbond import files
-from clawbond.clock import parse_time, start_of_day
+from clawbond.clock import Clock, parse_time, start_of_day
+from clawbond.database import Key
 from clawbond.errors import ClawbondError
 from clawbond.memory import block, daily_note, long_term, maintenance
+from clawbond.memory.dedupe import note_words, without_mark
+from clawbond.memory.forgetting import Match, find, matcher
 from clawbond.memory.masking import Masker
-from clawbond.memory.notebook import Notebook, without_mark
+from clawbond.memory.notebook import Notebook
 from clawbond.memory.place import Place
 from clawbond.memory.search.entries import read_entries
 from clawbond.memory.search.sources import SUFFIXES, list_files
-from clawbond.memory.state import Fact
+from clawbond.memory.state import CONSOLIDATED_AT, LAST_WORK_AT, PROBLEMS, REFINE_NOW, REFINED_AT, Fact
 from clawbond.memory.sync import Sync
 from clawbond.redact import Secrets
-from clawbond.text import one_line
+from clawbond.text import normalize, one_line
 
 _TOPICS = {"user": "preference", "feedback": "preference", "project": "decision", "reference": "fact"}
 
@@ -42,49 +46,52 @@ class Status:
 
 
 def add(notebook: Notebook, text: str, kind: str, class_: str) -> Fact | None:
-    """Note it, and put it in `MEMORY.md` at once. Returns None where it is known already."""
+    """Add a memory to today's note and to `MEMORY.md`. Return None if it is known already."""
     secrets, now = Secrets(), notebook.clock.now()
     secrets.add(notebook.place.env.get("CLAWBOND_MODEL_API_KEY"))
     line = one_line(Masker(secrets)(text).replace("<!--", "‹!--"), 10_000)
-    if not notebook.words(line) or len(line) > 800:
+    if not note_words(line) or len(line) > 800:
         raise ClawbondError("A memory must have some words, and at most 800 characters. Nothing was added.")
     topic = _TOPICS[class_] if kind != "episodic" else "progress"
+    fact = Fact(now, now, "", kind, class_, topic, "owner", line)
     with notebook.state.transaction():
-        if fact := notebook.keep(Fact(now, now, "", kind, class_, topic, "owner", line)):
-            long_term.supersede(notebook, fact, None)
-            notebook.state.remember("refine_now", True)
+        if not long_term.add_fact(notebook, fact):
+            return None
+        notebook.state.meta.set(REFINE_NOW, True)
     notebook.flush()
-    if fact:
-        maintenance.run(notebook, backlog=True)
+    maintenance.run(notebook, backlog=True)
     return fact
 
 
 def text_at(notebook: Notebook, where: str) -> str | None:
-    """The entry's own text at `PATH:LINE`, or None where `where` is not of that form."""
+    """Return the entry's text at `PATH:LINE`, or None if `where` is not of that form."""
     name, _, number = where.rpartition(":")
     if not (number.isdecimal() and name.lower().endswith(SUFFIXES)):
         return None
     lines = (files.read_text(notebook.place.workspace / name) or "").split("\n")
     if not 0 < int(number) <= len(lines) or not lines[int(number) - 1].strip():
-        raise ClawbondError(
-            f"There is no entry at {where}. `clawbond memory search` shows where each one is."
-        )
+        raise ClawbondError(f"There is no entry at {where}. `clawbond memory search` shows each one's place.")
     return without_mark(daily_note.content(lines[int(number) - 1]).lstrip("-*# ").strip())
 
 
-def all_files(notebook: Notebook) -> Iterator[Path]:
-    if block.path_of(notebook.place).is_file():
-        yield block.path_of(notebook.place)
-    yield from notebook.all_notes()
+def find_to_forget(place: Place, clock: Clock, what: str) -> tuple[str, list[Match], bool]:
+    """Return the phrase that `what` names, the lines that have it, and whether a logged prompt has it."""
+    with closing(Notebook(place, clock, read_only=True)) as notebook:
+        phrase = text_at(notebook, what) or what
+        if len(normalize(phrase)) < 2:
+            raise ClawbondError("Give at least two characters, or nearly every line would match.")
+        matches = matcher(phrase)
+        return phrase, find(notebook, matches), any(map(matches, notebook.state.logged_texts()))
 
 
 def status(sync: Sync) -> Status:
-    notebook, settings = sync.first, sync.settings
+    notebook, settings = sync.main, sync.settings
     state, plan = notebook.state, sync.plan()
-    sizes = [path.stat().st_size for path in all_files(notebook)]
+    paths = [block.path_of(notebook.place), *notebook.all_notes()]
+    sizes = [path.stat().st_size for path in paths if path.is_file()]
 
-    def when(key: str) -> str | None:
-        moment = parse_time(state.recall(key))
+    def when(key: Key[float]) -> str | None:
+        moment = parse_time(state.meta.get(key))
         return notebook.local(moment).isoformat(timespec="seconds") if moment else None
 
     return Status(
@@ -92,37 +99,31 @@ def status(sync: Sync) -> Status:
         enabled=settings.enabled,
         read_conversations=settings.read_conversations,
         local_only=settings.local_only,
-        last_work=when("last_work_at"),
-        last_refined=when("refined_at"),
-        last_consolidated=when("consolidated_at"),
+        last_work=when(LAST_WORK_AT),
+        last_refined=when(REFINED_AT),
+        last_consolidated=when(CONSOLIDATED_AT),
         backlog=len(plan.conversations),
         deleted_unread=plan.deleted,
-        entries=dict(state.run("SELECT state, count(*) FROM facts GROUP BY state").fetchall()),
+        entries=state.fact_counts(),
         files=len(sizes),
         bytes=sum(sizes),
         tokens_today=state.tokens_since(start_of_day(notebook.clock.now())),
         token_budget=settings.model_tokens_per_day,
-        problems=list(dict.fromkeys([*(state.recall("problems") or []), *plan.problems, *notebook.warnings])),
+        problems=list(dict.fromkeys([*(state.meta.get(PROBLEMS) or []), *plan.problems, *notebook.warnings])),
     )
 
 
-def entries(place: Place) -> Iterator[dict[str, object]]:
-    """Each bullet or paragraph, with the keys that a search result has, but for the score."""
+def export_entries(place: Place) -> Iterator[dict[str, object]]:
+    """Yield each bullet or paragraph, with the keys of a search result except the score."""
     for path, file in list_files(place).items():
         for entry in read_entries(path, files.read_text(Path(file.location)) or "", is_report=file.is_report):
             day = entry.date.isoformat() if entry.date else None
-            yield {
-                "path": path,
-                "line": entry.line,
-                "date": day,
-                "text": entry.text,
-                "kind": entry.kind,
-                "source": entry.source,
-            }
+            where: dict[str, object] = {"path": path, "line": entry.line, "date": day}
+            yield where | {"text": entry.text, "kind": entry.kind, "source": entry.source}
 
 
-def as_markdown(place: Place) -> str:
-    """One document, with a section for each file, whose own headings go one level down."""
+def export_markdown(place: Place) -> str:
+    """Join all notes into one document, with each file's headings one level down."""
     sections = []
     for path, file in list_files(place).items():
         pieces = re.split(r"(?ms)(^```.*?^```)", files.read_text(Path(file.location)) or "")

@@ -1,7 +1,4 @@
-"""Taking secrets out of a private conversation, before a model or a file sees it.
-
-People paste secrets of any shape into a chat, so this errs further on the safe side than `redact`.
-"""
+"""Masking secrets in a private conversation, more strictly than `redact`: people paste any shape."""
 
 import re
 
@@ -15,29 +12,30 @@ _PASSWORD = re.compile(
     rf"(?: (?:for|to|of) [\w .-]{{1,30}}?)?{_IS}{_VALUE}",
     re.I,
 )
-_BESIDE = re.compile(r"(?:password|passwd|密码|口令)\s{0,3}((?=[!-~]{0,30}[0-9])[!-~]{6,200})", re.I)
-_KEY = re.compile(
-    rf"(?:key|token|secret|密钥|秘钥|令牌){_IS}((?=[!-~]{{0,60}}[0-9])[A-Za-z0-9_+/=.-]{{8,200}})",
-    re.I,
+_PASSWORD_NO_VERB = re.compile(
+    r"(?:password|passwd|密码|口令)\s{0,3}((?=[!-~]{0,30}[0-9])[!-~]{6,200})", re.I
 )
-_IN_ADDRESS = re.compile(r"://[^\s:/@]{1,100}:([^\s/@]{1,200})@")
+_KEY = re.compile(
+    rf"(?:key|token|secret|密钥|秘钥|令牌){_IS}((?=[!-~]{{0,60}}[0-9])[A-Za-z0-9_+/=.-]{{8,200}})", re.I
+)
+_URL_PASSWORD = re.compile(r"://[^\s:/@]{1,100}:([^\s/@]{1,200})@")
 _WORD = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]{14,}")
 _ENDS_SENTENCE = ".!?)）"
-_SHORTEST_REPEATED = 6
+_MIN_REMEMBERED = 6
 
 
 class Masker:
-    """It remembers what it has masked, since the agent's answer often repeats it with no label."""
+    """Masks secrets and remembers them, since the agent's answer often repeats one with no label."""
 
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         self._seen: set[str] = set()
-        self.remembered = 0
-        """How often a value to look out for has come by."""
+        self.secrets_seen = 0
+        """How many values it has had to remember."""
 
     def __call__(self, text: str) -> str:
         text = visible(text)
-        for pattern in (_PASSWORD, _BESIDE, _KEY, _IN_ADDRESS):
+        for pattern in (_PASSWORD, _PASSWORD_NO_VERB, _KEY, _URL_PASSWORD):
             text = pattern.sub(self._hide, text)
         text = self._secrets.mask(text)
         text = _WORD.sub(lambda word: MASK if _looks_random(word[0]) else word[0], text)
@@ -50,9 +48,9 @@ class Masker:
         if not value or MASK in found[1]:
             return found[0]
         # "The password is required" must not take that word out of the whole conversation.
-        if len(value) >= _SHORTEST_REPEATED and not value.isalpha():
+        if len(value) >= _MIN_REMEMBERED and not value.isalpha():
             self._seen.add(value)
-            self.remembered += 1
+            self.secrets_seen += 1
         start = found.start(1) - found.start()
         return found[0][:start] + MASK + found[0][start + len(value) :]
 

@@ -3,12 +3,18 @@
 A released migration is never edited: a change is a new one at the end.
 """
 
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from clawbond.database import Database, marks
+from clawbond.clock import parse_time
+from clawbond.database import Database, Key, Row, is_out_of_reach, marks
+from clawbond.errors import DamagedFile, SetupError
 
 if TYPE_CHECKING:
     from clawbond.judge.question import ModelCall
@@ -52,6 +58,13 @@ MIGRATIONS = (
     """,
 )
 _PROMPTS_KEPT = timedelta(days=7)
+EPISODES_LAST = timedelta(days=30)
+
+REFINE_NOW, FIRST_RUN_OVER = Key[bool]("refine_now"), Key[bool]("first_run_over")
+REFINED_AT, CONSOLIDATED_AT = Key[float]("refined_at"), Key[float]("consolidated_at")
+LAST_WORK_AT, NOTIFIED_AT = Key[float]("last_work_at"), Key[float]("notified_at")
+FAILING_RUNS, MODEL_FAILED = Key[int]("failing_runs"), Key[bool]("model_failed")
+PROBLEMS = Key[list[str]]("problems")
 
 FactState = Literal[
     "noted",  # in a daily note, and due for long-term memory
@@ -65,7 +78,7 @@ FactState = Literal[
 
 @dataclass
 class Track:
-    """One conversation, by `agent:session`."""
+    """How far one conversation is saved. Its id is `agent:session`."""
 
     id: str
     kind: str
@@ -95,7 +108,7 @@ class Gap:
 
 @dataclass
 class Part:
-    """A stretch of a conversation, as the day's digest tells of it."""
+    """The summary of one chunk of a conversation, for the day's digest."""
 
     track: str
     day: str
@@ -117,7 +130,7 @@ class Fact:
     source: str
     text: str
     note: str = ""
-    """Its daily note, from the workspace."""
+    """The path of its daily note, from the workspace."""
     state: FactState = "noted"
     shown: str = ""
     """Its line in MEMORY.md, once it has stood there."""
@@ -126,7 +139,7 @@ class Fact:
 
     @property
     def is_standing(self) -> bool:
-        """A preference or a decision does not age."""
+        """Whether it is a preference or a decision, which do not age."""
         return self.topic in ("preference", "decision")
 
 
@@ -144,13 +157,71 @@ class Write:
     id: int | None = None
 
 
+class Tombstone(NamedTuple):
+    """A forgotten phrase: its length in words, its hash, and the time up to which it is kept out."""
+
+    length: int
+    digest: str
+    until: float
+
+
+_TABLES = {Gap: "gaps", Part: "parts", Fact: "facts", Write: "writes"}
+
+
 class State(Database):
-    """It is also the judge's ledger."""
+    """All the SQL of `state.db`, whose errors name the file. It also records memory's model calls."""
 
     def __init__(self, folder: Path, *, read_only: bool) -> None:
+        self.path, self.read_only = folder / "state.db", read_only
         if not read_only:
             folder.mkdir(parents=True, exist_ok=True)
-        super().__init__(folder / "state.db", MIGRATIONS, in_memory=read_only, erasing=True)
+        with self._named_errors():
+            super().__init__(self.path, MIGRATIONS, in_memory=read_only, erasing=True)
+            self._column("SELECT json(value) FROM meta")  # Fails for a garbled value.
+
+    @contextmanager
+    def _named_errors(self, caught: tuple[type[Exception], ...] = (sqlite3.Error,)) -> Iterator[None]:
+        try:
+            yield
+        except caught as error:
+            if is_out_of_reach(error):
+                cure = "Check the disk and the permissions, and that no other program has it open."
+                raise SetupError(f"{self.path} cannot be used ({error}). {cure}") from None
+            cure = "Restore a backup, or move it away: the notes stay, and conversations are read again."
+            raise DamagedFile(f"{self.path} is damaged. {cure}") from None
+
+    def run(self, sql: str, *values: object) -> sqlite3.Cursor:
+        with self._named_errors():
+            return super().run(sql, *values)
+
+    def value(self, sql: str, *values: object) -> Any:
+        return next(iter(self._column(sql, *values)), None)
+
+    def rows(self, shape: type[Row], sql: str, *values: object) -> list[Row]:
+        with self._named_errors((sqlite3.Error, ValueError, TypeError, OverflowError)):  # Garbled cells too.
+            return super().rows(shape, sql, *values)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._named_errors(), super().transaction():
+            yield
+
+    def _column(self, sql: str, *values: object) -> list[Any]:
+        with self._named_errors():
+            return [row[0] for row in self.run(sql, *values)]
+
+    def add(self, row: Gap | Part | Fact | Write) -> None:
+        row.id = self.insert(_TABLES[type(row)], vars(row))
+
+    def change(self, row: Gap | Part | Fact | Write, **changes: Any) -> None:
+        self.update(_TABLES[type(row)], "id", row, changes)
+
+    def delete(self, row: Part | Fact | Write) -> None:
+        """Delete the row. What a deleted fact had superseded is current again."""
+        self.run(f"DELETE FROM {_TABLES[type(row)]} WHERE id = ?", row.id)
+        if isinstance(row, Fact):
+            sql = "UPDATE facts SET state = 'noted', shown = '', replaced_by = NULL WHERE replaced_by = ?"
+            self.run(sql, row.id)
 
     def tracks(self) -> dict[str, Track]:
         return {track.id: track for track in self.rows(Track, "SELECT * FROM tracks")}
@@ -165,30 +236,62 @@ class State(Database):
         self.insert("tracks", vars(track), on_conflict="REPLACE")
 
     def facts(self, *states: FactState) -> list[Fact]:
-        """Oldest first; all of them where no state is given."""
+        """Return the facts in these states, or all of them, oldest first."""
         chosen = f"WHERE state IN ({marks(states)})" if states else ""
         return self.rows(Fact, f"SELECT * FROM facts {chosen} ORDER BY at, id", *states)
 
-    def texts(self, *, but: tuple[str, ...]) -> list[str]:
-        """The texts of the facts in any other state."""
-        return [
-            text for (text,) in self.run(f"SELECT text FROM facts WHERE state NOT IN ({marks(but)})", *but)
-        ]
+    def fact_texts(self, *, but: tuple[str, ...]) -> list[str]:
+        return self._column(f"SELECT text FROM facts WHERE state NOT IN ({marks(but)})", *but)
 
-    def change_fact(self, fact: Fact, **changes: Any) -> None:
-        self.update("facts", "id", fact, changes)
+    def fact_counts(self) -> dict[str, int]:
+        return dict(Counter(self._column("SELECT state FROM facts ORDER BY state")))
 
-    def parts_of(self, day: str) -> list[Part]:
-        return self.rows(Part, "SELECT * FROM parts WHERE day = ? ORDER BY began_at, id", day)
+    def noted_range(self) -> tuple[datetime | None, datetime | None]:
+        """Return when the first of the `noted` facts was said, and when the last was saved."""
+        sql = "SELECT {} FROM facts WHERE state = 'noted'"
+        return parse_time(self.value(sql.format("min(at)"))), parse_time(
+            self.value(sql.format("max(saved_at)"))
+        )
 
-    def writes_to_do(self) -> list[Write]:
-        return self.rows(Write, "SELECT * FROM writes WHERE NOT done ORDER BY id")
+    def has_expired_episode(self, now: datetime) -> bool:
+        sql = "SELECT 1 FROM facts WHERE state = 'kept' AND kind = 'episodic' AND at < ?"
+        return bool(self.value(f"{sql} AND topic NOT IN ('preference', 'decision')", now - EPISODES_LAST))
+
+    def parts(self, day: str | None = None) -> list[Part]:
+        chosen, values = ("WHERE day = ?", [day]) if day else ("", [])
+        return self.rows(Part, f"SELECT * FROM parts {chosen} ORDER BY began_at, id", *values)
+
+    def conversations_saved_since(self, moment: datetime) -> int:
+        return int(self.value("SELECT count(DISTINCT track) FROM parts WHERE saved_at > ?", moment))
+
+    def writes(self, *, pending: bool = False) -> list[Write]:
+        return self.rows(Write, f"SELECT * FROM writes {'WHERE NOT done' * pending} ORDER BY id")
+
+    def hand_over_texts(self) -> list[str]:
+        return self._column("SELECT text FROM writes WHERE text LIKE '## %'")
 
     def stale_periods(self, now: datetime) -> list[str]:
-        """The days and weeks whose digest is due, or out of date."""
-        return [
-            period for (period,) in self.run("SELECT period FROM stale WHERE due_at <= ? ORDER BY 1", now)
-        ]
+        """Return the days and weeks whose digest is due or out of date."""
+        return self._column("SELECT period FROM stale WHERE due_at <= ? ORDER BY 1", now)
+
+    def mark_stale(self, period: str, due_at: datetime) -> None:
+        self.insert("stale", {"period": period, "due_at": due_at}, on_conflict="IGNORE")
+
+    def mark_fresh(self, period: str) -> None:
+        self.run("DELETE FROM stale WHERE period = ?", period)
+
+    def tombstones(self) -> list[Tombstone]:
+        return self.rows(Tombstone, "SELECT * FROM forgotten")
+
+    def save_tombstone(self, tombstone: Tombstone) -> None:
+        self.insert("forgotten", tombstone._asdict(), on_conflict="REPLACE")
+
+    def logged_texts(self) -> list[str]:
+        """Return the logged prompts and the unwritten hand-overs."""
+        return self._column("SELECT prompt || reply FROM model_calls UNION ALL SELECT data FROM tracks")
+
+    def erase_prompts(self) -> None:
+        self.run("UPDATE model_calls SET prompt = '', reply = '', error = NULL")
 
     def record(self, call: "ModelCall") -> None:
         with self.transaction():

@@ -1,9 +1,9 @@
-"""One run of the pipeline, over every OpenClaw agent: plan, capture in batches, then the gates."""
+"""Syncing all OpenClaw agents' conversations: plan, save in batches, then do the timed maintenance."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from clawbond.clock import Clock, Deadline
 from clawbond.errors import ClawbondError, OutOfTime
@@ -12,12 +12,14 @@ from clawbond.memory.capture import planning
 from clawbond.memory.capture.planning import Plan, Stop, SyncOptions, Work
 from clawbond.memory.notebook import Busy, Notebook
 from clawbond.memory.place import Place
+from clawbond.memory.state import FAILING_RUNS, LAST_WORK_AT, MODEL_FAILED, NOTIFIED_AT, PROBLEMS
 from clawbond.openclaw import transcripts
 
 if TYPE_CHECKING:
     from clawbond.memory.capture.extractor import Extractor
 
-LASTING_RUNS = 3
+_LASTING_RUNS = 3
+_LARGE_TOKENS, _PROMPT_TOKENS = 100_000, 900
 _NOTICE_EVERY = 86_400
 
 
@@ -40,8 +42,16 @@ class Outcome:
         return bool(self.processed or self.hand_overs or self.digests or self.refined)
 
 
+class Estimate(NamedTuple):
+    conversations: int
+    messages: int
+    estimated_tokens: int
+    models: list[str]
+    """Where the conversations would be sent; empty if nothing leaves the machine."""
+
+
 class Sync:
-    """The first workspace's settings hold the owner's consent and the run's bounds, for all agents."""
+    """One run. The main workspace's settings hold the owner's consent and the limits for all agents."""
 
     def __init__(
         self,
@@ -53,11 +63,13 @@ class Sync:
         read_only: bool = False,
     ) -> None:
         self._clock, self._options, self._read_only = clock, options, read_only
-        self.first = Notebook(place, clock, read_only=read_only)
-        self.settings = self.first.settings
-        self._notebooks = {place.workspace: self.first}
+        self.main = Notebook(place, clock, read_only=read_only)
+        self.settings = self.main.settings
+        self._notebooks = {place.workspace: self.main}
         self.deadline = Deadline(min(self.settings.timeout_seconds, seconds or self.settings.timeout_seconds))
         self._extractor: Extractor | None = None
+        self.undelivered = ""
+        """The notice of a lasting problem, where no `notify_target` could be told."""
 
     def close(self) -> None:
         for notebook in self._notebooks.values():
@@ -67,14 +79,14 @@ class Sync:
 
     @property
     def extractor(self) -> "Extractor":
-        """Made on first use, since it brings in the model's code."""
+        """The extractor, made on first use since it imports the model's code."""
         from clawbond.memory.capture.extractor import Extractor
 
         self._extractor = self._extractor or Extractor(self.settings, self.deadline)
         return self._extractor
 
     def plan(self) -> Plan:
-        plan, openclaw = Plan(), self.first.place.openclaw
+        plan, openclaw = Plan(), self.main.place.openclaw
         if not (self._options.by_hand or self.settings.read_conversations) or not openclaw.installed:
             return plan
         for agent_id in transcripts.agent_ids(openclaw):
@@ -86,56 +98,75 @@ class Sync:
                 plan.problems.append(f"Agent {agent_id}: {error}")
         return plan
 
+    def estimate(self, plan: Plan) -> Estimate:
+        """Work out how much of the plan would go to which models."""
+        from clawbond.memory.capture.model import name_and_host
+
+        one_of_each = {work.conversation.agent_id: work for work in plan.conversations}
+        models = {agent: self.extractor.model_for(work) for agent, work in one_of_each.items()}
+        sent = [work.tokens for work in plan.conversations if models[work.conversation.agent_id]]
+        tokens = sum(each + _PROMPT_TOKENS * (1 + each // 6000) for each in sent)
+        names = list(dict.fromkeys(name_and_host(model) for model in models.values() if model))
+        return Estimate(len(plan.conversations), sum(work.messages for work in plan.work), tokens, names)
+
+    def require_consent(self, estimate: Estimate, confirm: Callable[[], bool]) -> None:
+        """Raise unless the owner confirms sending a large history. A yes lifts the day's budget."""
+        many = estimate.conversations > self.settings.large_task_threshold
+        if estimate.models and (many or estimate.estimated_tokens > _LARGE_TOKENS):
+            if not confirm():
+                raise ClawbondError(
+                    "Nothing was sent. To send this history, run it again with --yes; "
+                    "to keep it on this machine: clawbond memory config local_only true"
+                )
+            self.extractor.approved = True
+
     def run(
         self, plan: Plan, *, whole: bool = False, progress: Callable[[int, int], None] | None = None
     ) -> Outcome:
-        """With `whole`, go on past `max_sessions_per_run`. What is finished is kept, however it ends."""
+        """Carry out the plan, with `whole` past `max_sessions_per_run`. Finished work is always kept."""
         outcome = Outcome(plan.checked, remaining=len(plan.conversations), problems=list(plan.problems))
         ordered = planning.in_order(plan, self._clock.now())
-        sending = [work for work in ordered if work.messages][
-            : None if whole else self.settings.max_sessions_per_run
-        ]
+        limit = None if whole else self.settings.max_sessions_per_run
+        sending = [work for work in ordered if work.messages][:limit]
         queue = [work for work in ordered if not work.messages] + sending
         size, total = self.settings.batch_size, len(sending)
+        backlog = total > self.settings.large_task_threshold
         try:
             for start in range(0, len(queue), size):
-                self._run_batch(
-                    queue[start : start + size], outcome, backlog=total > self.settings.large_task_threshold
-                )
-                if progress and outcome.processed:
+                self._run_batch(queue[start : start + size], outcome, backlog=backlog)
+                if progress and 0 < outcome.processed < total:
                     progress(outcome.processed, total)
-        except (OutOfTime, Busy) as error:
-            outcome.warnings.append(
-                str(error) if isinstance(error, Busy) else "Time is up; the rest waits for the next run."
-            )
+        except OutOfTime:
+            outcome.warnings.append("Time is up; the rest waits for the next run.")
+        except Busy as error:
+            outcome.warnings.append(str(error))
         except Stop as error:
             outcome.problems.append(str(error))
-        self._run_gates(outcome)
-        if outcome.did_work:
-            self._refresh_indexes()
+        self._run_maintenance(outcome)
         if self._extractor:
             outcome.model, outcome.rule_based = self._extractor.usage(), self._extractor.rule_based
             outcome.problems += self._extractor.failures[:1]
-        outcome.warnings += [
-            warning for notebook in self._notebooks.values() for warning in notebook.warnings
-        ]
-        outcome.problems += [
-            problem for notebook in self._notebooks.values() for problem in notebook.problems
-        ]
-        self._conclude(outcome)
+        for notebook in self._notebooks.values():
+            outcome.warnings += notebook.warnings
+            outcome.problems += notebook.problems
+            if outcome.did_work:
+                from clawbond.memory.search.index import build_index
+
+                build_index(notebook.place)
+        self._record_and_notify(outcome)
         return outcome
 
     def _notebook_of(self, agent_id: str) -> Notebook:
-        place = self.first.place
+        place = self.main.place
         if agent_id == place.openclaw.default_agent_id:
-            return self.first
+            return self.main
         workspace = place.openclaw.workspace(agent_id)
         if workspace not in self._notebooks:
             self._notebooks[workspace] = Notebook(place.at(workspace), self._clock, read_only=self._read_only)
         return self._notebooks[workspace]
 
     def _run_batch(self, batch: Sequence[Work], outcome: Outcome, *, backlog: bool) -> None:
-        """The lock is let go between batches, so that the timer's hand-overs get their turn."""
+        """Save one batch under the lock, which is released between batches for the timer's hand-overs."""
         for notebook in dict.fromkeys(work.notebook for work in batch):
             with notebook.locked(wait=60 if self._options.by_hand else 0):
                 for work in batch:
@@ -143,65 +174,58 @@ class Sync:
                         self._run_work(work, outcome, backlog=backlog)
 
     def _run_work(self, work: Work, outcome: Outcome, *, backlog: bool) -> None:
+        from clawbond.memory.capture.saving import Capture
+
         self.deadline.allow(1)
         state = work.notebook.state
         gaps_open = all(span.gap in state.gaps(work.track.id) for span in work.history)
         if state.track(work.track.id) == work.stored and gaps_open:  # Else another run has been here.
+            capture, self.extractor.backlog = Capture(work, self.extractor), backlog
             try:
-                facts, hand_overs = self.extractor.save(work, backlog=backlog)
+                capture.run()
             except transcripts.TranscriptError as error:
                 outcome.problems.append(str(error))
                 return
             outcome.processed += bool(work.messages)
-            outcome.memories += facts
-            outcome.hand_overs += hand_overs
+            outcome.memories += capture.facts
+            outcome.hand_overs += capture.hand_overs
         outcome.remaining -= bool(work.messages)
 
-    def _run_gates(self, outcome: Outcome) -> None:
+    def _run_maintenance(self, outcome: Outcome) -> None:
         for notebook in self._notebooks.values():
             try:
-                if maintenance.is_due(notebook):
+                if maintenance.is_due(notebook.state, notebook.settings, self._clock.now()):
                     with suppress(Busy), notebook.locked():
-                        done = maintenance.run(notebook, backlog=outcome.remaining > 0)
-                        outcome.digests += done.digests
-                        outcome.refined |= done.refined
+                        digests, refined = maintenance.run(notebook, backlog=outcome.remaining > 0)
+                        outcome.digests += digests
+                        outcome.refined |= refined
             except (ClawbondError, OSError) as error:
                 outcome.problems.append(str(error))
 
-    def _refresh_indexes(self) -> None:
-        """Now, and not while the owner waits for an answer in chat."""
-        from clawbond.memory.search.index import Index
-
-        for notebook in self._notebooks.values():
-            with Index(notebook.place):
-                pass
-
-    def _conclude(self, outcome: Outcome) -> None:
-        """Remember the run, and tell `notify_target` of work once a day and of a lasting error once."""
-        state, say, now = self.first.state, self.first.say, self._clock.now().timestamp()
-        failing = min((state.recall("failing_runs") or 0) + 1, LASTING_RUNS + 1) if outcome.problems else None
+    def _record_and_notify(self, outcome: Outcome) -> None:
+        """Record the run, and tell `notify_target` of work once a day and of a lasting error once."""
+        meta, say, now = self.main.state.meta, self.main.say, self._clock.now().timestamp()
+        failing = min((meta.get(FAILING_RUNS) or 0) + 1, _LASTING_RUNS + 1) if outcome.problems else None
         # A run that asked no model cannot tell whether it works again.
-        if outcome.problems or outcome.processed or not state.recall("model_failed"):
-            state.remember("failing_runs", failing)
-            state.remember("problems", outcome.problems[:5] or None)
-            state.remember("model_failed", bool(self._extractor and self._extractor.failures) or None)
-        text = say("notice.failing", problem=outcome.problems[0]) if failing == LASTING_RUNS else ""
+        if outcome.problems or outcome.processed or not meta.get(MODEL_FAILED):
+            meta.set(FAILING_RUNS, failing)
+            meta.set(PROBLEMS, outcome.problems[:5] or None)
+            meta.set(MODEL_FAILED, bool(self._extractor and self._extractor.failures) or None)
+        text = say("notice.failing", problem=outcome.problems[0]) if failing == _LASTING_RUNS else ""
+        target = self.settings.notify_target
         if outcome.did_work:
-            state.remember("last_work_at", now)
-            if (
-                not text
-                and self.settings.notify_target
-                and abs(now - (state.recall("notified_at") or 0)) >= _NOTICE_EVERY
-            ):
-                state.remember("notified_at", now)
+            meta.set(LAST_WORK_AT, now)
+            if target and not text and abs(now - (meta.get(NOTIFIED_AT) or 0)) >= _NOTICE_EVERY:
+                meta.set(NOTIFIED_AT, now)
                 refined = say("notice.refined" if outcome.refined else "notice.not_refined")
                 text = say(
                     "notice.worked", checked=outcome.checked, processed=outcome.processed, refined=refined
                 )
-        if text and self.settings.notify_target:
+        self.undelivered = "" if target else text
+        if text and target:
             from clawbond.openclaw.program import send_message
 
             try:
-                send_message(self.first.place.openclaw, self.settings.notify_target, text)
+                send_message(self.main.place.openclaw, target, text)
             except (ClawbondError, OSError) as error:
                 outcome.warnings.append(f"The notice was not delivered: {error}")

@@ -10,7 +10,7 @@ from clawbond.errors import ClawbondError, SetupError
 from clawbond.home.location import state_root
 from clawbond.home.settings import Settings
 from clawbond.judge.choice import KEY_VARIABLE, URL_VARIABLE
-from clawbond.memory.capture.model import model_in_force, name_and_host
+from clawbond.memory.capture.model import dedicated_model, model_in_force, name_and_host
 from clawbond.memory.place import Place
 from clawbond.memory.settings import MemorySettings, change_settings, load_settings
 from clawbond.schedule import trial
@@ -106,7 +106,7 @@ class MemoryJob(ManagedJob):
         environment = job_environment(place.openclaw, Settings(), state_root=root, key_file=place.key_file)
         if settings.local_only:
             return replace(environment, keys={})
-        env = settings.dedicated_model()[1]
+        env = dedicated_model(settings)[1]
         if address := env.get(URL_VARIABLE):
             return replace(environment, keys={address: env[KEY_VARIABLE]} if env[KEY_VARIABLE] else {})
         return environment

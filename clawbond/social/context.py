@@ -12,7 +12,8 @@ from clawbond.home.journal.inbox import Item
 from clawbond.text import clean_name, estimate_tokens, sanitize_line, shorten
 
 if TYPE_CHECKING:
-    from clawbond.memory.search.index import Hit, Index
+    from clawbond.memory.search.index import Index
+    from clawbond.memory.search.store import Hit
 
 _QUERY_LENGTH = 200
 _RELATED = 5

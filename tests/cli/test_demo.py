@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from clawbond.cli.memory.place import place_of
 from clawbond.memory.settings import load_settings
+from clawbond.operations.memory import place_of
 from clawbond.setup import practice
 from tests.memory.desk import Desk
 

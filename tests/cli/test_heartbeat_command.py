@@ -1,6 +1,7 @@
 """The real command, in a process of its own."""
 
 import json
+import re
 import subprocess
 from contextlib import suppress
 
@@ -127,6 +128,7 @@ def test_an_idle_beat_loads_nothing_that_it_does_not_need(live):
     assert "clawbond.heartbeat.runner" in imported
     heavy = ("clawbond.sandbox", "clawbond.judge.asking", "json5", "charset_normalizer")
     assert not [name for name in heavy if name in imported]
+    assert not re.findall(r"clawbond\.memory\.(?:sync|notebook|capture|search|dedupe|long_term)", imported)
 
 
 def test_the_loop_keeps_the_owners_interval(rig):

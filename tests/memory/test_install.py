@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 
 from clawbond.cli import output
 from clawbond.cli.main import build
-from clawbond.cli.memory.place import place_of
 from clawbond.errors import ClawbondError
 from clawbond.memory.settings import load_settings
 from clawbond.openclaw import plugins
+from clawbond.operations.memory import place_of
 from clawbond.schedule import memory_job, trial
 from clawbond.schedule.job import Job, Record, write_record
 from tests.memory.workspaces import OPENCLAW, write

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from clawbond.errors import ClawbondError
-from clawbond.memory.legacy_skills.takeover import already_saved, installed, is_dreaming, noted_lines
+from clawbond.memory.legacy_skills.jobs import installed
+from clawbond.memory.legacy_skills.takeover import LegacyProgress, is_dreaming, noted_lines
 from clawbond.openclaw.program import send_message
 from tests.memory.workspaces import OPENCLAW, OURS, WORKSPACE, place_in, write
 from tests.schedule.stubs import Stubs
@@ -25,7 +26,7 @@ def block(time, session):
 def test_heartbeat_memorys_sessions_are_saved_until_its_last_check(tmp_path):
     times = {"lastCheck": "2026-03-20T12:00:00.000Z", "lastRefine": "2026-03-19T12:00:00.000Z"}
     write(tmp_path, STATE, {"processedSessions": ["a"], **times})
-    saved = already_saved(place_in(tmp_path))
+    saved = LegacyProgress(place_in(tmp_path))
     assert (saved.until("main", "a"), saved.until("main", "b")) == (NOON, None)
     assert (saved.last_refine, saved.warnings) == (NOON - timedelta(days=1), [])
 
@@ -35,7 +36,7 @@ def test_a_flushed_session_is_saved_until_its_first_block_or_its_stated_time(tmp
     listed = {"main:a": True, "main:b": {"flushedAt": NOON.timestamp() * 1000}, "main:c": "2026-03-20 12:00"}
     write(tmp_path, FLUSHED, {"flushed_sessions": listed})
     write(tmp_path, NOTE, block("15:00", "a") + block("18:00", "a") + block("18:00", "only-ours"))
-    saved = already_saved(place_in(tmp_path))
+    saved = LegacyProgress(place_in(tmp_path))
     assert (saved.until("main", "a"), saved.until("main", "b")) == (NOON.replace(hour=1), NOON)
     assert {saved.until("work", "a"), saved.until("main", "c"), saved.until("main", "only-ours")} == {None}
 
@@ -52,7 +53,7 @@ def test_a_flushed_session_is_saved_until_its_first_block_or_its_stated_time(tmp
 )
 def test_a_damaged_or_unfamiliar_list_is_a_warning_and_the_conversation_is_reread(tmp_path, name, content):
     path = write(tmp_path, name, content)
-    saved = already_saved(place_in(tmp_path))
+    saved = LegacyProgress(place_in(tmp_path))
     assert (saved.until("main", "a"), [str(path) in each for each in saved.warnings]) == (None, [True])
 
 

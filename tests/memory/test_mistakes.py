@@ -9,6 +9,7 @@ from clawbond.errors import OutOfTime
 from clawbond.memory import forgetting, manual
 from clawbond.memory.capture.extractor import Summariser
 from clawbond.memory.search.index import Index
+from clawbond.memory.state import PROBLEMS
 from tests.memory.desk import Desk
 
 DAY = 24 * 60
@@ -223,7 +224,7 @@ def test_an_idle_run_keeps_the_record_of_a_model_failure(desk):
     before = desk.files()
     desk.sync(after=1)
     with desk.notebook() as notebook:
-        assert notebook.state.recall("problems")
+        assert notebook.state.meta.get(PROBLEMS)
     assert desk.files() == before
 
 
@@ -272,7 +273,7 @@ def test_forget_reaches_every_note_that_search_reads_and_shows_each_once(desk, t
     add(desk, "Bluebird is the codename")
     with desk.notebook() as notebook:
         assert manual.text_at(notebook, "memory/trip.markdown:1") == "Bluebird by train"
-        found = [each.path.name for each in forgetting.find(notebook, forgetting.holding("Bluebird"))]
+        found = [each.path.name for each in forgetting.find(notebook, forgetting.matcher("Bluebird"))]
         forgetting.forget(notebook, "Bluebird")
     assert sorted(found) == ["2026-03-10.md", "MEMORY.md", "list.md", "plan.MD", "trip.markdown"]
     with Index(desk.place) as index:

@@ -219,7 +219,7 @@ def test_a_date_alone_finds_that_day(notes):
 )
 def test_ways_to_name_a_date(notes, words, first, last):
     with notes.index() as index:
-        spans = {each: tuple(map(str, index.understand(each, TODAY).spans[0])) for each in words.split("|")}
+        spans = {each: tuple(map(str, index.parse_query(each, TODAY).spans[0])) for each in words.split("|")}
     assert spans == dict.fromkeys(spans, (f"2026-{first}", f"2026-{last}"))
 
 
@@ -228,7 +228,7 @@ def test_ways_to_name_a_date(notes, words, first, last):
 )
 def test_what_only_looks_like_a_date(notes, words):
     with notes.index() as index:
-        assert index.understand(words, TODAY).spans == []
+        assert index.parse_query(words, TODAY).spans == []
 
 
 def test_related_entries_name_their_links(notes):

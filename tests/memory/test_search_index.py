@@ -127,7 +127,7 @@ def test_a_missing_workspace_is_not_created(tmp_path):
 
 
 def test_a_stuck_writer_is_neither_waited_for_for_ever_nor_robbed(notes, monkeypatch):
-    monkeypatch.setattr(index, "_PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(index, "_LOCK_TIMEOUT", 0.01)
     before = stored(notes).read_bytes()
     with closing(sqlite3.connect(stored(notes), isolation_level=None)) as writer:
         writer.execute("BEGIN IMMEDIATE")

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from clawbond.cli.main import build
 from clawbond.errors import SetupError
-from clawbond.memory.capture.model import model_in_force
+from clawbond.memory.capture.model import dedicated_model, model_in_force
 from clawbond.memory.setting_keys import KEYS
 from clawbond.memory.settings import change_settings, load_settings
 from tests.memory.workspaces import HEARTBEAT, OPENCLAW, OURS, place_in, write
@@ -22,7 +22,7 @@ GENERAL = {"CLAWBOND_MODEL_BASE_URL": HOSTED, "CLAWBOND_MODEL": "big", "CLAWBOND
 def test_a_new_workspace_has_the_defaults_and_no_consent_and_is_not_written_to(tmp_path):
     settings = load_settings(place_in(tmp_path))
     assert (settings.enabled, settings.read_conversations, settings.local_only) == (True, False, False)
-    assert (settings.include_deleted, settings.output_dir, settings.zone.key) == (
+    assert (settings.include_deleted, settings.hand_over_dir, settings.zone.key) == (
         False,
         None,
         "Asia/Shanghai",
@@ -60,8 +60,8 @@ def test_the_peers_configs_are_taken_over(tmp_path):
     got = load_settings(place_in(tmp_path))
     assert (got.batch_size, got.large_task_threshold, got.timeout_seconds) == (3, 6, 400)
     assert (got.max_sessions_per_run, got.notify_target, got.include_deleted) == (20, "user:1", True)
-    assert got.process_after == datetime(2026, 3, 1, tzinfo=UTC)
-    assert (got.timer_minutes, got.output_dir) == (2, tmp_path / "out")
+    assert got.process_after == "2026-03-01T00:00:00+00:00"
+    assert (got.timer_minutes, got.hand_over_dir) == (2, tmp_path / "out")
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_conversations_go_to_the_model_meant_with_no_other_hosts_key(tmp_path, o
 def test_half_a_model_is_an_error_and_not_a_reason_to_use_another(tmp_path):
     write(tmp_path, OURS, {"model_base_url": LOCAL})
     with pytest.raises(SetupError, match="not its `model`"):
-        load_settings(place_in(tmp_path, **GENERAL)).dedicated_model()
+        dedicated_model(load_settings(place_in(tmp_path, **GENERAL)))
 
 
 def test_an_idle_load_imports_nothing_heavy_and_does_not_parse_openclaws_config(tmp_path):

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from clawbond.cli.memory.place import place_of
 from clawbond.errors import SetupError
 from clawbond.memory.settings import change_settings, load_settings
+from clawbond.operations.memory import place_of
 from clawbond.schedule import memory_job, trial
 from tests.memory.workspaces import HEARTBEAT, OPENCLAW, WORKSPACE, write
 

@@ -1,16 +1,15 @@
 """`clawbond memory config`"""
 
 import json
-from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from clawbond.cli import output
-from clawbond.cli.memory.place import Workspace, place_of
-from clawbond.cli.options import Json
-from clawbond.memory.setting_keys import KEYS, key_named
-from clawbond.memory.settings import OURS, Chosen, change_settings, load_settings
+from clawbond.cli.options import Json, Workspace
+from clawbond.memory.setting_keys import KEYS, Chosen, key_named
+from clawbond.memory.settings import OURS, change_settings, load_settings
+from clawbond.operations.memory import place_of
 
 
 def config(
@@ -30,13 +29,13 @@ def config(
     if key is not None:
         key_named(key)
         if reset or value is not None:
-            change_settings(place, **{key: _parsed(key, value)})
+            change_settings(place, **{key: value})
     settings = load_settings(place)
     shown = {name: chosen for name, chosen in settings.explain().items() if key in (None, name)}
     if as_json:
         output.say_json({name: chosen._asdict() for name, chosen in shown.items()})
     elif key is None:
-        rows = [(name, plain(each.value), each.source, KEYS[name].meaning) for name, each in shown.items()]
+        rows = [(name, _display(each.value), each.source, KEYS[name].meaning) for name, each in shown.items()]
         output.table(["Setting", "Value", "From", "Meaning"], rows)
     elif reset or value is not None:
         _confirm(key, shown[key], is_stored=bool(value and value.strip()))
@@ -46,32 +45,25 @@ def config(
         output.complain(warning)
 
 
-def plain(value: object) -> str:
+def _display(value: object) -> str:
     if value is None:
         return "not set"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _parsed(key: str, text: str | None) -> object:
-    if key == "model_extra_body" and text:
-        with suppress(ValueError):
-            return json.loads(text) or {}
-    return text
-
-
 def _confirm(key: str, chosen: Chosen, *, is_stored: bool) -> None:
     if is_stored and chosen.source != OURS:
-        output.say(f"{key} is stored, but {chosen.source} comes first, so it stays {plain(chosen.value)}.")
+        output.say(f"{key} is stored, but {chosen.source} comes first, so it stays {_display(chosen.value)}.")
     else:
-        output.say(f"{key} is now {plain(chosen.value)}.")
+        output.say(f"{key} is now {_display(chosen.value)}.")
     if key in ("timer_minutes", "timeout_seconds"):
         output.say("A job that is installed learns of it when you run `clawbond memory schedule install`.")
 
 
 def _explain(name: str, chosen: Chosen) -> None:
     key = KEYS[name]
-    output.say(f"{name}: {key.meaning}.\nNow: {plain(chosen.value)} ({chosen.source})")
-    output.say(f"Default: {plain(key.default)}")
+    output.say(f"{name}: {key.meaning}.\nNow: {_display(chosen.value)} ({chosen.source})")
+    output.say(f"Default: {_display(key.default)}")
     elsewhere = [
         key.variable,
         key.flush and f"sessionMemoryFlush.{key.flush} in openclaw.json",

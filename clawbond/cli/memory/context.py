@@ -7,11 +7,11 @@ import json
 import sys
 from pathlib import Path
 
-from clawbond.cli.memory.place import place_of
 from clawbond.clock import SystemClock
 from clawbond.errors import ClawbondError
 from clawbond.memory.context import context_for
 from clawbond.openclaw.chat_turn import private_turn
+from clawbond.operations.memory import place_of
 
 _LONGEST_BYTES = 1_000_000
 

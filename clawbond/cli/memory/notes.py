@@ -1,9 +1,7 @@
-"""`clawbond memory add`, `forget` and `undo`"""
+"""`clawbond memory add`, `forget`, `undo`, `status`, `show` and `export`"""
 
 import json
-import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -12,22 +10,20 @@ from typing import Annotated
 import typer
 
 from clawbond import files
-from clawbond.agent.agent import Runtime
-from clawbond.agent.opening import open_agent
 from clawbond.cli import output
-from clawbond.cli.memory.place import Workspace, place_of
-from clawbond.cli.options import Json
+from clawbond.cli.options import Json, Workspace
 from clawbond.clock import SystemClock, read_day
 from clawbond.errors import ClawbondError
-from clawbond.home.location import all_homes, state_root
-from clawbond.memory import daily_note, forgetting, long_term, manual
+from clawbond.memory import daily_note, long_term, manual
 from clawbond.memory.capture.planning import SyncOptions
-from clawbond.memory.notebook import Notebook
-from clawbond.memory.search.index import Index
+from clawbond.memory.notebook import open_to_edit
+from clawbond.memory.settings import load_settings
 from clawbond.memory.sync import Sync
 from clawbond.openclaw.plugins import RecallPlugin
+from clawbond.operations import memory
+from clawbond.operations.memory import place_of
 from clawbond.schedule import memory_job
-from clawbond.text import normalize, one_line, visible
+from clawbond.text import one_line, visible
 
 
 class Kind(StrEnum):
@@ -53,7 +49,7 @@ def add(
 
     Example: clawbond memory add "青鸟项目用 SQLite" --class project
     """
-    with _writing(workspace) as notebook:
+    with open_to_edit(place_of(workspace), SystemClock()) as notebook:
         fact = manual.add(notebook, " ".join(text), kind.value, class_.value)
     if notebook.problems:
         raise ClawbondError(f"{notebook.problems[0]} It is kept, and the next run writes it.")
@@ -73,17 +69,9 @@ def forget(
 
     Example: clawbond memory forget "青鸟项目"
     """
-    with closing(Notebook(place_of(workspace), SystemClock(), read_only=True)) as notebook:
-        phrase = manual.text_at(notebook, " ".join(what)) or " ".join(what)
-        if len(normalize(phrase)) < 2:
-            raise ClawbondError("Give at least two characters, or nearly every line would match.")
-        found = forgetting.find(notebook, forgetting.holding(phrase))
-        logged = forgetting.is_logged(notebook, forgetting.holding(phrase))
-    rows = [
-        (f"{notebook.relative(each.path)}:{each.line}", one_line(each.text, 200))
-        for each in found
-        if each.removable
-    ]
+    place = place_of(workspace)
+    phrase, found, logged = manual.find_to_forget(place, SystemClock(), " ".join(what))
+    rows = [(f"{place.relative(m.path)}:{m.line}", one_line(m.text, 200)) for m in found if m.removable]
     if rows:
         output.table(["Where", "Line"], rows)
     elif logged:
@@ -91,11 +79,7 @@ def forget(
     if rows or logged:
         if not (yes or (output.is_interactive() and typer.confirm("Forget these, for good?"))):
             raise ClawbondError("Nothing was forgotten. To confirm, run it again with --yes.")
-        with _writing(workspace) as notebook:
-            forgetting.forget(notebook, phrase)
-        _forget_in_journals(phrase)
-        with Index(notebook.place):
-            pass  # A large one takes longer to build than the recall plugin waits.
+        memory.forget(place, phrase, tell=output.complain)
         output.say(f"Lines forgotten: {len(rows)}. OpenClaw's own transcripts and index are not changed.")
     if theirs := [str(each.line) for each in found if not each.removable]:
         raise ClawbondError(
@@ -112,23 +96,9 @@ def undo(workspace: Workspace = None) -> None:
 
     Example: clawbond memory undo
     """
-    with _writing(workspace) as notebook:
+    with open_to_edit(place_of(workspace), SystemClock()) as notebook:
         long_term.undo(notebook)
     output.say("The block in MEMORY.md is as it was before its last change. The daily notes are untouched.")
-
-
-@contextmanager
-def _writing(workspace: Path | None) -> Iterator[Notebook]:
-    with closing(Notebook(place_of(workspace), SystemClock())) as notebook, notebook.locked(wait=120):
-        yield notebook
-
-
-def _forget_in_journals(phrase: str) -> None:
-    """The heartbeat recalls notes into its prompts, and logs those."""
-    for home in all_homes(state_root(os.environ)):
-        if (home.path / "journal.db").exists():
-            with open_agent(home, Runtime(os.environ), "shared", tell=output.complain, bound=False) as agent:
-                agent.journal.log.forget(forgetting.holding(phrase))
 
 
 class Format(StrEnum):
@@ -148,13 +118,8 @@ def status(as_json: Json = False, workspace: Workspace = None) -> None:
     if as_json:
         output.say_json(asdict(found) | {"schedule": schedule, "recall_plugin": asdict(plugin)})
         return
-    automatic = (
-        "off (enabled is false)"
-        if not found.enabled
-        else "on"
-        if found.read_conversations
-        else "off. `clawbond memory install` turns it on"
-    )
+    automatic = "on" if found.read_conversations else "off. `clawbond memory install` turns it on"
+    automatic = automatic if found.enabled else "off (enabled is false)"
     rows = {
         "Workspace": found.workspace,
         "Saving conversations": automatic + (", local only" if found.local_only else ""),
@@ -180,11 +145,10 @@ def show(
 
     Example: clawbond memory show yesterday
     """
-    with closing(Notebook(place_of(workspace), SystemClock(), read_only=True)) as notebook:
-        chosen = read_day(day, today=notebook.local(notebook.clock.now()).date())
-    notes = daily_note.notes_of(notebook.place.workspace, chosen)
-    if not notes:
-        raise ClawbondError(f"There is no note for {chosen} in {notebook.place.notes}.")
+    place = place_of(workspace)
+    chosen = read_day(day, today=SystemClock().now().astimezone(load_settings(place).zone).date())
+    if not (notes := daily_note.notes_of(place.workspace, chosen)):
+        raise ClawbondError(f"There is no note for {chosen} in {place.notes}.")
     output.say("\n".join(visible(files.read_text(note) or "") for note in notes).rstrip())
 
 
@@ -201,14 +165,11 @@ def export(
 
     Example: clawbond memory export --format markdown -o notes.md
     """
-    with closing(Notebook(place_of(workspace), SystemClock(), read_only=True)) as notebook:
-        if form == Format.markdown:
-            text = manual.as_markdown(notebook.place)
-        else:
-            escape = file is None and not output.is_utf8()
-            text = "".join(
-                json.dumps(entry, ensure_ascii=escape) + "\n" for entry in manual.entries(notebook.place)
-            )
+    place, escape = place_of(workspace), file is None and not output.is_utf8()
+    if form == Format.markdown:
+        text = manual.export_markdown(place)
+    else:
+        text = "".join(json.dumps(each, ensure_ascii=escape) + "\n" for each in manual.export_entries(place))
     if file is None:
         print(text, end="")
     elif file.exists():

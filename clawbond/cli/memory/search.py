@@ -12,11 +12,11 @@ import typer
 
 from clawbond import files
 from clawbond.cli import output
-from clawbond.cli.memory.place import Workspace, place_of
-from clawbond.cli.options import Json
+from clawbond.cli.options import Json, Workspace
 from clawbond.memory.search import words
 from clawbond.memory.search.index import Index
-from clawbond.memory.search.store import KINDS, Hit
+from clawbond.memory.search.store import KINDS, Filter, Hit, Reader
+from clawbond.operations.memory import place_of
 from clawbond.text import shorten
 
 Limit = Annotated[int, typer.Option(min=1, metavar="N", help="The most entries to print.")]
@@ -66,10 +66,10 @@ def search(
             if batch:
                 output.say(f"> {text}")
             for hit in hits:
-                _show(hit, list(index.understand(text).terms))
+                _show(hit, list(index.parse_query(text).terms))
             if not hits:
                 output.say(f"Nothing found in the notes of {index.place.workspace}.")
-        for path in index.unreadable():
+        for path in index.read(Reader.unreadable, Filter()):
             output.complain(f"{path} was not searched. Make it readable UTF-8 text of at most 16 MB.")
 
 
@@ -116,7 +116,7 @@ def _day(text: str | None, option: str) -> date | None:
 
 
 def _show(hit: Hit, terms: Sequence[str], *remarks: str) -> None:
-    """Two lines. A long entry is cut around its first match."""
+    """Print a hit on two lines, cutting a long entry around its first match."""
     about = [str(hit.date or "undated"), hit.source + " (hearsay)" * hit.hearsay, *remarks]
     typer.echo(f"{typer.style(f'{hit.path}:{hit.line}', fg='cyan')}  {'  '.join(about)}")
     spans = words.matches(hit.text, terms)
@@ -135,7 +135,7 @@ _REPEATED = ("--kind", "--source")
 
 
 def try_search(arguments: Sequence[str]) -> bool:
-    """Run the search and return True, or do nothing and return False."""
+    """Search without typer's parser, which is slower than the search. Return False to leave it to typer."""
     if (values := parse(arguments)) is None:
         return False
     try:
@@ -152,7 +152,7 @@ def try_search(arguments: Sequence[str]) -> bool:
 
 
 def parse(arguments: Sequence[str]) -> dict[str, Any] | None:
-    """The arguments of `search`. Unlike typer, it takes a query that begins with a dash as it is."""
+    """Parse the arguments of `search`. Unlike typer, it accepts a query that begins with a dash."""
     values: dict[str, Any] = {}
     query: list[str] = []
     literal: list[str] = []
@@ -175,6 +175,5 @@ def parse(arguments: Sequence[str]) -> dict[str, Any] | None:
     if mistyped or {"-h", "--help"} & set(query) or not (limit.isdecimal() and int(limit)):
         return None
     types = {"limit": int, "workspace": Path}
-    return {name: types[name](v) if name in types else v for name, v in values.items()} | {
-        "query": query + literal
-    }
+    values |= {name: convert(values[name]) for name, convert in types.items() if name in values}
+    return values | {"query": query + literal}

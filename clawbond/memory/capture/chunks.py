@@ -1,4 +1,4 @@
-"""Cutting a conversation's new turns into masked runs that each fit one call."""
+"""Splitting a conversation's new turns into masked chunks that each fit one model call."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,17 +14,17 @@ from clawbond.text import clean_name, estimate_tokens
 _TOKENS = 6000
 
 
-def chunks(
+def split_into_chunks(
     notebook: Notebook, conversation: Conversation, track: Track, span: Span, mask: Masker
 ) -> Iterator[list[Turn]]:
-    """Each lies within one day. A reset is a run of its own."""
-    _recall_secrets(conversation, track, span, mask)
+    """Yield chunks that each lie within one day. A reset is a chunk of its own."""
+    _relearn_secrets(conversation, track, span, mask)
     chunk: list[Turn] = []
     size, previous = 0, span.first
     for turn in turns_of(conversation, span):
-        known = mask.remembered
-        pieces = [turn] if turn.role == "reset" else _pieces(notebook, turn, previous, mask)
-        if mask.remembered > known and (track.secrets_after is None or previous < track.secrets_after):
+        known = mask.secrets_seen
+        pieces = [turn] if turn.role == "reset" else _split_turn(notebook, turn, previous, mask)
+        if mask.secrets_seen > known and (track.secrets_after is None or previous < track.secrets_after):
             track.secrets_after = previous
         previous = turn.position
         for piece in pieces:
@@ -38,8 +38,8 @@ def chunks(
         yield chunk
 
 
-def _recall_secrets(conversation: Conversation, track: Track, span: Span, mask: Masker) -> None:
-    """The agent may repeat a password days later. Even its hash is unsafe to keep, so it is read again."""
+def _relearn_secrets(conversation: Conversation, track: Track, span: Span, mask: Masker) -> None:
+    """Mask earlier turns again: the agent may repeat a password later, and its hash is unsafe to keep."""
     if track.secrets_after is not None and span.messages:
         for turn in transcripts.turns(conversation, after=track.secrets_after):
             if turn.position > span.first:
@@ -47,14 +47,12 @@ def _recall_secrets(conversation: Conversation, track: Track, span: Span, mask: 
             mask(turn.text)
 
 
-def _are_apart(notebook: Notebook, one: Turn, other: Turn) -> bool:
-    return (
-        "reset" in (one.role, other.role) or notebook.local(one.at).date() != notebook.local(other.at).date()
-    )
+def _are_apart(notebook: Notebook, *turns: Turn) -> bool:
+    return any(t.role == "reset" for t in turns) or len({notebook.local(t.at).date() for t in turns}) > 1
 
 
-def _pieces(notebook: Notebook, turn: Turn, previous: int, mask: Masker) -> list[Turn]:
-    """A long turn in several parts, of which only the last moves the watermark past it."""
+def _split_turn(notebook: Notebook, turn: Turn, previous: int, mask: Masker) -> list[Turn]:
+    """Mask a turn and split a long one. Only the last part moves the watermark past it."""
     text = turn.text
     if (tokens := estimate_tokens(text)) > LONGEST_TURN_TOKENS:
         half = len(text) * LONGEST_TURN_TOKENS // tokens // 2
@@ -63,9 +61,6 @@ def _pieces(notebook: Notebook, turn: Turn, previous: int, mask: Masker) -> list
     if not text.strip() or notebook.tombstones.found_in(text, turn.at):
         return []
     length, speaker = max(1, len(text) * _TOKENS // max(tokens, _TOKENS)), clean_name(turn.speaker)
-    parts = [text[start : start + length] for start in range(0, len(text), length)]
-    positions = [*[previous] * (len(parts) - 1), turn.position]
-    return [
-        replace(turn, text=part, speaker=speaker, position=position)
-        for part, position in zip(parts, positions, strict=True)
-    ]
+    *parts, last = [text[start : start + length] for start in range(0, len(text), length)]
+    turn = replace(turn, text=last, speaker=speaker)
+    return [*(replace(turn, text=part, position=previous) for part in parts), turn]

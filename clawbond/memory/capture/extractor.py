@@ -1,6 +1,8 @@
-"""Who summarises: each agent's own model where that is allowed and works, and else rules."""
+"""Extracting memories from a chunk of conversation: by a model where allowed, else by rules."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -14,31 +16,78 @@ from clawbond.judge.errors import BudgetSpent, ContentRefused, ModelError, Model
 from clawbond.judge.model import Model
 from clawbond.judge.question import LANGUAGE_NAMES, Question
 from clawbond.judge.schema import at_most, list_of, one_of, record, schema_of
-from clawbond.memory.capture import extraction
-from clawbond.memory.capture.extraction import POINTS, Extract, Finding
 from clawbond.memory.capture.model import model_in_force
 from clawbond.memory.capture.planning import Stop, Work
-from clawbond.memory.capture.saving import Capture
 from clawbond.memory.masking import Masker
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.settings import MemorySettings
 from clawbond.net import Http
 from clawbond.openclaw.transcripts import Turn
 from clawbond.redact import Secrets
+from clawbond.resources import Phrases
+from clawbond.text import normalize, one_line
 
-Kind = Literal["semantic", "episodic", "procedural"]
-Group = Literal["user", "feedback", "project", "reference"]
-Topic = Literal["fact", "preference", "decision", "progress", "todo", "lesson"]
-Speaker = Literal["owner", "assistant", "other"]
+POINTS = ("goal", "done", "decisions", "preferences", "todos", "risks")
+_SENTENCE_END = re.compile(r"(?<=[。！？；\n])|(?<=[.!?])\s")
+_BY_TOPIC = {
+    "preference": ("semantic", "user", "preferences"),
+    "decision": ("semantic", "project", "decisions"),
+    "todo": ("episodic", "project", "todos"),
+    "lesson": ("procedural", "project", "done"),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    kind: str
+    class_: str
+    topic: str
+    by: str
+    replaces: int | None = None
+    """The index of the known fact that it contradicts."""
+
+
+@dataclass(frozen=True)
+class Extract:
+    title: str = ""
+    tags: Sequence[str] = ()
+    summary: str = ""
+    findings: Sequence[Finding] = ()
+    hand_over: dict[str, str] = field(default_factory=dict)
+    by_rule: bool = False
+
+
+def by_rule(turns: Sequence[Turn], so_far: dict[str, str], say: Phrases) -> Extract:
+    """Extract the owner's sentences that have a keyword. What others say is only counted."""
+    own = [turn.text for turn in turns if turn.role == "owner"]
+    sentences = [part.strip() for text in own for part in _SENTENCE_END.split(text[:4000])]
+    findings, points = [], {name: [so_far[name]] if so_far.get(name) else [] for name in POINTS}
+    signs = resources.table("memory/signs.toml")["topics"]
+    for sentence in dict.fromkeys(s for s in sentences if 4 <= len(s) <= 240 and s[-1] not in "?？"):
+        plain = normalize(sentence)
+        if topic := next((name for name, sign in signs.items() if re.search(sign, plain)), None):
+            kind, class_, point = _BY_TOPIC[topic]
+            findings.append(Finding(sentence, kind, class_, topic, "owner"))
+            points[point].append(sentence.rstrip(".。；"))
+    opening = next((text for text in own if len(text) >= 12), "")
+    if not findings and len(turns) < 6:
+        return Extract(hand_over=so_far, by_rule=True)
+    points["goal"] = points["goal"] or [one_line(opening, 100) or say("words.counted", count=len(turns))]
+    hand_over = {name: say("words.semicolon").join(items) for name, items in points.items()}
+    summary = say("words.counted", count=len(turns))
+    return Extract(one_line(opening, 40), (), summary, findings[:12], hand_over, by_rule=True)
+
+
 _ATTEMPTS = 3
 
 
 class _Memory(Reply):
     text: Paragraph = ""
-    kind: Annotated[Kind, Plain]
-    group: Annotated[Group, Plain]
-    topic: Annotated[Topic, Plain] = "fact"
-    by: Annotated[Speaker, Plain] = "other"
+    kind: Annotated[Literal["semantic", "episodic", "procedural"], Plain]
+    group: Annotated[Literal["user", "feedback", "project", "reference"], Plain]
+    topic: Annotated[Literal["fact", "preference", "decision", "progress", "todo", "lesson"], Plain] = "fact"
+    by: Annotated[Literal["owner", "assistant", "other"], Plain] = "other"
     replaces: Annotated[str, Plain] = "none"
 
 
@@ -61,7 +110,7 @@ class Summariser:
     def extract(
         self, turns: Sequence[Turn], kind: str, known: Sequence[str], so_far: dict[str, str]
     ) -> Extract:
-        """Tried three times. Raises the last `ModelError`, or `OutOfTime`."""
+        """Ask the model, up to three times. Raises the last `ModelError`, or `OutOfTime`."""
         question, notebook = self._question(turns, kind, known, so_far), self._notebook
         for attempt in range(1, _ATTEMPTS + 1):
             # An asker gives a model up after an outage, so each attempt has its own.
@@ -88,28 +137,18 @@ class Summariser:
             for each in answer.memories
         ]
         points = {name: answer.hand_over.get(name) or "" for name in POINTS}
-        return Extract(
-            answer.title,
-            answer.tags[:3],
-            answer.summary,
-            findings,
-            points if any(points.values()) else so_far,
-        )
+        hand_over = points if any(points.values()) else so_far
+        return Extract(answer.title, answer.tags[:3], answer.summary, findings, hand_over)
 
     def _question(
         self, turns: Sequence[Turn], kind: str, known: Sequence[str], so_far: dict[str, str]
     ) -> Question[_Answer]:
         handles = {f"k{number}": text for number, text in enumerate(known, 1)}
         memory = schema_of(_Memory, replaces=one_of(["none", *handles]))
-        hand_over = record(**dict.fromkeys(POINTS, memory["properties"]["text"]))
-        schema = schema_of(_Answer, memories=list_of(memory, least=0, most=12), hand_over=hand_over)
-        said = [
-            {
-                "from": f"stranger {turn.speaker}".strip() if turn.role == "stranger" else turn.role,
-                "text": turn.text,
-            }
-            for turn in turns
-        ]
+        points = record(**dict.fromkeys(POINTS, memory["properties"]["text"]))
+        schema = schema_of(_Answer, memories=list_of(memory, least=0, most=12), hand_over=points)
+        names = [f"stranger {t.speaker}".strip() if t.role == "stranger" else t.role for t in turns]
+        said = [{"from": name, "text": turn.text} for name, turn in zip(names, turns, strict=True)]
         material = {
             "conversation": kind,
             "date": f"{self._notebook.local(turns[-1].at):%Y-%m-%d %A}",
@@ -117,9 +156,8 @@ class Summariser:
             "hand_over_so_far": {name: text for name, text in so_far.items() if text},
             "messages": said,
         }
-        prompt = resources.text("memory/prompts/capture.md").replace(
-            "{language}", LANGUAGE_NAMES[self._notebook.settings.language]
-        )
+        language = LANGUAGE_NAMES[self._notebook.settings.language]
+        prompt = resources.text("memory/prompts/capture.md").replace("{language}", language)
         shown = {name: value for name, value in material.items() if value}
         return Question("memory", prompt, shown, schema, _Answer.model_validate, self._ceiling, 700)
 
@@ -128,75 +166,57 @@ class Extractor:
     def __init__(self, settings: MemorySettings, deadline: Deadline) -> None:
         self._settings, self._deadline = settings, deadline
         self._http, self._secrets = Http(), Secrets()
-        self._mask = Masker(self._secrets)
+        self.mask = Masker(self._secrets)
         self._summarisers: dict[str, Summariser | None] = {}
         self.approved = False
         """The owner has seen the estimate and said yes, so the day's budget does not apply."""
-        self.rule_based = 0
+        self.backlog, self.rule_based = False, 0
         self.failures: list[str] = []
 
     def close(self) -> None:
         self._http.close()
 
     def model_for(self, work: Work) -> Model | None:
-        """None where nothing may leave the machine, or there is no model."""
+        """Return the model, or None if nothing may leave the machine or there is none."""
         if self._settings.local_only:
             return None
         return model_in_force(work.notebook.place, work.notebook.settings, work.conversation.agent_id)
 
-    def save(self, work: Work, *, backlog: bool) -> tuple[int, int]:
-        """Returns how many memories and hand-overs were written."""
-        summariser = self._summariser(work) if work.messages else None
-
-        def extract(
-            turns: Sequence[Turn], kind: str, known: Sequence[str], so_far: dict[str, str]
-        ) -> Extract:
-            self._deadline.allow(1)
-            try:
-                if summariser:
-                    return summariser.extract(turns, kind, known, so_far)
-            except BudgetSpent as error:
-                raise Stop(f"{error} Raise it with `clawbond memory config model_tokens_per_day`.") from None
-            except ModelError as error:
-                if backlog and isinstance(error, ModelUnavailable):
-                    # One outage must not turn a whole history into rule-based notes.
-                    raise Stop(f"{error} The backlog waits for the model.") from None
-                self.failures.append(f"{error} Rule-based summaries were written instead.")
-            self.rule_based += 1
-            return extraction.by_rule(turns, so_far, work.notebook.say)
-
-        capture = Capture(work.notebook, work.conversation, work.track, extract, self._mask)
-        for span in filter(None, [*work.history, work.new]):
-            capture.save(span)
-        if work.hand_over:
-            capture.hand_over()
-        work.notebook.state.save_track(work.track)
-        return capture.facts, capture.hand_overs
+    def extract(
+        self, work: Work, turns: Sequence[Turn], kind: str, known: Sequence[str], so_far: dict[str, str]
+    ) -> Extract:
+        """Summarise one chunk, given the conversation's kind, the known facts and the hand-over so far."""
+        self._deadline.allow(1)
+        try:
+            if summariser := self.summariser_for(work):
+                return summariser.extract(turns, kind, known, so_far)
+        except BudgetSpent as error:
+            raise Stop(f"{error} Raise it with `clawbond memory config model_tokens_per_day`.") from None
+        except ModelError as error:
+            if self.backlog and isinstance(error, ModelUnavailable):
+                # One outage must not turn a whole history into rule-based notes.
+                raise Stop(f"{error} The backlog waits for the model.") from None
+            self.failures.append(f"{error} Rule-based summaries were written instead.")
+        self.rule_based += 1
+        return by_rule(turns, so_far, work.notebook.say)
 
     def usage(self) -> dict[str, int]:
-        askers = [
-            asker for summariser in self._summarisers.values() if summariser for asker in summariser.askers
-        ]
-        return {
-            name: sum(getattr(asker, name) for asker in askers)
-            for name in ("calls", "input_tokens", "output_tokens")
-        }
+        askers = [asker for each in self._summarisers.values() if each for asker in each.askers]
+        names = ("calls", "input_tokens", "output_tokens")
+        return {name: sum(getattr(asker, name) for asker in askers) for name in names}
 
-    def _summariser(self, work: Work) -> Summariser | None:
+    def summariser_for(self, work: Work) -> Summariser | None:
+        """Set up the agent's model, once, and have its keys masked from then on."""
         agent_id, notebook = work.conversation.agent_id, work.notebook
         if agent_id not in self._summarisers:
             self._secrets.add(notebook.place.env.get("CLAWBOND_MODEL_API_KEY"))
             try:
                 model = self.model_for(work)
             except (SetupError, DamagedFile) as error:
-                raise Stop(
-                    f"{error} Or save without a model: clawbond memory config local_only true"
-                ) from None
+                cure = "Or save without a model: clawbond memory config local_only true"
+                raise Stop(f"{error} {cure}") from None
             self._secrets.add(*(model.secrets if model else ()))
             ceiling = 10**12 if self.approved else notebook.settings.model_tokens_per_day
-            self._summarisers[agent_id] = (
-                Summariser(model, notebook, self._http, self._secrets, self._deadline, ceiling)
-                if model
-                else None
-            )
+            shared = self._http, self._secrets, self._deadline
+            self._summarisers[agent_id] = Summariser(model, notebook, *shared, ceiling) if model else None
         return self._summarisers[agent_id]

@@ -11,24 +11,23 @@ _LONGEST_MESSAGE = 600
 
 
 def asked_to_forget(message: str) -> str | None:
-    """The subject that the owner names, "" where they mean what was just said, or None."""
+    """Return the subject to forget, "" for what was just said, or None if it is no such request."""
     if len(message) > _LONGEST_MESSAGE:
         return None
-    signs = _signs()
+    patterns = _patterns()
     parts = re.split(r"[.。!,;:\n]", normalize(message.replace("\n", ",")).replace("’", "'"))
-    clauses = [clause for part in parts if (clause := signs["courtesy"].sub("", part.strip()).strip())]
+    clauses = [clause for part in parts if (clause := patterns["courtesy"].sub("", part.strip()).strip())]
     for clause in clauses:
         # "Forget that, use SQLite" only changes the subject.
-        if signs["sitting"].fullmatch(clause) or (
-            len(clauses) == 1 and signs["sitting_alone"].fullmatch(clause)
-        ):
+        is_alone = len(clauses) == 1 and patterns["sitting_alone"].fullmatch(clause)
+        if is_alone or patterns["sitting"].fullmatch(clause):
             return ""
-        if found := signs["subject"].fullmatch(clause):
+        if found := patterns["subject"].fullmatch(clause):
             return next(filter(None, found.groups())).strip()
     return None
 
 
 @cache
-def _signs() -> dict[str, re.Pattern[str]]:
-    signs = resources.table("memory/signs.toml")["forget"]
-    return {name: re.compile("|".join(f"(?:{form})" for form in forms)) for name, forms in signs.items()}
+def _patterns() -> dict[str, re.Pattern[str]]:
+    patterns = resources.table("memory/signs.toml")["forget"]
+    return {name: re.compile("|".join(f"(?:{form})" for form in forms)) for name, forms in patterns.items()}

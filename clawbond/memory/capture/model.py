@@ -1,26 +1,21 @@
-"""Where conversations go to be summarised: what the owner is told before being asked for a yes."""
+"""Choosing the model that summarises conversations, and naming it for the owner's consent."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from clawbond.errors import SetupError
 from clawbond.judge.choice import KEY_VARIABLE, NAME_VARIABLE, URL_VARIABLE, Model, choose_model
 from clawbond.judge.model import ModelSettings
 from clawbond.judge.providers import host_of, provider_at, read_key
 from clawbond.memory.place import Place
-from clawbond.memory.setting_keys import FlushModel
+from clawbond.memory.setting_keys import FlushModel, flush_variables
 from clawbond.memory.settings import MemorySettings
 
 
 def model_in_force(place: Place, settings: MemorySettings, agent_id: str | None = None) -> Model | None:
-    """That agent's, or the default one's; None where nothing is sent.
-
-    Raises `ClawbondError` for a half-made one.
-    """
+    """Return that agent's model, or None if nothing is sent. Raises for a half-configured one."""
     if settings.local_only:
         return None
-    chosen, env = settings.dedicated_model()
+    chosen, env = dedicated_model(settings)
     model = choose_model(chosen, env=env, key_file=place.key_file, openclaw=place.openclaw, agent_id=agent_id)
     given = [name for name in (URL_VARIABLE, NAME_VARIABLE) if name in env]
     if model and any(env[name] != place.env.get(name, "").strip() for name in given):
@@ -34,32 +29,31 @@ def name_and_host(model: Model) -> str:
 
 
 def other_agents_differ(place: Place, model: Model) -> bool:
-    """Whether some of OpenClaw's agents may use another model than this, the default one's."""
-    if not model.description.endswith("OpenClaw's config"):
-        return False
-    agents = place.openclaw.agents.values()
+    """Return whether some of OpenClaw's agents may use another model than the default agent's."""
+    agents = place.openclaw.agents.values() if model.description.endswith("OpenClaw's config") else []
     return len(agents) > 1 and any(entry.get("model") for entry in agents)
 
 
 OWN_KEY_VARIABLE = "CLAWBOND_MEMORY_API_KEY"
 
 
-def dedicated_model(
-    place: Place, own: Mapping[str, Any], flush: FlushModel | None
-) -> tuple[ModelSettings, dict[str, str]]:
-    """The flush variables' model, else that of our settings; with neither, the general one stays."""
-    env = dict(place.env)
+def dedicated_model(own: MemorySettings) -> tuple[ModelSettings, dict[str, str]]:
+    """Build the settings and environment for `choose_model`, so that it uses no other host's key.
+
+    `SESSION_MEMORY_LLM_*` comes first, then memory's settings; with neither, the general model stays.
+    """
+    place, env = own.place, dict(own.place.env)
     general = {name: env.pop(name, "").strip() for name in (URL_VARIABLE, NAME_VARIABLE, KEY_VARIABLE)}
-    url, name, api, key = own["model_base_url"], own["model"], own["model_api"], env.get(OWN_KEY_VARIABLE, "")
-    if flush:
-        url, name, api, key = flush.base_url, flush.name, flush.api, flush.key
+    url, name, api, key = own.model_base_url, own.model, own.model_api, env.get(OWN_KEY_VARIABLE, "")
+    if flush := FlushModel.named_by(flush_variables(env)):
+        url, name, api, key = flush
     # The address goes by the environment: with one in the settings, a key in the key file that names
     # no host, and belongs to the heartbeat's model, would be sent to it.
     settings = ModelSettings(
         api=api if url else None,
-        max_output_tokens=own["model_max_output_tokens"],
-        timeout_seconds=own["model_timeout_seconds"],
-        extra_body=own["model_extra_body"] or {},
+        max_output_tokens=own.model_max_output_tokens,
+        timeout_seconds=own.model_timeout_seconds,
+        extra_body=own.model_extra_body or {},
         kept_in="memory's settings (`clawbond memory config`)",
     )
     if not (url or name):

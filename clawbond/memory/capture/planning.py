@@ -1,15 +1,14 @@
-"""Which conversations have something to save now. Nothing here writes, or asks a model."""
+"""Planning which conversations have something to save. Nothing here writes, or asks a model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import cache
+from typing import NamedTuple
 
-from clawbond.clock import Deadline
+from clawbond.clock import Deadline, parse_time
 from clawbond.errors import ClawbondError
 from clawbond.memory.capture.forget_requests import asked_to_forget
-from clawbond.memory.legacy_skills import takeover
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.state import Gap, Track
 from clawbond.openclaw import transcripts
@@ -26,8 +25,7 @@ LONGEST_TURN_TOKENS = 30_000
 _PAUSE = timedelta(minutes=30)
 
 
-@dataclass(frozen=True)
-class ForgetRequest:
+class ForgetRequest(NamedTuple):
     """A request to forget. It covers its sitting up to itself, and the agent's answer."""
 
     since: datetime
@@ -37,11 +35,11 @@ class ForgetRequest:
 
 @dataclass
 class Span:
-    """The turns after `start`, up to and with `end`."""
+    """Counts of the turns after `start`, up to and including `end`."""
 
     start: int
     gap: Gap | None = None
-    """Where these are turns that a beat passed over."""
+    """Set for turns that an earlier beat skipped."""
     end: int = 0
     messages: int = 0
     tokens: int = 0
@@ -52,9 +50,9 @@ class Span:
     too_old: int = 0
     """The position up to which turns were passed over, being older than the horizon."""
     saved_before: int = 0
-    """The position up to which a peer has saved it, or the owner does not want it read."""
+    """The position up to which a legacy skill has saved it, or the owner does not want it read."""
     has_reset: bool = False
-    wishes: list[ForgetRequest] = field(default_factory=list)
+    forget_requests: list[ForgetRequest] = field(default_factory=list)
     left_out: set[int] = field(default_factory=set)
 
     @property
@@ -63,15 +61,14 @@ class Span:
         return max(self.start, self.too_old, self.saved_before)
 
 
-def survey(
+def _scan(
     conversation: Conversation,
     track: Track,
-    *,
     gap: Gap | None,
     saved_until: datetime | None,
     horizon: datetime | None,
 ) -> Span:
-    """The new turns or, with a `gap`, those that a beat passed over. None up to `saved_until` counts."""
+    """Count the new turns, or those of a `gap`, without keeping them. None up to `saved_until` counts."""
     span = Span(gap.position if gap else track.position, gap)
     span.end = span.start
     if not gap:
@@ -87,7 +84,7 @@ def survey(
         sitting.append(turn.position)
         span.muted &= turn.role == "assistant"
         if turn.role == "owner" and (subject := asked_to_forget(turn.text)) is not None:
-            span.wishes.append(ForgetRequest(span.sitting_at, turn.at, subject))
+            span.forget_requests.append(ForgetRequest(span.sitting_at, turn.at, subject))
             span.left_out.update(sitting)
             span.muted = True
         if saved_until and turn.at <= saved_until:
@@ -177,46 +174,36 @@ def add_agent(
     }
     found, problems = transcripts.conversations(notebook.place.openclaw, agent_id, known_kinds=kinds)
     plan.problems += problems
-    saved = cache(lambda: takeover.already_saved(notebook.place))
+    wants_deleted = options.include_deleted or options.force
     for conversation in found:
         name = prefix + conversation.session_id
-        if (
-            options.force not in (None, name, conversation.session_id, conversation.key)
-            or deadline.remaining() < 1
-        ):
+        if options.force not in (None, name, conversation.session_id, conversation.key):
+            continue
+        if deadline.remaining() < 1:
             continue
         plan.checked += 1
         stored = tracks.get(name)
-        if conversation.deleted and not (
-            options.include_deleted or options.force or notebook.settings.include_deleted
-        ):
+        if conversation.deleted and not (wants_deleted or notebook.settings.include_deleted):
             plan.deleted += 1
             if not stored or stored.status != "deleted":
                 gone = replace(stored or Track(name, conversation.kind), status="deleted", data={})
                 plan.work.append(Work(notebook, conversation, stored, gone, None, [], hand_over=False))
             continue
         try:
-            if work := _work_for(notebook, conversation, stored, name, options, saved):
+            if work := _work_for(notebook, conversation, stored, name, options):
                 plan.work.append(work)
         except (ClawbondError, OSError) as error:
             plan.problems.append(str(error))
 
 
 def in_order(plan: Plan, now: datetime) -> list[Work]:
-    """Today's conversations first, so that a backlog holds up no hand-over; then history, oldest first."""
-    return sorted(
-        plan.work,
-        key=lambda work: (now - work.conversation.changed_at > _RECENT, work.conversation.changed_at),
-    )
+    """Order the work: today's first, so that a backlog delays no hand-over, then the oldest."""
+    by_age = sorted(plan.work, key=lambda work: work.conversation.changed_at)
+    return sorted(by_age, key=lambda work: now - work.conversation.changed_at > _RECENT)
 
 
 def _work_for(
-    notebook: Notebook,
-    conversation: Conversation,
-    stored: Track | None,
-    name: str,
-    options: SyncOptions,
-    saved: Callable[[], takeover.Saved],
+    notebook: Notebook, conversation: Conversation, stored: Track | None, name: str, options: SyncOptions
 ) -> Work | None:
     now, settings = notebook.clock.now(), notebook.settings
     track = deepcopy(stored) if stored else Track(name, conversation.kind)
@@ -226,32 +213,22 @@ def _work_for(
     gaps = notebook.state.gaps(name) if options.by_hand else []
     new, history = None, []
     if has_news or gaps:
-        # A peer that still runs moves its time on without saving any more, so it counts only at the start.
-        by_peer = None if track.position else saved().until(conversation.agent_id, conversation.session_id)
-        saved_until = (
-            None if options.force else max(filter(None, [by_peer, settings.process_after]), default=None)
-        )
-        new = (
-            survey(conversation, track, gap=None, saved_until=saved_until, horizon=horizon)
-            if has_news
-            else None
-        )
-        history = [
-            survey(conversation, track, gap=gap, saved_until=saved_until, horizon=None) for gap in gaps
-        ]
+        # A legacy skill that still runs moves its time on without saving, so it counts only at the start.
+        ids = conversation.agent_id, conversation.session_id
+        by_legacy = None if track.position else notebook.legacy_progress.until(*ids)
+        limits = [] if options.force else [by_legacy, parse_time(settings.process_after)]
+        saved_until = max(filter(None, limits), default=None)
+        new = _scan(conversation, track, None, saved_until, horizon) if has_news else None
+        history = [_scan(conversation, track, gap, saved_until, None) for gap in gaps]
     if new and new.end == new.start and stored:
         new = None  # Only heartbeat chatter came.
 
     last_at = new.last_at if new else track.last_at
-    kind = "direct" if track.kind == "direct" else "group"
     waits = bool(track.data or (new and new.messages))
-    idle = (
-        waits
-        and last_at is not None
-        and now - last_at >= settings.hand_over_after(kind, conversation.channel)
-    )
+    silence = now - last_at if waits and last_at else None
+    idle = silence is not None and silence >= settings.hand_over_after(track.kind, conversation.channel)
     over = bool(options.force) or idle or conversation.ended or conversation.deleted
-    if new and new.messages and not (over or options.by_hand or _is_ripe(new, now)):
+    if new and new.messages and not (over or options.by_hand or _should_save_now(new, now)):
         new = None
     hand_over = over and waits and not conversation.deleted
     # One that is seen for the first time is recorded, since an archive may later have lost its kind.
@@ -259,6 +236,6 @@ def _work_for(
     return Work(notebook, conversation, stored, track, new, history, hand_over) if is_work else None
 
 
-def _is_ripe(span: Span, now: datetime) -> bool:
+def _should_save_now(span: Span, now: datetime) -> bool:
     waited = span.first_at is not None and now - span.first_at >= _NOTED_WITHIN
-    return span.messages >= _RUNNING_NOTE_EVERY or waited or span.has_reset or bool(span.wishes)
+    return span.messages >= _RUNNING_NOTE_EVERY or waited or span.has_reset or bool(span.forget_requests)

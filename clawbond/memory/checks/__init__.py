@@ -1,1 +1,1 @@
-"""The owner's checks in `HEARTBEAT.md`. Start at `turns.py`."""
+"""The owner's checks in `HEARTBEAT.md`. Start at `rotation.py`."""

@@ -1,4 +1,4 @@
-"""The items of HEARTBEAT.md, a free-form file that the owner writes."""
+"""Parsing the items of the owner's free-form HEARTBEAT.md, and how often each is due."""
 
 import re
 from dataclasses import dataclass, field
@@ -60,7 +60,7 @@ class _Section:
 
 
 def items_of(markdown: str) -> list[Item]:
-    """In the file's order. An item rotates unless its heading or its own words say "every beat"."""
+    """Parse the items, in order. One rotates unless its heading or its own words say "every beat"."""
     items = []
     for section in _sections(_HIDDEN.sub("", visible(markdown))):
         if section.mode == "ignored":
@@ -119,7 +119,7 @@ def _section(level: int, title: str, parent: _Section) -> _Section:
 
 
 def _entries(lines: list[str]) -> list[str]:
-    """The outermost bullets and the table rows, or where there are none, the plain lines."""
+    """Return the outermost bullets and the table rows, or if there are none, the plain lines."""
     listed: list[list[str]] = []
     plain: list[list[str]] = []
     current: list[str] = []
@@ -179,7 +179,7 @@ _ADVERB = re.compile(
 
 
 def stated_interval(text: str) -> timedelta | None:
-    """None where the text states none. Of a range such as "2-4 times a day", the first number counts."""
+    """Parse an interval in Chinese or English, or None. Of "2-4 times a day", the first number counts."""
     plain = normalize(text)
     for pattern in (*_RATES, _PERIOD, _ONCE_IN, _ADVERB):
         if found := pattern.search(plain):

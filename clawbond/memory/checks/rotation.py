@@ -1,4 +1,4 @@
-"""Whose turn it is among the checks in HEARTBEAT.md. OpenClaw's agent carries them out; we never do."""
+"""Choosing and recording which check of HEARTBEAT.md is next. OpenClaw's agent carries them out."""
 
 import json
 import re
@@ -50,7 +50,7 @@ def checklist_path(place: Place) -> Path:
 
 
 def read_checks(place: Place, now: datetime) -> tuple[list[Check], list[str]]:
-    """The checks in the file's order, and the problems. With a damaged state, none has been done yet."""
+    """Return the checks in order, and any problems. With a damaged state, none counts as done."""
     try:
         return _checks(place, _state(place)["lastChecks"], now), []
     except DamagedFile as error:
@@ -58,13 +58,11 @@ def read_checks(place: Place, now: datetime) -> tuple[list[Check], list[str]]:
 
 
 def next_checks(place: Place, now: datetime) -> Agenda:
-    """The items of every beat, and of the rotating ones that are due, the one that has waited longest."""
+    """Return the items of every beat, and the due rotating check that has waited longest."""
     checks, problems = read_checks(place, now)
     due = [check for check in checks if check.interval and check.is_due(now)]
-    chosen = min(
-        due, key=lambda check: check.last_checked.timestamp() if check.last_checked else 0, default=None
-    )
-    unfinished = chosen is not None and _hand_out(place, chosen, now)
+    chosen = min(due, key=lambda c: c.last_checked.timestamp() if c.last_checked else 0, default=None)
+    unfinished = chosen is not None and _record_turn(place, chosen, now)
     return Agenda([check for check in checks if not check.interval], chosen, unfinished, problems)
 
 
@@ -127,8 +125,8 @@ def _state(place: Place) -> dict[str, Any]:
     return state
 
 
-def _hand_out(place: Place, check: Check, now: datetime) -> bool:
-    """Remember that a beat was given this check, and tell whether an earlier one was, to no effect."""
+def _record_turn(place: Place, check: Check, now: datetime) -> bool:
+    """Record that a beat was given this check, and return whether an earlier beat left it unfinished."""
     path = place.own / "check-given.json"
     turn = {"name": check.name, "last_checked": check.last_checked and check.last_checked.isoformat()}
     with suppress(DamagedFile, OSError):
@@ -146,7 +144,7 @@ def _write(path: Path, value: dict[str, Any]) -> None:
     files.replace(path, text.encode("utf-8", "backslashreplace"))
 
 
-_USUAL = {
+_COMMON_NAMES = {
     "email": "email e-mail mail gmail inbox 邮件 郵件 邮箱 郵箱 信箱 收件 电邮 電郵",
     "calendar": "calendar 日历 日曆 行事历 行事曆 日程 行程",
     "git-status": "git",
@@ -160,30 +158,26 @@ _LONGEST = 32
 
 
 def names_for(texts: Sequence[str], keys: Collection[str]) -> list[str]:
-    """A different name for each item. Recording one of them as a key changes none of them."""
+    """Give each item a unique, stable name, reusing the keys that OpenClaw's agent already keeps."""
     lines = [text.partition("\n")[0] for text in texts]
     names: list[str] = []
     for line in lines:
         given, slug = _GIVEN.match(line), _slug(line)
-        wishes = [given and given[1], _usual(normalize(line)), slug]
-        wishes += [f"{slug}-{number}" for number in range(2, len(lines) + 2)]
-        names.append(next(wish for wish in wishes if wish and wish not in names))
+        choices = [given and given[1], _common_name(normalize(line)), slug]
+        choices += [f"{slug}-{number}" for number in range(2, len(lines) + 2)]
+        names.append(next(choice for choice in choices if choice and choice not in names))
     spare = sorted((key for key in keys if key not in names), key=lambda key: (-len(key), key))
     for number, line in enumerate(lines):
-        key = next((key for key in spare if _fits(key, normalize(line), names[number])), None)
+        key = next((key for key in spare if _key_matches(key, normalize(line), names[number])), None)
         if key and names[number] not in keys:
             spare.remove(key)
             names[number] = key
     return names
 
 
-def _usual(line: str) -> str | None:
-    named = [
-        (line.find(word), name)
-        for name, words in _USUAL.items()
-        for word in words.split()
-        if mentions(line, word)
-    ]
+def _common_name(line: str) -> str | None:
+    words = [(word, name) for name, listed in _COMMON_NAMES.items() for word in listed.split()]
+    named = [(line.find(word), name) for word, name in words if mentions(line, word)]
     return min(named)[1] if named else None
 
 
@@ -192,11 +186,11 @@ def _slug(line: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", label)[:4])[:_LONGEST].strip("-") or "check"
 
 
-def _fits(key: str, line: str, name: str) -> bool:
-    """Whether the line has all the key's words, or the key is another word for the item's usual name."""
+def _key_matches(key: str, line: str, name: str) -> bool:
+    """Return whether the line has all the key's words, or the key is a synonym of the item's name."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", key).lower())
     words = [word for word in words if word not in ("check", "last")]
     if not words:
         return False
     spoken = all(mentions(line, word) or mentions(line, word.removesuffix("s")) for word in words)
-    return spoken or _usual(" ".join(words)) == name
+    return spoken or _common_name(" ".join(words)) == name

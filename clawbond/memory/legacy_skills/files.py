@@ -1,4 +1,4 @@
-"""Where the three memory skills keep their files, which are only ever read, and read tolerantly."""
+"""Reading the legacy skills' files. We never write them, and a damaged one is only a warning."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,6 @@ from clawbond.memory.place import Place
 
 HEARTBEAT_CONFIG = "heartbeat-memory-config.json"
 HEARTBEAT_STATE = "heartbeat-state.json"
-FLUSH_SECTION = "sessionMemoryFlush"
 
 
 def warn(warnings: list[str], text: str) -> None:
@@ -17,8 +16,8 @@ def warn(warnings: list[str], text: str) -> None:
         warnings.append(text)
 
 
-def read_peer_object(path: Path, warnings: list[str]) -> dict[str, Any] | None:
-    """None where the file is missing or, with a warning, damaged."""
+def read_json(path: Path, warnings: list[str]) -> dict[str, Any] | None:
+    """Read a JSON object. Return None if the file is missing or, with a warning, damaged."""
     try:
         return files.read_object(path)
     except DamagedFile as error:
@@ -28,8 +27,15 @@ def read_peer_object(path: Path, warnings: list[str]) -> dict[str, Any] | None:
     return None
 
 
-def read_openclaw_section(place: Place, name: str, warnings: list[str]) -> dict[str, Any] | None:
-    """One top-level object of openclaw.json."""
+def read_or_empty(path: Path) -> str:
+    try:
+        return files.read_text(path) or ""
+    except (DamagedFile, OSError):
+        return ""
+
+
+def read_section(place: Place, name: str, warnings: list[str]) -> dict[str, Any] | None:
+    """Read one top-level object of openclaw.json."""
     try:
         # Parsing JSON5 costs more than the rest of an idle beat, and most configs lack the section.
         text = files.read_text(place.openclaw.config_path) or ""
@@ -44,6 +50,6 @@ def read_openclaw_section(place: Place, name: str, warnings: list[str]) -> dict[
 
 
 def homes(place: Place) -> list[Path]:
-    """The folders whose `skills/` and `hooks/` OpenClaw loads for this workspace."""
+    """List the folders whose `skills/` and `hooks/` OpenClaw loads for this workspace."""
     state = place.openclaw.state_dir
     return list(dict.fromkeys([place.workspace, state, state / "workspace"]))

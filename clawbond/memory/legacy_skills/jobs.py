@@ -1,4 +1,4 @@
-"""Which of the three memory skills can still run here, and how their owner switches them off."""
+"""Detecting the legacy skills that can still run here, and how to switch them off."""
 
 import json
 import re
@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from clawbond import files
 from clawbond.errors import ClawbondError
-from clawbond.memory.legacy_skills.files import homes, read_openclaw_section, read_peer_object
+from clawbond.memory.legacy_skills.files import homes, read_json, read_or_empty, read_section
 from clawbond.memory.place import Place
 from clawbond.openclaw.config import dig
 from clawbond.openclaw.cron import Cron
@@ -23,7 +22,7 @@ _ARCHIVER_SCRIPTS = (
     "auto-memory-search|memory-(loader|search|refresh|dedup|extract|classify|dedup-extract|aging)"
     "|dream-(consolidate|lock)|session-tracker"
 )
-_SIGNS = {
+_PATTERNS = {
     "heartbeat-memory": r"heartbeat-memory",
     "session-memory-flush": r"session-memory-flush",
     "memory-archiver": rf"memory-archiver|\b({_ARCHIVER_SCRIPTS})\.js\b|prompts/consolidation\.md",
@@ -47,11 +46,11 @@ class LegacySkill:
 
 
 def installed(place: Place, *, ask_openclaw: bool) -> list[LegacySkill]:
-    """The peers that are not switched off. Only with `ask_openclaw` is a process started, to list jobs."""
+    """List the skills that are not switched off. Only with `ask_openclaw` is a process started."""
     jobs = _openclaw_jobs(place, ask=ask_openclaw)
     crontab = _crontab(place) if ask_openclaw else []
-    peers = []
-    for name, pattern in _SIGNS.items():
+    skills = []
+    for name, pattern in _PATTERNS.items():
         sign = re.compile(pattern, re.IGNORECASE)
         traces = [*_jobs(jobs, sign), *_timers(place, sign), *_instructions(place, sign)]
         if any(sign.search(line) for line in crontab):
@@ -59,24 +58,24 @@ def installed(place: Place, *, ask_openclaw: bool) -> list[LegacySkill]:
         traces += [*(_hook(place) if name == "memory-archiver" else ()), *_skill(place, name)]
         if traces:
             found, steps = (list(dict.fromkeys(column)) for column in zip(*traces, strict=True))
-            peers.append(LegacySkill(name, found, steps, _HARM.get(name)))
-    return peers
+            skills.append(LegacySkill(name, found, steps, _HARM.get(name)))
+    return skills
 
 
 def _skill(place: Place, name: str) -> Iterator[Trace]:
     for folder in (home / "skills" / name for home in homes(place)):
-        if folder.is_dir() and _switch(place, "skills", "entries", name) is not False:
+        if folder.is_dir() and _enabled_flag(place, "skills", "entries", name) is not False:
             yield f"the skill in {folder}", f"openclaw config set skills.entries.{name}.enabled false"
 
 
 def _hook(place: Place) -> Iterator[Trace]:
-    switch = _switch(place, "hooks", "internal", "entries", _HOOK)
+    switch = _enabled_flag(place, "hooks", "internal", "entries", _HOOK)
     if switch or (switch is None and any((home / "hooks" / _HOOK).is_dir() for home in homes(place))):
         yield f"the hook {_HOOK}", f"openclaw hooks disable {_HOOK}"
 
 
-def _switch(place: Place, section: str, *keys: str) -> object:
-    return dig(read_openclaw_section(place, section, []), *keys, "enabled")
+def _enabled_flag(place: Place, section: str, *keys: str) -> object:
+    return dig(read_section(place, section, []), *keys, "enabled")
 
 
 def _jobs(jobs: list[dict[str, Any]], sign: re.Pattern[str]) -> Iterator[Trace]:
@@ -95,29 +94,29 @@ def _timers(place: Place, sign: re.Pattern[str]) -> Iterator[Trace]:
     for folder, command in ((units, "systemctl --user"), (Path("/etc/systemd/system"), "sudo systemctl")):
         # Enabling a timer links it there.
         for timer in sorted(folder.glob("*.wants/*.timer")):
-            if _starts(folder / f"{timer.stem}.service", sign):
+            if _unit_matches(folder / f"{timer.stem}.service", sign):
                 yield f"the timer {timer.name}", f"{command} disable --now {shlex.quote(timer.name)}"
     for agent in sorted((home / "Library" / "LaunchAgents").glob("*.plist")):
-        if _starts(agent, sign):
+        if _unit_matches(agent, sign):
             yield f"the launchd job {agent.stem}", f"launchctl unload -w {shlex.quote(str(agent))}"
 
 
-def _starts(unit: Path, sign: re.Pattern[str]) -> bool:
-    return "clawbond-" not in unit.name and bool(sign.search(f"{unit.name}\n{_text(unit)}"))
+def _unit_matches(unit: Path, sign: re.Pattern[str]) -> bool:
+    return "clawbond-" not in unit.name and bool(sign.search(f"{unit.name}\n{read_or_empty(unit)}"))
 
 
 def _instructions(place: Place, sign: re.Pattern[str]) -> Iterator[Trace]:
     for path in (place.workspace / "HEARTBEAT.md", place.workspace / "AGENTS.md"):
-        if named := sign.search(_text(path)):
+        if named := sign.search(read_or_empty(path)):
             yield f"a mention in {path.name}", f"Take the lines that run {named[0]} out of {path}."
 
 
 def _openclaw_jobs(place: Place, *, ask: bool) -> list[dict[str, Any]]:
-    """From the gateway; failing that, from the file in which older versions keep them."""
+    """List cron jobs from the gateway, or else from the file in which older versions keep them."""
     if ask and place.openclaw.installed:
         with suppress(ClawbondError):
             return [job.stored for job in Cron(place.openclaw).jobs()]
-    listed = dig(read_peer_object(place.openclaw.state_dir / "cron" / "jobs.json", []), "jobs")
+    listed = dig(read_json(place.openclaw.state_dir / "cron" / "jobs.json", []), "jobs")
     return [job for job in listed if isinstance(job, dict)] if isinstance(listed, list) else []
 
 
@@ -128,10 +127,3 @@ def _crontab(place: Place) -> list[str]:
             lines = done.stdout.decode(errors="replace").splitlines()
             return [line for line in lines if not line.lstrip().startswith("#") and "# clawbond-" not in line]
     return []
-
-
-def _text(path: Path) -> str:
-    try:
-        return files.read_text(path) or ""
-    except (ClawbondError, OSError):
-        return ""

@@ -1,4 +1,4 @@
-"""Taking over from heartbeat-memory, session-memory-flush and memory-archiver. Nothing here writes."""
+"""Reading what heartbeat-memory, session-memory-flush and memory-archiver have already saved."""
 
 import os
 import re
@@ -6,37 +6,34 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
-from pathlib import Path
 
 from clawbond import files
 from clawbond.clock import parse_time
 from clawbond.errors import DamagedFile
-from clawbond.memory.legacy_skills.files import HEARTBEAT_STATE, homes, read_peer_object, warn
-from clawbond.memory.legacy_skills.jobs import LegacySkill, installed
+from clawbond.memory.daily_note import daily_notes
+from clawbond.memory.legacy_skills.files import HEARTBEAT_STATE, homes, read_json, read_or_empty, warn
 from clawbond.memory.place import Place
-from clawbond.memory.settings import MemorySettings, load_settings
-
-__all__ = ["LegacySkill", "Saved", "already_saved", "installed", "is_dreaming", "noted_lines"]
+from clawbond.memory.settings import load_settings
 
 _FLUSH_STATE = "skills/session-memory-flush/state/flushed_sessions.json"
 _FLUSH_TIME = re.compile(r"(last_?)?(flush|flushed|saved)_?(at|time)(_?ms)?|timestamp|time|at", re.IGNORECASE)
 
 
-class Saved:
-    """What the peers' own lists say that they have saved."""
+class LegacyProgress:
+    """How far the legacy skills' state files say that each conversation is saved."""
 
     def __init__(self, place: Place) -> None:
         self._place = place
         self.warnings: list[str] = []
         self._state_file = place.notes / HEARTBEAT_STATE
-        self._state = read_peer_object(self._state_file, self.warnings) or {}
+        self._state = read_json(self._state_file, self.warnings) or {}
         self.last_refine = self._time("lastRefine")
         self._last_check = self._time("lastCheck")
         self._processed = self._processed_sessions()
         self._flushed = self._flushed_sessions()
 
     def until(self, agent_id: str, session_id: str) -> datetime | None:
-        """The time up to which that conversation is saved. None: it must be read from its start."""
+        """Return the time up to which the conversation is saved, or None to read it from its start."""
         times = [self._last_check if session_id in self._processed else None]
         if (key := f"{agent_id}:{session_id}") in self._flushed:
             known = filter(None, [self._hand_overs.get(key), _time_in(self._flushed[key])])
@@ -59,7 +56,7 @@ class Saved:
     def _flushed_sessions(self) -> dict[str, object]:
         flushed: dict[str, object] = {}
         for path in (home / _FLUSH_STATE for home in homes(self._place)):
-            if (state := read_peer_object(path, self.warnings)) is None:
+            if (state := read_json(path, self.warnings)) is None:
                 continue
             listed = state.get("flushed_sessions")
             if isinstance(listed, dict):
@@ -72,29 +69,27 @@ class Saved:
 
     @cached_property
     def _hand_overs(self) -> dict[str, datetime]:
-        """Each conversation's first block: the peer writes only one, so any later one is ours."""
+        """The time of each conversation's first hand-over. The skill writes one, so later ones are ours."""
         settings, first = load_settings(self._place), dict[str, datetime]()
-        for agent_id, session_id, written in hand_overs(self._place, settings):
-            # The block names no zone. The earlier reading may cost a repeat; the later could lose words.
-            moment = min(written.replace(tzinfo=settings.zone), written.astimezone())
-            key = f"{agent_id}:{session_id}"
-            first[key] = min(moment, first.get(key, moment))
+        for path in daily_notes(settings):
+            for written, agent_id, session_id in _HAND_OVER.findall(read_or_empty(path)):
+                with suppress(ValueError):
+                    # The block names no zone. The earlier reading may cost a repeat; the later, lost words.
+                    naive, key = datetime.fromisoformat(written), f"{agent_id}:{session_id}"
+                    moment = min(naive.replace(tzinfo=settings.zone), naive.astimezone())
+                    first[key] = min(moment, first.get(key, moment))
         return first
 
 
-def already_saved(place: Place) -> Saved:
-    return Saved(place)
-
-
 def _time_in(entry: object) -> datetime | None:
-    """The entries' shape is undocumented, so only a plainly named time that has a zone is believed."""
+    """Find the entry's time. Its shape is undocumented, so only a well-named time with a zone counts."""
     values = [v for k, v in entry.items() if _FLUSH_TIME.fullmatch(k)] if isinstance(entry, dict) else [entry]
     zoned = [v for v in values if not isinstance(v, str) or re.search(r":\d\d.*(Z|[+-]\d\d:?\d\d)$", v)]
     return min(filter(None, map(parse_time, zoned)), default=None)
 
 
 def is_dreaming(place: Place, now: datetime) -> bool:
-    """Whether memory-archiver holds its lock: for an hour, or for six while the process in it lives."""
+    """Return whether memory-archiver holds its lock: for an hour, or six while its process lives."""
     lock = place.notes / ".dream.lock"
     try:
         age = timedelta(seconds=abs(now.timestamp() - lock.stat().st_mtime))
@@ -104,11 +99,11 @@ def is_dreaming(place: Place, now: datetime) -> bool:
     holder = re.search(r'(?:\A|\bpid"?\s*[:=])\s*([1-9]\d{0,6})(?![\d:-])', text, re.IGNORECASE)
     # On Windows, asking after a process with os.kill would end it.
     if holder and os.name == "posix":
-        return age < timedelta(hours=6) and _lives(int(holder[1]))
+        return age < timedelta(hours=6) and _is_running(int(holder[1]))
     return age < timedelta(hours=1)
 
 
-def _lives(process_id: int) -> bool:
+def _is_running(process_id: int) -> bool:
     try:
         os.kill(process_id, 0)
     except OSError as error:
@@ -127,22 +122,14 @@ _OUR_BLOCK = re.compile(r"<!--\s*clawbond.*<!--\s*/?clawbond[^\n]*", re.DOTALL |
 _NOTHING = ("", "无", "暂无", "none", "n/a")
 
 
-def hand_overs(place: Place, settings: MemorySettings) -> Iterator[tuple[str, str, datetime]]:
-    """The agent, session id and wall-clock time, with no zone, of every hand-over block."""
-    for path in _daily_notes(place, settings):
-        for written, agent_id, session_id in _HAND_OVER.findall(_text(path)):
-            with suppress(ValueError):
-                yield agent_id, session_id, datetime.fromisoformat(written)
-
-
 def noted_lines(place: Place, *, ours: Collection[str] = ()) -> Iterator[str]:
-    """The decisions and preferences that the peers have noted, without their markup and dates.
+    """Yield the decisions and preferences that the legacy skills noted, without markup or dates.
 
-    The lines in `ours` are passed over: in Chinese, our hand-overs look just like session-memory-flush's.
+    The lines in `ours` are skipped: in Chinese, our hand-overs look just like session-memory-flush's.
     """
     extracted = sorted((place.notes / "auto").rglob("*.md"))
-    for path in [place.workspace / "MEMORY.md", *_daily_notes(place, load_settings(place)), *extracted]:
-        theirs = [line for line in _OUR_BLOCK.sub("", _text(path)).splitlines() if line not in ours]
+    for path in [place.workspace / "MEMORY.md", *daily_notes(load_settings(place)), *extracted]:
+        theirs = [line for line in _OUR_BLOCK.sub("", read_or_empty(path)).splitlines() if line not in ours]
         for line in _noted(theirs, every_bullet=path in extracted):
             plain = re.sub(r"^\d{4}-\d\d-\d\d[：:]", "", _TAG.sub("", line).replace("**", "")).strip()
             if plain.rstrip("。.").lower() not in _NOTHING:
@@ -163,16 +150,3 @@ def _noted(lines: list[str], *, every_bullet: bool) -> Iterator[str]:
                 yield item
         elif line.startswith(("#", "**")):
             in_section, in_field = bool(_SECTION.match(line)), False
-
-
-def _daily_notes(place: Place, settings: MemorySettings) -> list[Path]:
-    folders = dict.fromkeys([place.notes, place.notes / "daily", settings.output_dir or place.notes])
-    return [path for folder in folders for path in sorted(folder.glob("????-??-??.md"))]
-
-
-def _text(path: Path) -> str:
-    """A note that cannot be read costs at most a repeat."""
-    try:
-        return files.read_text(path) or ""
-    except (DamagedFile, OSError):
-        return ""

@@ -1,1 +1,1 @@
-"""Finding notes again, with no model and no service. `index.Index` is the way in."""
+"""Full-text search of the notes, with no model or service. Start at `index.Index`."""

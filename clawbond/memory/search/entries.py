@@ -1,7 +1,6 @@
-"""Reading a note's entries, with the date, kind and source of each, whoever wrote it."""
+"""Parsing Markdown notes into entries (bullets, paragraphs, rows, code) with date, kind and source."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
@@ -32,11 +31,7 @@ class Block:
         return " ".join(" ".join(self.parts).split())
 
 
-def blocks(text: str) -> Iterator[Block]:
-    return (block for block in _cut(text) if block.text)
-
-
-def _cut(text: str) -> list[Block]:
+def _blocks(text: str) -> list[Block]:
     found: list[Block] = []
     is_open, fence = False, ""
     for number, raw in enumerate(text.split("\n"), 1):
@@ -50,9 +45,8 @@ def _cut(text: str) -> list[Block]:
                 is_open, fence = False, opened[1]
                 continue
             if (heading := _HEADING.match(line)) or _RULE.match(line):
-                found += (
-                    [Block(number, [heading[2].rstrip("# ")], number, len(heading[1]))] if heading else []
-                )
+                if heading:
+                    found.append(Block(number, [heading[2].rstrip("# ")], number, len(heading[1])))
                 is_open = False
                 continue
             bullet = _BULLET.match(line)
@@ -62,7 +56,7 @@ def _cut(text: str) -> list[Block]:
             found.append(Block(number, [], number))
         found[-1].parts.append(line)
         found[-1].last_line, is_open = number, True
-    return found
+    return [block for block in found if block.text]
 
 
 _DATE = r"(\d{4})[-/年](\d\d?)[-/月](\d\d?)(?!\d)日?"
@@ -98,14 +92,14 @@ class Entry:
 
 
 def read_entries(path: str, text: str, *, is_report: bool = False) -> list[Entry]:
-    """The entries of the file at `path`, which is relative to the workspace."""
+    """Parse the text of the file at `path`, which is relative to the workspace."""
     day = _date_in(path.rpartition("/")[2]) or _date_in(path)
     usual = next((name for start, name in _FOLDERS.items() if path.startswith(start)), "note")
     kind = "episodic" if day and not is_report else "semantic"
     # What an entry inherits, from the file and then from each heading above it.
     scopes = [(0, Entry(0, 0, "", day, kind, REPORT if is_report else usual))]
     entries = []
-    found = list(blocks(visible(text)))
+    found = _blocks(visible(text))
     for block, following in zip(found, [*found[1:], None], strict=False):
         if block.level:
             scopes = [scope for scope in scopes if scope[0] < block.level]
@@ -137,15 +131,9 @@ def _title(heading: str) -> str:
 
 def _scope(heading: Block, above: Entry) -> Entry:
     tag = re.search(rf"\[({_KIND})\]", heading.text)
-    return replace(
-        above,
-        line=heading.line,
-        last_line=heading.line,
-        section=heading.line,
-        date=above.date or _date_in(heading.text),
-        kind=tag[1] if tag else above.kind,
-        headings=f"{above.headings}\n{_title(heading.text)[:200]}".strip(),
-    )
+    kind, day, line = tag[1] if tag else above.kind, above.date or _date_in(heading.text), heading.line
+    headings = f"{above.headings}\n{_title(heading.text)[:200]}".strip()
+    return replace(above, line=line, last_line=line, section=line, date=day, kind=kind, headings=headings)
 
 
 def _hand_over_source(named: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""The search index: a cache of the notes that looks after itself."""
+"""The search index: a SQLite cache of the notes that updates and repairs itself."""
 
 import os
 import sqlite3
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from clawbond import files
 from clawbond.clock import BEIJING, SystemClock
+from clawbond.database import is_out_of_reach
 from clawbond.errors import ClawbondError, DamagedFile
 from clawbond.memory.place import Place
 from clawbond.memory.search import words
@@ -24,12 +25,8 @@ from clawbond.memory.settings import load_settings
 if TYPE_CHECKING:
     from clawbond.memory.search.entries import Entry
 
-__all__ = ["Hit", "Index", "drop_index"]
-
 Result = TypeVar("Result")
-_PATIENCE_SECONDS = 20
-# Failures that say nothing against the file: deleting it would only hurt whoever else is using it.
-_OUT_OF_REACH = ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "FULL", "IOERR", "PERM")
+_LOCK_TIMEOUT = 20
 # SQLite notices damage to its pages. Damage within a value shows only when the value is used.
 _DAMAGE = (sqlite3.DatabaseError, LookupError, TypeError, ValueError, AttributeError)
 
@@ -65,16 +62,12 @@ class Index:
         until: date | None = None,
         today: date | None = None,
     ) -> list[Hit]:
-        """The best entries for any text, best first, each text once. `since` and `until` are inclusive."""
-        asked = self.understand(query, today)
+        """Return the best entries first, each text once. `since` and `until` are inclusive."""
+        asked = self.parse_query(query, today)
         ranked = self.read(lambda reader: rank(reader, asked, limit), Filter(kinds, sources, since, until))
         return [row.hit(score) for row, score in ranked]
 
-    def unreadable(self) -> list[str]:
-        """List the files that could not be read, and so were not searched."""
-        return [path for (path,) in self._db.execute("SELECT path FROM files WHERE checksum = -1")]
-
-    def understand(self, query: str, today: date | None = None) -> Query:
+    def parse_query(self, query: str, today: date | None = None) -> Query:
         return read_query(query, lambda: today or _today(self.place))
 
     def read(self, work: Callable[[Reader], Result], only: Filter) -> Result:
@@ -90,13 +83,16 @@ class Index:
         except _DAMAGE as error:
             self._db.close()
             self._db = self._open(error)
+        try:
             return attempt()
+        except sqlite3.Error as error:
+            raise DamagedFile(f"{self._path} cannot be read ({error}). Delete it: it is rebuilt.") from None
 
     def _open(self, failure: Exception | None = None) -> sqlite3.Connection:
         # A search creates no `memory/`: a mistyped workspace should leave nothing behind.
         if not self._read_only and os.path.isdir(self.place.notes):  # noqa: PTH112
             for _ in range(2):
-                if failure and not _is_damage(failure):
+                if failure and is_out_of_reach(failure):  # Deleting it would hurt its other users.
                     break
                 try:
                     if failure:
@@ -104,35 +100,44 @@ class Index:
                     return self._on_disk()
                 except (OSError, *_DAMAGE) as error:
                     failure = error
-        if not (failure and _is_damage(failure)):
+        if not failure or is_out_of_reach(failure):
             with suppress(*_DAMAGE):
                 return self._without_writing()
-        return self._refreshed(_connect(":memory:"))
+        return self._up_to_date(_connect(":memory:"))
 
     def _on_disk(self) -> sqlite3.Connection:
         if not self._path.exists():
             self._path.parent.mkdir(exist_ok=True)
             self._path.touch(files.PRIVATE)
-        return self._refreshed(_connect(f"{self._path.absolute().as_uri()}?mode=rw"))
+        return self._up_to_date(_connect(f"{self._path.absolute().as_uri()}?mode=rw"))
 
     def _without_writing(self) -> sqlite3.Connection:
-        """The index on disk while it is current, else a copy of it in memory."""
+        """Open the index on disk if it is current, else an updated copy in memory."""
         address = f"{self._path.absolute().as_uri()}?mode=ro"
-        with closing(_connect(address, patience=1)) as stored:
+        with closing(_connect(address, timeout=1)) as stored:
             stored.execute("BEGIN")
-            if is_current(stored, list_files(self.place)):
+            if self._is_current(stored):
                 return _connect(address)
             stored.backup(copy := _connect(":memory:"))
-        return self._refreshed(copy)
+        return self._up_to_date(copy)
 
-    def _refreshed(self, db: sqlite3.Connection) -> sqlite3.Connection:
+    def _is_current(self, db: sqlite3.Connection) -> bool:
+        return _has_schema(db) and not _changed(db, list_files(self.place))
+
+    def _up_to_date(self, db: sqlite3.Connection) -> sqlite3.Connection:
         try:
-            if not is_current(db, list_files(self.place)):
+            if not self._is_current(db):
                 refresh(db, self.place)
         except BaseException:
             db.close()
             raise
         return db
+
+
+def build_index(place: Place) -> None:
+    """Bring the index up to date now, so that the next chat message does not wait for it."""
+    with Index(place):
+        pass
 
 
 def drop_index(place: Place) -> None:
@@ -141,9 +146,9 @@ def drop_index(place: Place) -> None:
         _delete(path)
 
 
-def _connect(address: str, patience: float | None = None) -> sqlite3.Connection:
+def _connect(address: str, timeout: float | None = None) -> sqlite3.Connection:
     # No write-ahead log: with one, even a reader creates files.
-    db = sqlite3.connect(address, timeout=patience or _PATIENCE_SECONDS, isolation_level=None, uri=True)
+    db = sqlite3.connect(address, timeout=timeout or _LOCK_TIMEOUT, isolation_level=None, uri=True)
     db.execute("PRAGMA temp_store = MEMORY")
     return db
 
@@ -153,11 +158,6 @@ def _delete(path: Path) -> None:
     path.unlink(missing_ok=True)
 
 
-def _is_damage(error: Exception) -> bool:
-    name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
-    return not isinstance(error, OSError) and not name.startswith(_OUT_OF_REACH)
-
-
 def _today(place: Place) -> date:
     now = SystemClock().now()
     with suppress(ClawbondError, OSError):
@@ -165,60 +165,56 @@ def _today(place: Place) -> date:
     return now.astimezone(BEIJING).date()
 
 
-def is_current(db: sqlite3.Connection, shelf: Mapping[str, File]) -> bool:
-    return _is_made(db) and not _changed(db, shelf)
-
-
 def refresh(db: sqlite3.Connection, place: Place) -> None:
-    """All or nothing. Whoever waited for the lock finds the work done, and repeats none of it."""
+    """Re-index the changed files in one transaction. A process that waited for the lock repeats nothing."""
     with db:
         db.execute("BEGIN IMMEDIATE")
         # Listed under the lock, or we could remove a new file that another process has just added.
-        shelf = list_files(place)
-        if not _is_made(db):
+        sources = list_files(place)
+        if not _has_schema(db):
             for statement in SCHEMA:
                 db.execute(statement)
         counts: Counter[str] = Counter()
-        changed = _changed(db, shelf)
+        changed = _changed(db, sources)
         for path in changed:
             _remove(db, path, counts)
         for path in changed:
-            if path in shelf:
-                _add(db, path, shelf[path], counts)
+            if path in sources:
+                _add(db, path, sources[path], counts)
         db.executemany(
             "INSERT INTO counts VALUES (?1, ?2) ON CONFLICT (term) DO UPDATE SET entries = entries + ?2",
             sorted(pair for pair in counts.items() if pair[1]),
         )
         gone = [[term] for term, change in counts.items() if change < 0]
         db.executemany("DELETE FROM counts WHERE term = ? AND entries <= 0", gone)
-        _settle(db, shelf)
-        if len(changed) > max(len(shelf) // 2, 20):
+        _drop_checksums(db, sources)
+        if len(changed) > max(len(sources) // 2, 20):
             db.execute("INSERT INTO postings (postings) VALUES ('optimize')")
 
 
-def _is_made(db: sqlite3.Connection) -> bool:
+def _has_schema(db: sqlite3.Connection) -> bool:
     (found,) = db.execute("PRAGMA user_version").fetchone()
     if found not in (0, FORMAT):
         raise sqlite3.DatabaseError("The index has another format.")
     return bool(found)
 
 
-def _changed(db: sqlite3.Connection, shelf: Mapping[str, File]) -> list[str]:
-    """A checksum is kept for a file whose stamp cannot be trusted, and only such a file is read."""
+def _changed(db: sqlite3.Connection, sources: Mapping[str, File]) -> list[str]:
+    """List the changed files. Only those with a checksum, whose stamp cannot be trusted, are read."""
     known = db.execute("SELECT path, stamp, checksum FROM files").fetchall()
     same = {
         path
         for path, stamp, checksum in known
-        if (file := shelf.get(path))
+        if (file := sources.get(path))
         and file.stamp == stamp
         and (checksum is None or checksum == _checksum(_read(file)))
     }
-    return sorted({*shelf, *(row[0] for row in known)} - same)
+    return sorted({*sources, *(row[0] for row in known)} - same)
 
 
-def _settle(db: sqlite3.Connection, shelf: Mapping[str, File]) -> None:
+def _drop_checksums(db: sqlite3.Connection, sources: Mapping[str, File]) -> None:
     for path, checksum in db.execute("SELECT path, checksum FROM files WHERE checksum >= 0").fetchall():
-        if shelf[path].settled and checksum == _checksum(_read(shelf[path])):
+        if sources[path].settled and checksum == _checksum(_read(sources[path])):
             db.execute("UPDATE files SET checksum = NULL WHERE path = ?", [path])
 
 
@@ -262,7 +258,7 @@ def _add(db: sqlite3.Connection, path: str, file: File, counts: Counter[str]) ->
         own, above = terms[entry.text], terms[entry.headings]
         counts.update({*own, *above})
         spaced = f" {' '.join(own)} ", f" {' '.join(above)} "
-        labels = entry.kind, entry.source, words.plain(entry.speaker), entry.origin
+        labels = entry.kind, entry.source, words.fold(entry.speaker), entry.origin
         rows.append((id, number, entry.line, entry.last_line, *labels, len(own), entry.text, *spaced))
         postings.append((id, *spaced))
     db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)

@@ -1,4 +1,4 @@
-"""What a question asks for. Any text is a question: nothing in it is an operator."""
+"""Parsing a query into weighted terms and the dates that it names. Nothing in it is an operator."""
 
 import re
 from collections import Counter
@@ -18,7 +18,7 @@ class Span(NamedTuple):
 class Dates(NamedTuple):
     spans: list[Span]
     relative: str
-    """The words of those that count from today."""
+    """The words of the relative dates, such as "yesterday"."""
     without_relative: str
     without_any: str
 
@@ -44,10 +44,7 @@ _YEARS_KEPT = 5
 
 
 def read_dates(text: str, today: Today) -> Dates:
-    """The dates that a plain text names, and the rest of the text.
-
-    A date with no year stands for that date in each of the last few years, the latest past one first.
-    """
+    """Find the dates in Chinese or English text. One with no year means each of the last few years."""
     spans: list[Span] = []
     unread, rest, relative = text, text, []
     for hints, pattern, read in _RULES:
@@ -82,8 +79,8 @@ def _month(year: int, month: int) -> Span:
     return Span(date(year, month, 1), date(year + month // 12, month % 12 + 1, 1) - timedelta(1))
 
 
-def _back(today: date, unit: str, steps: int) -> Span:
-    """The calendar day, week, month or year that lies so many steps before today's."""
+def _period_before(today: date, unit: str, steps: int) -> Span:
+    """Return the calendar day, week, month or year that lies `steps` before today's."""
     unit = _UNITS.get(unit, unit)
     if unit == "day":
         return Span(today - timedelta(steps), today - timedelta(steps))
@@ -123,7 +120,7 @@ def _year(found: re.Match[str], today: Today) -> list[Span]:
 
 
 def _named_day(found: re.Match[str], today: Today) -> list[Span]:
-    return [_back(today(), "day", _DAYS_BACK[found[0]])]
+    return [_period_before(today(), "day", _DAYS_BACK[found[0]])]
 
 
 def _weekday(found: re.Match[str], today: Today) -> list[Span]:
@@ -132,7 +129,7 @@ def _weekday(found: re.Match[str], today: Today) -> list[Span]:
     names = _WEEKDAYS if name.isascii() else list("一二三四五六日")
     number = 5 if weekend else names.index(name.replace("天", "日"))
     if which and which != "last":
-        day = _back(today(), "week", _STEPS_BACK[which]).first + timedelta(number)
+        day = _period_before(today(), "week", _STEPS_BACK[which]).first + timedelta(number)
     else:
         back = (today().weekday() - number) % 7
         day = today() - timedelta(back + 7 if which and back <= weekend else back)
@@ -141,14 +138,14 @@ def _weekday(found: re.Match[str], today: Today) -> list[Span]:
 
 def _period(found: re.Match[str], today: Today) -> list[Span]:
     which, unit = filter(None, found.groups())
-    return [_back(today(), unit, _STEPS_BACK[which])]
+    return [_period_before(today(), unit, _STEPS_BACK[which])]
 
 
 def _ago(found: re.Match[str], today: Today) -> list[Span]:
-    return [_back(today(), found[2], _number(found[1]))]
+    return [_period_before(today(), found[2], _number(found[1]))]
 
 
-def _lately(found: re.Match[str], today: Today) -> list[Span]:
+def _last_few(found: re.Match[str], today: Today) -> list[Span]:
     days = {"day": 1, "week": 7, "month": 31, "year": 366}[_UNITS.get(found[2], found[2])]
     count = 5 if found[1] in ("几", "few") else _number(found[1] or "1")
     return [Span(today() - timedelta(days * count), today())]
@@ -178,7 +175,7 @@ _RULES: list[tuple[tuple[str, ...], str, Callable[[re.Match[str], Today], list[S
     (
         ("最近", "过去", "这", "前几"),
         rf"(?:最近|过去|这|前(?=几))({_NUMBER}|几)个?(天|周|星期|月|年)",
-        _lately,
+        _last_few,
     ),
     (("前",), rf"({_NUMBER}) ?个?(天|周|星期|礼拜|月|年)[之以]?前", _ago),
     (
@@ -188,7 +185,7 @@ _RULES: list[tuple[tuple[str, ...], str, Callable[[re.Match[str], Today], list[S
     ),
     (("周", "星期", "礼拜", "月", "年"), "(上上|上|这|本)个?(周|星期|礼拜|月)|([今去前])(年)", _period),
     (("ago",), rf"\b({_COUNT}) {_UNIT} ago\b", _ago),
-    (("past", "last"), rf"\b(?:past|last(?= (?:{_COUNT}|few) )) (?:({_COUNT}|few) )?{_UNIT}\b", _lately),
+    (("past", "last"), rf"\b(?:past|last(?= (?:{_COUNT}|few) )) (?:({_COUNT}|few) )?{_UNIT}\b", _last_few),
     ((*_WEEKDAYS, "weekend"), rf"\b(?:(last|this)|on|the) ({'|'.join(_WEEKDAYS)}|weekend)\b", _weekday),
     (_ENGLISH_UNITS, r"(?<!the )\b(last|this) (week|month|year)\b", _period),
 ]
@@ -202,7 +199,7 @@ _RELATIVE_DATE = 0.2
 
 class Query(NamedTuple):
     text: str
-    """In plain form."""
+    """Folded to one case and width."""
     subject: str
     """The text without relative dates and Chinese question words."""
     dateless: str
@@ -213,29 +210,29 @@ class Query(NamedTuple):
 
 
 def read_query(text: str, today: Today) -> Query:
-    """Of a very long text, the beginning and the end are read."""
+    """Parse the query. Of a very long text, only the beginning and the end are read."""
     if len(text) > _LONGEST:
         text = f"{text[: _LONGEST // 2]} {text[-_LONGEST // 2 :]}"
-    text = " ".join(words.plain(text).split())
+    text = " ".join(words.fold(text).split())
     dates = read_dates(text, today)
-    subject = _without_asking(dates.without_relative)
-    counts = Counter(_telling_terms(subject))
-    chatter = words.among(counts, "chatter")
+    subject = _strip_question_words(dates.without_relative)
+    counts = Counter(_content_terms(subject))
+    chatter = words.stems_in_list(counts, "chatter")
     terms = {term: count**0.5 * (_CHATTER if term in chatter else 1) for term, count in counts.items()}
-    terms = dict.fromkeys(_telling_terms(dates.relative), _RELATIVE_DATE) | terms
+    terms = dict.fromkeys(_content_terms(dates.relative), _RELATIVE_DATE) | terms
     terms = terms or dict.fromkeys(words.terms_of_each([text])[0], 1.0)
-    return Query(text, subject, _without_asking(dates.without_any), terms, dates.spans)
+    return Query(text, subject, _strip_question_words(dates.without_any), terms, dates.spans)
 
 
-def _without_asking(text: str) -> str:
-    for word in sorted(words.listed("asking"), key=lambda word: (-len(word), word)):
+def _strip_question_words(text: str) -> str:
+    for word in sorted(words.word_list("asking"), key=lambda word: (-len(word), word)):
         text = text.replace(word, " ")
     return text
 
 
-def _telling_terms(text: str) -> list[str]:
-    parts = words.pieces(text)
-    stop, function = words.listed("stop"), words.listed("function")
+def _content_terms(text: str) -> list[str]:
+    parts = words.segments(text)
+    stop, function = words.word_list("stop"), words.word_list("function")
     stem = words.stems(word for _, word in parts if word and word not in stop)
     terms = [stem[word] for _, word in parts if word in stem]
     for run, _ in parts:

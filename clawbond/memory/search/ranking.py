@@ -1,4 +1,4 @@
-"""The second round of a search: reading the likely entries with their neighbours, and ordering them."""
+"""Ranking entries: pick candidates by id lists alone, then score them by BM25 with their neighbours."""
 
 import math
 import re
@@ -37,7 +37,7 @@ class Candidates:
         self._reader = reader
         self._spans = [ids_of_days(*span) for span in query.spans[:_MOST_SPANS]]
         self._factors = [each for span in query.spans[:_MOST_SPANS] for each in _factors(span)]
-        self._timeliness: dict[int, float] = {}
+        self._date_boosts: dict[int, float] = {}
         self._scores: defaultdict[int, float] = defaultdict(float)
         self.sections: defaultdict[int, float] = defaultdict(float)
         """The weight of the terms that stand anywhere in a section."""
@@ -47,32 +47,32 @@ class Candidates:
         spent, common = 0, []
         for term in rarest:
             if spent + counts[term] <= _BUDGET or len(self._scores) < _FEW:
-                spent += self._count(term, reader.holding([term]))
+                spent += self._count(term, reader.containing([term]))
             else:
                 common.append(term)
         if common:
-            self._look_further(common)
+            self._add_common_terms(common)
 
     def best_first(self) -> list[int]:
         sections, scores = self.sections, self._scores
         rough = {id: score + SECTION_SHARE * sections[id >> POSITION_BITS] for id, score in scores.items()}
         if self._spans:
-            rough = {id: score * self.timeliness(id) for id, score in rough.items()}
+            rough = {id: score * self.date_boost(id) for id, score in rough.items()}
         return sorted(sorted(rough, reverse=True), key=rough.__getitem__, reverse=True)
 
     def dated(self, limit: int) -> list[int]:
-        """The latest entries of the days that the question names, whatever they say."""
+        """Return the latest entries of the days that the query names, whatever they say."""
         return [id for span in self._spans for id in self._reader.latest(*span, limit)][: 2 * limit]
 
     def is_dated(self, id: int) -> bool:
         return bool(self._spans) and any(low <= id <= high for low, high in self._spans)
 
-    def timeliness(self, id: int) -> float:
-        """How much more an entry counts for being of a date that the question names."""
-        if (day := id >> DAY_SHIFT) not in self._timeliness:
+    def date_boost(self, id: int) -> float:
+        """Return the factor for an entry of a date that the query names."""
+        if (day := id >> DAY_SHIFT) not in self._date_boosts:
             factors = [factor for low, high, factor in self._factors if low <= id <= high]
-            self._timeliness[day] = max(factors, default=1.0)
-        return self._timeliness[day]
+            self._date_boosts[day] = max(factors, default=1.0)
+        return self._date_boosts[day]
 
     def _count(self, term: str, ids: list[int]) -> int:
         weight, scores, sections = self.weights[term], self._scores, self.sections
@@ -82,21 +82,21 @@ class Candidates:
             sections[section] += weight
         return len(ids)
 
-    def _look_further(self, common: list[str]) -> None:
-        """Common terms still find the entries of the named days, and those that hold every term."""
+    def _add_common_terms(self, common: list[str]) -> None:
+        """Use the common terms only to find entries of the named days, and those with every term."""
         narrow = [(low, high) for low, high, factor in self._factors if factor >= _IN_THE_SPAN]
         for term in common[:4] if narrow else ():
-            self._count(term, list({id for span in narrow for id in self._reader.holding([term], *span)}))
-        self._scores.update(dict.fromkeys(self._reader.holding(self.weights), sum(self.weights.values())))
+            self._count(term, list({id for span in narrow for id in self._reader.containing([term], *span)}))
+        self._scores.update(dict.fromkeys(self._reader.containing(self.weights), sum(self.weights.values())))
 
 
 def rarity(count: int, size: int) -> float:
-    """BM25's inverse document frequency, in the form that stays positive in a handful of notes."""
+    """Return BM25's inverse document frequency, in the form that stays positive for a few notes."""
     return math.log(1 + (size - count + 0.5) / (count + 0.5))
 
 
 def _known_terms(reader: Reader, query: Query) -> tuple[dict[str, float], dict[str, int]]:
-    """Weights and counts. A word that no note has stands for those that begin with it: `postgres`."""
+    """Return term weights and counts. An unknown word is used as a prefix, like `postgres`."""
     weights, counts = dict(query.terms), reader.counts(query.terms)
     for term in [term for term in weights if term not in counts and len(term) >= 5 and term.isalpha()][:8]:
         longer = reader.completions(term, 3)
@@ -115,7 +115,7 @@ def _factors(span: Span) -> list[tuple[int, int, float]]:
 
 Ranked = list[tuple[Row, float]]
 
-_FEWEST_READ = 32
+_MIN_READ = 32
 _MOST_COPIES = 8
 _K1, _B = 1.2, 0.7
 _IN_HEADING = 0.7
@@ -128,33 +128,31 @@ _NAMED_SPEAKER, _ABOUT_THEMSELVES, _TELLS_WHEN, _ONLY_ASKS = 1.5, 1.15, 1.4, 0.8
 _ASKS_WHEN = (
     r"\b(?:when|how long|(?:what|which) (?:year|month|day|date|time))\b|什么时候|何时|哪一?[年天]|多久"
 )
-_RETOLD = ("MEMORY.md", "memory/digests/", "memory/weekly/", "memory/archive/")
+_DERIVED_PATHS = ("MEMORY.md", "memory/digests/", "memory/weekly/", "memory/archive/")
 
 
 def rank(reader: Reader, query: Query, limit: int) -> Ranked:
-    """The best entries with their scores, each text once."""
+    """Return the best entries with their scores, each text once."""
     if (limit := min(limit, reader.size)) < 1:
         return []
     candidates = Candidates(reader, query)
-    rows = _read_likely(reader, candidates, max(_FEWEST_READ, 2 * limit))
+    rows = _read_candidates(reader, candidates, max(_MIN_READ, 2 * limit))
     own = _bm25(rows, candidates.weights, reader.usual_length)
-    fitness = _fitness(query, rows.values())
+    form_boost = _form_boost(query, rows.values())
     scores = {
-        id: score * candidates.timeliness(id) * fitness(rows[id])
-        for id, score in _in_context(rows, own, candidates).items()
+        id: score * candidates.date_boost(id) * form_boost(rows[id])
+        for id, score in _add_context(rows, own, candidates).items()
     }
     # First place goes to an entry that matches, never to its neighbour.
     ceiling = 0.99 * max((scores[id] for id in own), default=0)
     for id in scores.keys() - own.keys():
         scores[id] = scores[id] if candidates.is_dated(id) else min(scores[id], ceiling)
-    return without_copies(((rows[id], score) for id, score in scores.items()), limit)
+    return dedupe_ranked(((rows[id], score) for id, score in scores.items()), limit)
 
 
-def without_copies(scored: Iterable[tuple[Row, float]], limit: int) -> Ranked:
-    """The best first, and the newer among equals. Of several copies the original is shown."""
-    order = sorted(
-        scored, key=lambda pair: (-round(pair[1], 6), -day_of(pair[0].id), pair[0].path, pair[0].line)
-    )
+def dedupe_ranked(scored: Iterable[tuple[Row, float]], limit: int) -> Ranked:
+    """Sort by score, then newest first, and keep only the original of several copies."""
+    order = sorted(scored, key=lambda p: (-round(p[1], 6), -day_of(p[0].id), p[0].path, p[0].line))
     chosen: dict[str, tuple[Row, float]] = {}
     for row, score in order:
         if (wording := row.wording) in chosen:
@@ -166,11 +164,11 @@ def without_copies(scored: Iterable[tuple[Row, float]], limit: int) -> Ranked:
 
 
 def _distance_from_origin(row: Row) -> tuple[bool, bool]:
-    """A digest's copy may have lost the mark of hearsay; and a stranger's echo must not hide our own line."""
-    return bool(row.origin) or row.path.startswith(_RETOLD), row.hit(0).hearsay
+    """Sort originals first: a digest's copy may have lost its hearsay mark, and an echo is not ours."""
+    return bool(row.origin) or row.path.startswith(_DERIVED_PATHS), row.hit(0).hearsay
 
 
-def _read_likely(reader: Reader, candidates: Candidates, wanted: int) -> dict[int, Row]:
+def _read_candidates(reader: Reader, candidates: Candidates, wanted: int) -> dict[int, Row]:
     order = candidates.best_first()
     rows: dict[int, Row] = {}
     copies: defaultdict[str, list[int]] = defaultdict(list)
@@ -204,9 +202,9 @@ def _bm25(rows: dict[int, Row], weights: dict[str, float], usual_length: float) 
     return scores
 
 
-def _in_context(rows: dict[int, Row], own: dict[int, float], candidates: Candidates) -> dict[int, float]:
-    """An answer often repeats no word of its question, which stands beside it or under the same heading."""
-    scores = defaultdict(float, own)
+def _add_context(rows: dict[int, Row], own: dict[int, float], candidates: Candidates) -> dict[int, float]:
+    """Share scores with neighbours and sections: an answer often repeats no word of its question."""
+    scores, sections = defaultdict(float, own), candidates.sections
     best: defaultdict[int, float] = defaultdict(float)
     for id, score in own.items():
         best[section_of(id)] = max(best[section_of(id)], score)
@@ -217,21 +215,19 @@ def _in_context(rows: dict[int, Row], own: dict[int, float], candidates: Candida
         if candidates.is_dated(id):
             scores[id] += _OF_THE_DATE
     return {
-        id: score
-        + _BEST_IN_SECTION * best[section_of(id)]
-        + SECTION_SHARE * candidates.sections[section_of(id)]
+        id: score + _BEST_IN_SECTION * best[section_of(id)] + SECTION_SHARE * sections[section_of(id)]
         for id, score in scores.items()
         if id in rows
     }
 
 
-def _fitness(query: Query, rows: Iterable[Row]) -> Callable[[Row], float]:
-    """How well an entry's form suits the question, whatever words they share."""
+def _form_boost(query: Query, rows: Iterable[Row]) -> Callable[[Row], float]:
+    """Return a factor for how an entry's form suits the query: its speaker, its times, being a question."""
     named = {name for name in {row.speaker for row in rows} if name and mentions(query.text, name)}
-    times = words.listed("times") if re.search(_ASKS_WHEN, query.text, re.ASCII) else frozenset()
+    times = words.word_list("times") if re.search(_ASKS_WHEN, query.text, re.ASCII) else frozenset()
     times = frozenset(words.stems(times).values())
 
-    def fitness(row: Row) -> float:
+    def form_boost(row: Row) -> float:
         factor = _ONLY_ASKS if row.text.endswith(("?", "？")) else 1.0
         if row.speaker in named:
             factor *= _NAMED_SPEAKER
@@ -241,4 +237,4 @@ def _fitness(query: Query, rows: Iterable[Row]) -> Callable[[Row], float]:
             factor *= _TELLS_WHEN
         return factor
 
-    return fitness
+    return form_boost

@@ -1,7 +1,6 @@
-"""Deciding which notes, if any, bear on a chat message.
+"""Choosing the notes, if any, that are relevant to a chat message.
 
-A search always has a best hit. Here a hit must also hold much of what the message is about, and more
-of it than some note among so many would hold by chance.
+A search always has a best hit. Here a hit must also cover more of the message than chance would.
 """
 
 import math
@@ -41,35 +40,32 @@ class _Unit(NamedTuple):
 def relevant(
     index: Index, message: str, *, limit: int, sources: Sequence[str] = (), today: date | None = None
 ) -> list[Hit]:
-    """The few entries that bear on the message, best first; none for small talk or another subject.
-
-    Reports are left out unless `sources` names them.
-    """
-    query = index.understand(message, today)
+    """Return the relevant entries, best first; none for small talk. Reports count only if in `sources`."""
+    query = index.parse_query(message, today)
     units = list(dict.fromkeys(_units(query.subject)))
-    days = query.spans[0] if _looks_back(query) else (None, None)
+    days = query.spans[0] if _asks_about_a_day(query) else (None, None)
     if not (units or days[0]):
         return []
 
     def choose(reader: Reader) -> Ranked:
         ranked = rank(reader, query, max(limit, _CONSIDERED))
-        return ranked if days[0] else _bearing(reader, units, ranked)
+        return ranked if days[0] else _keep_relevant(reader, units, ranked)
 
     chosen = index.read(choose, Filter((), sources, days[0], days[1], reports=REPORT in sources))
     return [row.hit(score) for row, score in chosen[:limit]]
 
 
-def _looks_back(query: Query) -> bool:
-    """Whether it asks about a day and nothing else: "what did we talk about yesterday?"."""
+def _asks_about_a_day(query: Query) -> bool:
+    """Return whether it asks about a day and nothing else: "what did we talk about yesterday?"."""
     return (
         bool(query.spans)
         and all(unit.weight < _CHARACTER for unit in _units(query.dateless))
         and any(mentions(query.text, word) for word in ("what", "什么", "哪些", "啥"))
-        and any(mentions(query.text, word) for word in words.listed("looking_back"))
+        and any(mentions(query.text, word) for word in words.word_list("looking_back"))
     )
 
 
-def _bearing(reader: Reader, units: list[_Unit], ranked: Ranked) -> Ranked:
+def _keep_relevant(reader: Reader, units: list[_Unit], ranked: Ranked) -> Ranked:
     # As though there were 50 more entries: in five notes, a word that two of them have is not common.
     size = reader.size + 50
     counts = reader.counts(term for unit in units for term in (*unit.terms, unit.character))
@@ -103,9 +99,12 @@ def _evidence(units: list[_Unit], worth: dict[str, float], terms: str) -> float:
 
 
 def _units(subject: str) -> Iterator[_Unit]:
-    parts = words.pieces(subject)
-    stems = words.stems(word for _, word in parts if word.isalnum() and word not in words.listed("stop"))
-    chatter, everyday = words.among(stems.values(), "chatter"), words.among(stems.values(), "everyday")
+    parts = words.segments(subject)
+    stems = words.stems(word for _, word in parts if word.isalnum() and word not in words.word_list("stop"))
+    chatter, everyday = (
+        words.stems_in_list(stems.values(), "chatter"),
+        words.stems_in_list(stems.values(), "everyday"),
+    )
     for word, stem in stems.items():
         if stem not in chatter:
             is_slight = stem in everyday or len(word) < (3 if word.isdigit() else 2)
@@ -115,7 +114,7 @@ def _units(subject: str) -> Iterator[_Unit]:
         for at, weight in enumerate(weights):
             if weight:
                 yield _Unit(tuple(words.pairs(run[max(at - 1, 0) : at + 2])) or (run,), weight, run[at])
-            elif run[at] in words.listed("also_in_words") and weights[at + 1 : at + 2] == [_CHARACTER]:
+            elif run[at] in words.word_list("also_in_words") and weights[at + 1 : at + 2] == [_CHARACTER]:
                 yield _Unit((run[at : at + 2],), _CHARACTER * _EVERYDAY_WORD)
 
 
@@ -124,6 +123,6 @@ def _weigh_characters(run: str) -> list[float]:
     for name, most in (("everyday", _CHARACTER * _EVERYDAY_WORD), ("chatter", 0.0), ("function", 0.0)):
         for size in range(1, 5):
             for at in range(len(run) - size + 1):
-                if run[at : at + size] in words.listed(name):
+                if run[at : at + size] in words.word_list(name):
                     weights[at : at + size] = [most] * size
     return weights

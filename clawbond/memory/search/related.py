@@ -1,4 +1,4 @@
-"""The entries that are linked to one entry: by origin, by person or by topic."""
+"""Finding the entries that are linked to one entry by origin, person or topic."""
 
 import re
 from collections import defaultdict
@@ -7,7 +7,7 @@ from pathlib import Path
 from clawbond.errors import ClawbondError
 from clawbond.memory.search import words
 from clawbond.memory.search.index import Index
-from clawbond.memory.search.ranking import rank, rarity, without_copies
+from clawbond.memory.search.ranking import dedupe_ranked, rank, rarity
 from clawbond.memory.search.store import Filter, Hit, Reader, Row, section_of
 from clawbond.text import LINK, mentions
 
@@ -21,22 +21,18 @@ _MOST = 200
 
 
 class NoSuchEntry(ClawbondError):
-    def __init__(self, path: str, line: int) -> None:
-        super().__init__(
-            f"There is no entry at {path}:{line}. Give a PATH:LINE as `clawbond memory search` prints it."
-        )
+    """No entry stands at that path and line."""
 
 
 def related(index: Index, path: str, line: int, *, limit: int = 10) -> list[tuple[Hit, list[str]]]:
-    """The closest entries first, each with its links: `origin`, `person` or `topic`."""
-    inside = Path(path).is_relative_to(index.place.workspace)
-    shown = (Path(path).relative_to(index.place.workspace) if inside else Path(path)).as_posix()
+    """Return the closest entries first, each with its links: `origin`, `person` or `topic`."""
 
     def find(reader: Reader) -> list[tuple[Hit, list[str]]]:
-        rows = reader.rows_of(shown)
+        rows = reader.rows_of(index.place.relative(Path(path)))
         entry = next((row for row in reversed(rows) if row.line <= line <= row.last_line), None)
         if entry is None:
-            raise NoSuchEntry(path, line)
+            cure = "Give a PATH:LINE as `clawbond memory search` prints it."
+            raise NoSuchEntry(f"There is no entry at {path}:{line}. {cure}")
         links: defaultdict[Row, dict[str, float]] = defaultdict(dict)
         for row in rows:
             if section_of(row.id) == section_of(entry.id):
@@ -53,38 +49,36 @@ def related(index: Index, path: str, line: int, *, limit: int = 10) -> list[tupl
         for row, closeness in _on_the_topic(index, reader, entry, names, limit):
             links[row]["topic"] = closeness
         links.pop(entry, None)
-        best = without_copies(((row, sum(found.values())) for row, found in links.items()), limit)
+        best = dedupe_ranked(((row, sum(found.values())) for row, found in links.items()), limit)
         return [(row.hit(score), sorted(links[row])) for row, score in best]
 
     return index.read(find, Filter())
 
 
 def _people(entry: Row) -> set[str]:
-    names = {"".join(groups) for groups in _NAME.findall(words.plain(entry.text))}
-    return {name for name in (*names, entry.speaker) if name and name not in words.listed("labels")}
+    names = {"".join(groups) for groups in _NAME.findall(words.fold(entry.text))}
+    return {name for name in (*names, entry.speaker) if name and name not in words.word_list("labels")}
 
 
 def _mentioning(reader: Reader, phrase: str) -> list[Row]:
     terms = set(words.terms_of_each([phrase])[0])
-    rows = reader.rows(reader.holding(terms)[-_MOST:]) if terms else []
-    return [row for row in rows if mentions(words.plain(row.text), words.plain(phrase))]
+    rows = reader.rows(reader.containing(terms)[-_MOST:]) if terms else []
+    return [row for row in rows if mentions(words.fold(row.text), words.fold(phrase))]
 
 
 def _on_the_topic(
     index: Index, reader: Reader, entry: Row, names: set[str], limit: int
 ) -> list[tuple[Row, float]]:
-    """Entries that share a word with it, by the share of its words' weight that they hold."""
-    text = words.plain(LINK.sub(" ", entry.text))
+    """Score the entries that share words with it, by the share of its words' weight that they have."""
+    text = words.fold(LINK.sub(" ", entry.text))
     for name in names:
         text = text.replace(name, " ")
-    query = index.understand(text)._replace(spans=[])
+    query = index.parse_query(text)._replace(spans=[])
     counts = reader.counts(term for term in query.terms if len(term) > 1)
     # A word that a fifth of the notes have is the writer's habit, not a topic.
     weights = {term: rarity(n, reader.size) for term, n in counts.items() if n <= max(reader.size / 5, 4)}
     rows = [row for row, _ in rank(reader, query, 2 * limit + 1) if row.wording != entry.wording]
     held = words.terms_of_each(LINK.sub(" ", row.text) for row in rows)
-    shared = [
-        (row, sum(weights.get(t, 0) for t in sorted(set(terms))))
-        for row, terms in zip(rows, held, strict=True)
-    ]
+    totals = [sum(weights.get(term, 0) for term in sorted(set(terms))) for terms in held]
+    shared = zip(rows, totals, strict=True)
     return [(row, 2 * weight / sum(weights.values())) for row, weight in shared if weight]

@@ -1,4 +1,4 @@
-"""Which files are searched, and how to tell without reading them that they have changed."""
+"""Listing the files to search, with stamps that show a change without reading them."""
 
 import os
 import stat
@@ -35,7 +35,7 @@ class File(NamedTuple):
 
 
 def list_files(place: Place) -> dict[str, File]:
-    """Every Markdown file to search, by the path that a hit shows."""
+    """List every Markdown file to search, by the path that a hit shows."""
     found: dict[str, File] = {}
     with suppress(OSError):
         long_term = place.workspace / "MEMORY.md"
@@ -45,9 +45,9 @@ def list_files(place: Place) -> dict[str, File]:
     # Reports come first, so that they stay hearsay even where another folder holds theirs.
     for folder, deep in ((place.reports, True), (place.notes, True), (_hand_overs(place), False)):
         if folder:
-            inside = folder.is_relative_to(place.workspace)
-            shown = (folder.relative_to(place.workspace) if inside else folder).as_posix()
-            for path, entry in _walk(str(folder), f"{shown}/".removeprefix("./"), seen, deep=deep):
+            for path, entry in _walk(
+                str(folder), f"{place.relative(folder)}/".removeprefix("./"), seen, deep
+            ):
                 with suppress(OSError):
                     found[path] = File(entry.path, entry.stat(), folder is place.reports)
     return found
@@ -56,12 +56,12 @@ def list_files(place: Place) -> dict[str, File]:
 def _hand_overs(place: Place) -> Path | None:
     # Bad settings are for other commands to report. The rest of the notes can be searched without them.
     with suppress(ClawbondError, OSError):
-        return load_settings(place).output_dir
+        return load_settings(place).hand_over_dir
     return None
 
 
 def _walk(
-    folder: str, shown: str, seen: set[tuple[int, int]], *, deep: bool
+    folder: str, shown: str, seen: set[tuple[int, int]], deep: bool
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     try:
         status = os.stat(folder)  # noqa: PTH116

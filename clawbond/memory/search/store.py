@@ -87,7 +87,7 @@ class Row(NamedTuple):
 
     @property
     def wording(self) -> str:
-        """The same for copies, which may differ in case, spacing and final punctuation."""
+        """A key that copies share, whatever their case, spacing and final punctuation."""
         return self.text.lower().replace(" ", "").rstrip(".!。！")
 
     def hit(self, score: float) -> Hit:
@@ -96,7 +96,7 @@ class Row(NamedTuple):
 
 
 def day_of(id: int) -> int:
-    """The date's ordinal, or 0 for an undated entry."""
+    """Return the date's ordinal, or 0 for an undated entry."""
     return id >> DAY_SHIFT
 
 
@@ -105,13 +105,13 @@ def section_of(id: int) -> int:
 
 
 def ids_of_days(first: date | None, last: date | None) -> tuple[int, int]:
-    """The lowest and highest id of those days. Undated entries are in it only when both ends are open."""
+    """Return the lowest and highest id of those days; with both ends open, of undated entries too."""
     low = (first or date.min).toordinal() << DAY_SHIFT if first or last else 0
     return low, ((last.toordinal() + 1) << DAY_SHIFT) - 1 if last else LAST_ID
 
 
 class Reader:
-    """The entries that pass a filter. Counts are of the whole index."""
+    """Queries over the entries that pass a filter. Counts are of the whole index."""
 
     def __init__(self, db: sqlite3.Connection, only: Filter) -> None:
         self._db = db
@@ -121,19 +121,17 @@ class Reader:
         self.usual_length: float = max(length / max(self.size, 1), 1)
 
     def counts(self, terms: Iterable[str]) -> dict[str, int]:
-        """How many entries hold each of the terms that any holds."""
+        """Count the entries that have each term. Unknown terms are left out."""
         sql = "SELECT term, entries FROM counts WHERE term IN (SELECT value FROM json_each(?))"
         return dict(self._db.execute(sql, [json.dumps(list(terms), ensure_ascii=False)]))
 
     def completions(self, start: str, limit: int) -> dict[str, int]:
-        """The commonest terms that begin so, with their counts."""
-        sql = (
-            "SELECT term, entries FROM counts WHERE term > ? AND term < ? ORDER BY entries DESC, term LIMIT ?"
-        )
+        """Return the commonest terms with this prefix, and their counts."""
+        sql = "SELECT * FROM counts WHERE term > ? AND term < ? ORDER BY entries DESC, term LIMIT ?"
         return dict(self._db.execute(sql, [start, f"{start}\U0010ffff", limit]))
 
-    def holding(self, terms: Iterable[str], low: int = 0, high: int = LAST_ID) -> list[int]:
-        """The ids of the entries that hold all the terms."""
+    def containing(self, terms: Iterable[str], low: int = 0, high: int = LAST_ID) -> list[int]:
+        """Return the ids of the entries that have all the terms."""
         join = "CROSS JOIN entries ON id = postings.rowid" if self._test else ""
         # One string is much faster to fetch than a row for each id.
         (ids,) = self._db.execute(
@@ -153,6 +151,10 @@ class Reader:
 
     def rows_of(self, path: str) -> list[Row]:
         return sorted(self._select("entries", "files.path = ?", path), key=lambda row: row.line)
+
+    def unreadable(self) -> list[str]:
+        """List the files that could not be read, and so were not searched."""
+        return [path for (path,) in self._db.execute("SELECT path FROM files WHERE checksum = -1")]
 
     def _select(self, tables: str, test: str, value: str) -> list[Row]:
         found = self._db.execute(

@@ -19,47 +19,44 @@ _stems: dict[str, str] = {}
 
 
 @cache
-def listed(name: str) -> frozenset[str]:
+def word_list(name: str) -> frozenset[str]:
     return frozenset(resources.table("memory/search-words.toml")[name].split())
 
 
-def among(terms: Collection[str], name: str) -> set[str]:
-    """The terms that are the stem of a word of that list."""
+def stems_in_list(terms: Collection[str], name: str) -> set[str]:
+    """Return the terms that are the stem of a word in the named list."""
     # Stemming a whole list is slow, and a stem begins as its word does.
     starts = tuple({term[:2] for term in terms if term.isascii()})
-    english = stems(word for word in listed(name) if word.startswith(starts)).values()
-    return {*english, *listed(name)}.intersection(terms)
+    english = stems(word for word in word_list(name) if word.startswith(starts)).values()
+    return {*english, *word_list(name)}.intersection(terms)
 
 
 @cache
 def _base_forms() -> dict[str, str]:
-    groups = (group.split("/") for group in listed("irregular"))
+    groups = (group.split("/") for group in word_list("irregular"))
     return {form: base for base, *forms in groups for form in forms}
 
 
-def plain(text: str) -> str:
-    """One width, one case and no accents."""
+def fold(text: str) -> str:
+    """Fold width, case and accents."""
     if text.isascii():
         return text.lower()
     return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()))
 
 
-def pieces(text: str) -> list[tuple[str, str]]:
-    """In order, each run of an unspaced script as `(run, "")` and each other word as `("", word)`."""
-    return _PIECE.findall(_CLITIC.sub("", plain(text)))
+def segments(text: str) -> list[tuple[str, str]]:
+    """Split into `(run, "")` for each run of an unspaced script and `("", word)` for other words."""
+    return _PIECE.findall(_CLITIC.sub("", fold(text)))
 
 
 def terms_of_each(texts: Iterable[str]) -> list[list[str]]:
-    """Every text's terms, with repeats. Stop words are among them: it is the query that leaves them out."""
-    cut = [pieces(text) for text in texts]
+    """Return each text's terms, with repeats and stop words: it is the query that drops those."""
+    cut = [segments(text) for text in texts]
     stem = stems({word for parts in cut for _, word in parts if word})
-    found: list[list[str]] = []
-    for parts in cut:
-        terms: list[str] = []
-        found.append(terms)
-        for run, word in parts:
-            terms += [*run, *pairs(run)] if run else [stem[word]]
-    return found
+    return [
+        [term for run, word in parts for term in ([*run, *pairs(run)] if run else [stem[word]])]
+        for parts in cut
+    ]
 
 
 def pairs(run: str) -> list[str]:
@@ -67,7 +64,7 @@ def pairs(run: str) -> list[str]:
 
 
 def stems(words: Iterable[str]) -> dict[str, str]:
-    """The Porter stem of each plain word. Irregular forms get their base's: `bought` is `buy`."""
+    """Return each folded word's Porter stem. Irregular forms get their base's: `bought` is `buy`."""
     known = {word: _stems.get(word, "") for word in words}
     if new := [word for word, stem in known.items() if not stem]:
         english = [word for word in new if word.isascii() and word.isalpha() and len(word) < 40]
@@ -79,7 +76,7 @@ def stems(words: Iterable[str]) -> dict[str, str]:
 
 
 def _porter(words: list[str]) -> list[str]:
-    """SQLite has the stemmer, but offers it only as a tokenizer."""
+    """Stem with SQLite's Porter stemmer, which it offers only as a tokenizer."""
     if not words:
         return []
     with closing(sqlite3.connect(":memory:")) as db:
@@ -90,7 +87,7 @@ def _porter(words: list[str]) -> list[str]:
 
 
 def matches(text: str, terms: Iterable[str]) -> list[tuple[int, int]]:
-    """Where the terms stand in the text as it was written, as starts and ends."""
+    """Return the start and end of each place where a term stands in the original text."""
     wanted = set(terms)
     spans = []
     for found in _PIECE.finditer(text):

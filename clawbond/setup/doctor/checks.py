@@ -17,7 +17,7 @@ from clawbond.home.credentials import PLATFORM_URL, SOCIAL_URL, CredentialStore
 from clawbond.home.journal.notices import Notice
 from clawbond.home.location import key_file
 from clawbond.memory.capture.model import model_in_force, name_and_host
-from clawbond.memory.legacy_skills import takeover
+from clawbond.memory.legacy_skills import jobs, takeover
 from clawbond.memory.place import Place
 from clawbond.memory.settings import MemorySettings, load_settings
 from clawbond.openclaw.plugins import RecallPlugin
@@ -255,7 +255,7 @@ def memory(context: DoctorContext) -> Iterator[Finding]:
         yield ok("conversations are not read; `clawbond memory schedule install` asks for your yes")
     else:
         yield _destination(place, loaded, consent=chosen["read_conversations"].source)
-    for warning in dict.fromkeys([*loaded.warnings, *takeover.already_saved(place).warnings]):
+    for warning in dict.fromkeys([*loaded.warnings, *takeover.LegacyProgress(place).warnings]):
         yield warn(warning, "`clawbond memory config` shows what is in force instead.")
     job = MemoryJob(place).status(ask_scheduler=True)
     if job.problems:
@@ -275,7 +275,7 @@ def recall(context: DoctorContext) -> Iterator[Finding]:
 
 
 def peers(context: DoctorContext) -> Iterator[Finding]:
-    found = takeover.installed(context.place, ask_openclaw=True)
+    found = jobs.installed(context.place, ask_openclaw=True)
     for peer in found:
         detail = f"{peer.name} can be switched off once clawbond saves your conversations."
         yield warn(
