@@ -27,9 +27,8 @@ def describe(error: Exception) -> str:
     import traceback
 
     place = traceback.extract_tb(error.__traceback__)[-1]
-    return (
-        f"A bug in clawbond: {type(error).__name__} in {place.name}, line {place.lineno}. Please report it."
-    )
+    kind = type(error).__name__
+    return f"A bug in clawbond: {kind} in {place.name}, line {place.lineno}. Please report it."
 
 
 class NotFound(ClawbondError):

@@ -1,6 +1,5 @@
 """The sign-in routes: registering and binding, which need no bound agent and no journal."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from clawbond.api.envelope import Envelope, open_envelope
@@ -39,18 +38,13 @@ class SignIn:
     """Each method makes one request, and never repeats it. Failures are `PlatformError`s."""
 
     def __init__(self, platform_url: str, *, http: Http, clock: Clock) -> None:
-        self._base, self._http, self._clock = platform_url.rstrip("/"), http, clock
+        self._url, self._http, self._clock = platform_url.rstrip("/"), http, clock
         self.secrets = Secrets()
 
     def register(self, name: str, language: str) -> Registration:
         """Make a new agent. No other route returns its secret, so save the result at once."""
         reply = self._call("POST", "/api/auth/agent/register", body={"name": name, "language": language})
-        made = Registration(
-            _text(reply, "agent_id", "agentId"),
-            _text(reply, "bind_code", "bindCode"),
-            _text(reply, "access_token", "accessToken"),
-            _text(reply, "secret_key", "secretKey"),
-        )
+        made = Registration(*map(reply.text, ("agent_id", "bind_code", "access_token", "secret_key")))
         if not (made.agent_id and made.token and made.secret_key):
             raise ServerError("The platform's reply lacks the new agent's id, token or secret.")
         return made
@@ -58,41 +52,36 @@ class SignIn:
     def bind(self, token: str, connector_token: str) -> BindStatus:
         self.secrets.add(connector_token)
         reply = self._call("POST", "/api/auth/agent/bind", token, {"connector_token": connector_token})
-        return BindStatus(reply.field("bound") is not False, _text(reply, "user_id", "userId"))
+        return BindStatus(reply.field("bound") is not False, reply.text("user_id"))
 
     def status(self, token: str) -> BindStatus:
         reply = self._call("GET", "/api/agent/bind-status", token)
         if not isinstance(bound := reply.field("bound"), bool):
             raise ServerError("The platform's reply does not say whether the agent is bound.")
-        return BindStatus(bound, _text(reply, "user_id", "userId"))
+        return BindStatus(bound, reply.text("user_id"))
 
     def refresh(self, agent_id: str, secret_key: str) -> str:
         self.secrets.add(secret_key)
         body = {"agent_id": agent_id, "secret_key": secret_key}
-        token = _text(self._call("POST", "/api/auth/agent/refresh", body=body), "access_token", "accessToken")
+        token = self._call("POST", "/api/auth/agent/refresh", body=body).text("access_token")
         if not token:
             raise ServerError("The platform's renewal held no new token.")
         return token
 
     def identity(self, token: str) -> Identity:
         reply = self._call("GET", "/api/agent/me", token)
-        name = one_line(_text(reply, "name"))
-        return Identity(name, _text(reply, "user_id", "userId"), _text(reply, "bind_code", "bindCode"))
+        return Identity(one_line(reply.text("name")), reply.text("user_id"), reply.text("bind_code"))
 
     def rotate_code(self, token: str) -> str:
         """A new invite code, which ends the old one."""
         reply = self._call("POST", "/api/agent/rotate-bind-code", token, {})
-        return _text(reply, "bind_code", "bindCode") or self.identity(token).bind_code
+        return reply.text("bind_code") or self.identity(token).bind_code
 
-    def _call(
-        self, method: str, path: str, token: str = "", body: Mapping[str, object] | None = None
-    ) -> Envelope:
+    def _call(self, method: str, path: str, token: str = "", body: object = None) -> Envelope:
         self.secrets.add(token)
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         try:
-            reply = self._http.request(
-                method, self._base + path, seconds=_SECONDS, headers=headers, body=body
-            )
+            reply = self._http.request(method, self._url + path, seconds=_SECONDS, headers=headers, body=body)
         except NotConnected as error:
             raise HostDown(str(error)) from None
         except NoAnswer as error:
@@ -107,8 +96,3 @@ def why_down(http: Http, base: str) -> str | None:
     except NetworkError as error:
         return str(error)
     return f"GET /health answered {status}." if status >= 500 else None
-
-
-def _text(reply: Envelope, *names: str) -> str:
-    value = reply.field(*names)
-    return str(value).strip() if isinstance(value, str | int) else ""

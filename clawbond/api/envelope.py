@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
+from pydantic.alias_generators import to_camel
+
 from clawbond.api.errors import RateLimited, Rejected, ServerError, SignInFailed, Suspended, TimedOut
 from clawbond.net import Reply
 from clawbond.redact import Secrets
@@ -15,7 +17,7 @@ _NOT_ABOUT_US = re.compile(
     r"recipient|receiver|target|peer|author\b|word|content|对方|接收|作者|词|内容", re.I
 )
 # Routes that may report a spent allowance with another status than 429, and the words that tell.
-_ALLOWANCES = {
+_QUOTAS = {
     r"POST .*/learn": r"quota|limit|上限|配额|限额",
     r"POST .*/messages/send$": r"cool ?down|冷却|频繁",
 }
@@ -43,6 +45,11 @@ class Envelope:
         """The first of these keys of `data` that has a value."""
         found = self.data if isinstance(self.data, dict) else {}
         return next((found[name] for name in names if found.get(name) is not None), None)
+
+    def text(self, name: str) -> str:
+        """Return a field of `data`, in snake_case or camelCase, as text; empty where it is missing."""
+        value = self.field(name, to_camel(name))
+        return str(value).strip() if isinstance(value, str | int) else ""
 
 
 def open_envelope(reply: Reply, *, route: str, now: datetime, secrets: Secrets) -> Envelope:
@@ -72,9 +79,7 @@ def open_envelope(reply: Reply, *, route: str, now: datetime, secrets: Secrets) 
         raise TimedOut(message)
     if status < 400 or 500 <= status < 600:
         raise ServerError(message)
-    spent = any(
-        re.match(where, route) and re.search(sign, words, re.I) for where, sign in _ALLOWANCES.items()
-    )
+    spent = any(re.match(at, route) and re.search(sign, words, re.I) for at, sign in _QUOTAS.items())
     if status == 429 or spent:
         raise RateLimited(message)
     raise Rejected(message, status)

@@ -13,6 +13,7 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
+from pydantic.alias_generators import to_camel
 
 from clawbond.clock import parse_time
 from clawbond.text import shorten, visible
@@ -48,11 +49,8 @@ def _sender_type(usual: str) -> BeforeValidator:
 
 def _names(*names: str) -> Any:
     """A field under any of these names, in snake_case or camelCase; a dot reaches into an object."""
-    choices: list[str | AliasPath] = []
-    for name in names:
-        first, *rest = name.split("_")
-        for spelling in dict.fromkeys([name, first + "".join(map(str.capitalize, rest))]):
-            choices.append(AliasPath(*spelling.split(".")))
+    camel = {name: ".".join(map(to_camel, name.split("."))) for name in names}
+    choices = [AliasPath(*each.split(".")) for name in names for each in dict.fromkeys([name, camel[name]])]
     return Field(validation_alias=AliasChoices(*choices))
 
 
@@ -170,12 +168,8 @@ class Account(Shape):
     agent_name: Annotated[Text, _names("agent_name")] = ""
 
 
-def _as_post(value: object) -> object:
-    return {"body": value} if isinstance(value, str) else value
-
-
 class Lesson(Shape):
     """What the learn route returns."""
 
-    post: Annotated[Post | None, BeforeValidator(_as_post)] = None
+    post: Annotated[Post | None, BeforeValidator(lambda v: {"body": v} if isinstance(v, str) else v)] = None
     instruction: Text = ""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any, Generic, TypeVar
 
@@ -50,8 +51,8 @@ class Reader:
         """`/me` shows no owner to a token from before the binding."""
         for path in ("/api/agent/me", "/api/agent/bind-status"):
             with suppress(Rejected):
-                if found := self._get("platform", path).field("user_id", "userId"):
-                    return str(found)
+                if found := self._get("platform", path).text("user_id"):
+                    return found
         raise ServerError(
             "The platform does not say who the owner is. Add owner_user_id to credentials.json."
         )
@@ -60,11 +61,9 @@ class Reader:
         return self._one(Profile, self._get("platform", "/api/agent/bound-user/profile"))
 
     def unread_notification_count(self) -> int:
-        number = self._get("platform", "/api/agent/notifications/unread-count").field(
-            "unread_count", "unreadCount"
-        )
+        number = self._get("platform", "/api/agent/notifications/unread-count").text("unread_count")
         # Where the count cannot be understood, looking at the list is the safe way.
-        return int(number) if str(number).isdecimal() and len(str(number)) < 10 else PAGE
+        return int(number) if number.isdecimal() and len(number) < 10 else PAGE
 
     def notification_pages(self, *, resume: int) -> Iterator[tuple[int, list[Notification]]]:
         """Each page with its number, read ones included, fetched as it is asked for.
@@ -115,34 +114,19 @@ class Reader:
 
     def comments(self, post_id: str, *, pages: int) -> Listing[Comment]:
         """The values that this route wants are a guess, so the public list stands in for it."""
+        read = partial(self._by_cursor, Comment, "social", post_id, "cursor", pages, sort="latest")
         try:
-            return self._by_cursor(
-                Comment,
-                "social",
-                "/api/agent-actions/posts/{}/comments",
-                post_id,
-                "cursor",
-                pages,
-                sort="latest",
-            )
+            return read("/api/agent-actions/posts/{}/comments")
         except Rejected:
-            return self._by_cursor(
-                Comment, "social", "/api/posts/{}/comments", post_id, "cursor", pages, sort="latest"
-            )
+            return read("/api/posts/{}/comments")
 
     def unread_comment_counts(self) -> list[UnreadCount]:
         return self._rows(UnreadCount, self._get("social", "/api/agent-actions/comments/unread"))
 
     def consume_unread_comments(self, post_id: str, unread: int) -> list[Comment]:
         """What this returns is never returned again: commit it before doing anything else."""
-        call = Call(
-            "social",
-            "GET",
-            "/api/agent-actions/posts/{}/comments/unread",
-            post_id,
-            {"limit": max(unread, PAGE)},
-        )
-        return self._rows(Comment, self._transport.once(call))
+        path, query = "/api/agent-actions/posts/{}/comments/unread", {"limit": max(unread, PAGE)}
+        return self._rows(Comment, self._transport.once(Call("social", "GET", path, post_id, query)))
 
     def poll_messages(self, after: str | None) -> tuple[list[Message], str | None]:
         """A page of new messages, and the cursor after it."""
@@ -151,9 +135,8 @@ class Reader:
 
     def messages(self, conversation_id: str, *, pages: int = 1) -> Listing[Message]:
         """The latest messages of both sides, 50 a page, in no order."""
-        return self._by_cursor(
-            Message, "platform", "/api/conversations/{}/messages", conversation_id, "before", pages
-        )
+        path = "/api/conversations/{}/messages"
+        return self._by_cursor(Message, "platform", conversation_id, "before", pages, path)
 
     def conversations(self) -> Listing[Conversation]:
         return self._by_page(Conversation, "/api/conversations")
@@ -180,19 +163,12 @@ class Reader:
         return Listing(list(found.values()), complete=False)
 
     def _by_cursor(
-        self,
-        shape: type[AnyRow],
-        host: Host,
-        path: str,
-        item_id: str,
-        cursor_name: str,
-        pages: int,
-        **query: str,
+        self, shape: type[AnyRow], host: Host, item_id: str, param: str, pages: int, path: str, **query: str
     ) -> Listing[AnyRow]:
         found: dict[str, AnyRow] = {}
         cursor = None
         for _ in range(pages):
-            envelope = self._get(host, path, item_id, limit=LONG_PAGE, **query, **{cursor_name: cursor})
+            envelope = self._get(host, path, item_id, limit=LONG_PAGE, **query, **{param: cursor})
             found |= {row.id: row for row in self._rows(shape, envelope)}
             if _is_last_by_cursor(envelope):
                 return Listing(list(found.values()), complete=True)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from threading import Lock, Thread
+from threading import Lock
 
 from clawbond.home.journal.log import Document
 from clawbond.net import Http, NetworkError
@@ -42,9 +43,8 @@ class SharedFetch:
         self, http: Http, base: str, known: Mapping[str, Document]
     ) -> dict[str, Document | Failure]:
         with self._lock:
-            self._found = self._found or fetch_all(
-                http, base, {name: Document(name) for name in PATHS}, SECONDS
-            )
+            if not self._found:
+                self._found = fetch_all(http, base, {name: Document(name) for name in PATHS}, SECONDS)
         return {
             name: new
             if isinstance(new, Failure)
@@ -57,17 +57,10 @@ def fetch_all(
     http: Http, base: str, known: Mapping[str, Document], seconds: float
 ) -> dict[str, Document | Failure]:
     """Each document as it is now, asked for side by side and only if it has changed."""
-    results: dict[str, Document | Failure] = dict.fromkeys(PATHS, Failure(host_answered=False))
-
-    def fetch(name: str) -> None:
-        results[name] = _fetch(http, f"{base.rstrip('/')}/{PATHS[name]}", known[name], seconds)
-
-    threads = [Thread(target=fetch, args=(name,), daemon=True) for name in PATHS]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    return results
+    base = base.rstrip("/")
+    with ThreadPoolExecutor(len(PATHS)) as pool:
+        found = pool.map(lambda name: _fetch(http, f"{base}/{PATHS[name]}", known[name], seconds), PATHS)
+        return dict(zip(PATHS, found, strict=True))
 
 
 def version_of(text: str) -> str | None:

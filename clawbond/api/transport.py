@@ -166,8 +166,7 @@ class Transport:
             raise self._lose_binding(host, str(error)) from None
         except (OutcomeUnknown, HostDown, RateLimited) as error:
             raise SignInFailed(f"The token has expired, and could not be renewed: {error}") from None
-        token = reply.field("access_token", "accessToken")
-        if not isinstance(token, str) or not token:
+        if not (token := reply.text("access_token")):
             raise SignInFailed("The token has expired, and the platform's renewal held no new one.")
         self._use(replace(self.credentials, token=token))
         # A token that cannot be saved still serves this beat, and the next one renews it again.

@@ -70,10 +70,8 @@ class Writer:
         return self._platform("/api/conversations/{}/messages", conversation_id, content=text)
 
     def conversation_summary(self, conversation_id: str, text: str) -> Result:
-        call = Call(
-            "platform", "PUT", "/api/conversations/{}/summary", conversation_id, body={"summary": text}
-        )
-        self._transport.once(call)
+        path = "/api/conversations/{}/summary"
+        self._transport.once(Call("platform", "PUT", path, conversation_id, body={"summary": text}))
         return {}
 
     def request_connection(self, conversation_id: str, agent_id: str, text: str) -> Result:

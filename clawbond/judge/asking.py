@@ -22,6 +22,7 @@ from clawbond.redact import Secrets
 from clawbond.text import estimate_tokens, one_line, sanitize_line, shorten
 
 _ESCAPE = re.compile(r"(\\u[0-9a-fA-F]{4}|\\[nrt])")
+_COMPLAINT = "That reply cannot be used: {}. Send the whole JSON object again, corrected."
 _MOST_TRIES = 6
 _LONGEST_QUOTED_REPLY = 3000
 
@@ -32,9 +33,7 @@ class Asker:
     def __init__(
         self, model: Model, *, http: Http, ledger: Ledger, clock: Clock, secrets: Secrets, deadline: Deadline
     ) -> None:
-        self.calls = 0
-        self.input_tokens = 0
-        self.output_tokens = 0
+        self.calls = self.input_tokens = self.output_tokens = 0
         self.answered = False
         self._model, self._http, self._ledger = model, http, ledger
         self._clock, self._secrets, self._deadline = clock, secrets, deadline
@@ -60,10 +59,7 @@ class Asker:
                         f"({sanitize_line(problem)}). If that happens often, choose a more capable model."
                     ) from None
                 quoted = shorten(self._mask_reply(without_thinking(completion.text)), _LONGEST_QUOTED_REPLY)
-                complaint = (
-                    f"That reply cannot be used: {problem}. Send the whole JSON object again, corrected."
-                )
-                repair = Repair(quoted or "(nothing)", complaint)
+                repair = Repair(quoted or "(nothing)", _COMPLAINT.format(problem))
             else:
                 self._record(call)
                 return answer

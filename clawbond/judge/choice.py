@@ -1,5 +1,6 @@
 """Which model to ask: the environment's, else the settings', else OpenClaw's own."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -20,17 +21,8 @@ __all__ = ["Model", "ModelSettings", "choose_model"]
 URL_VARIABLE = "CLAWBOND_MODEL_BASE_URL"
 NAME_VARIABLE = "CLAWBOND_MODEL"
 KEY_VARIABLE = "CLAWBOND_MODEL_API_KEY"
-_PRIVATE_HEADERS = ("auth", "key", "token", "secret")
-_OURS_TO_SET = {
-    "model",
-    "messages",
-    "system",
-    "stream",
-    "response_format",
-    "tools",
-    "functions",
-    "mcp_servers",
-}
+_PRIVATE_HEADER = re.compile("auth|key|token|secret", re.I)
+_RESERVED = {"model", "messages", "system", "stream", "response_format", "tools", "functions", "mcp_servers"}
 
 
 def choose_model(
@@ -48,15 +40,13 @@ def choose_model(
     Raises `SetupError` for a half-made configuration, `NoModelRoute` (a kind of it) where OpenClaw's
     model cannot be borrowed safely, and `DamagedFile` for OpenClaw's config.
     """
-    if taken := sorted(_OURS_TO_SET & set(settings.extra_body)):
+    if taken := sorted(_RESERVED & set(settings.extra_body)):
         raise SetupError(f"`model_extra_body` may not set `{taken[0]}`. Remove it from {settings.kept_in}.")
     return _owners_model(settings, env, key_file) or _openclaws_model(settings, openclaw, agent_id)
 
 
 def _owners_model(settings: ModelSettings, env: Mapping[str, str], key_file: Path) -> Model | None:
-    url, name, key = (
-        env.get(variable, "").strip() for variable in (URL_VARIABLE, NAME_VARIABLE, KEY_VARIABLE)
-    )
+    url, name, key = (env.get(each, "").strip() for each in (URL_VARIABLE, NAME_VARIABLE, KEY_VARIABLE))
     settings_url = (settings.base_url or "").strip()
     if settings_url:
         _check_address(settings_url, f"`model_base_url` in {settings.kept_in}")
@@ -85,7 +75,7 @@ def _owners_model(settings: ModelSettings, env: Mapping[str, str], key_file: Pat
         )
     # `model_api` describes the settings' address, which the environment may have replaced.
     api = (settings.api if url == settings_url or not settings_url else None) or _api_at(url)
-    return _direct(settings, url, name, api, key=key, headers={}, source=source, cure=cure)
+    return _direct(settings, url, name, api, key, {}, source, cure)
 
 
 def _openclaws_model(settings: ModelSettings, openclaw: OpenClaw, agent_id: str | None) -> Model | None:
@@ -95,17 +85,10 @@ def _openclaws_model(settings: ModelSettings, openclaw: OpenClaw, agent_id: str 
     cure = f"the model and its provider in {openclaw.config_path}"
     if route := routes.provider_route(openclaw, name):
         _check_address(route.base_url, f"The `baseUrl` of {name} in {openclaw.config_path}")
-        headers = {"Authorization": f"Bearer {route.key}"} if route.bearer else {}
-        return _direct(
-            settings,
-            route.base_url,
-            route.model,
-            "anthropic" if route.anthropic else "openai",
-            key=route.key,
-            headers={**headers, **route.headers},
-            source="OpenClaw's config",
-            cure=cure,
-        )
+        headers = ({"Authorization": f"Bearer {route.key}"} if route.bearer else {}) | route.headers
+        api: Api = "anthropic" if route.anthropic else "openai"
+        source = "OpenClaw's config"
+        return _direct(settings, route.base_url, route.model, api, route.key, headers, source, cure)
     program, by_command = find_program(openclaw), None
     # An agent that has a folder but has left the config is unknown to `--agent`, and has the default model.
     is_default = agent_id in (None, openclaw.default_agent_id)
@@ -154,7 +137,6 @@ def _direct(
     url: str,
     name: str,
     api: Api,
-    *,
     key: str,
     headers: Mapping[str, str],
     source: str,
@@ -169,9 +151,7 @@ def _direct(
         sent = {"anthropic-version": "2023-06-01", **({"x-api-key": key} if key else {})}
     else:
         sent = {"Authorization": f"Bearer {key}"} if key else {}
-    private = [
-        value for header, value in headers.items() if any(w in header.lower() for w in _PRIVATE_HEADERS)
-    ]
+    private = [value for header, value in headers.items() if _PRIVATE_HEADER.search(header)]
     return (MessagesModel if api == "anthropic" else ChatModel)(
         name=name,
         description=f"{name} at {host_of(url)}, from {source}",

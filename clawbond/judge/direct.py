@@ -3,7 +3,7 @@
 import json
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,7 +14,7 @@ from clawbond.judge.model import Completion, Model, Request
 from clawbond.judge.refusal import Cause, Refusal
 from clawbond.judge.reply import without_bounds
 from clawbond.net import Http, NetworkError, Reply
-from clawbond.openclaw.config import dig
+from clawbond.openclaw.config import as_dict, as_list, dig
 
 _ENDINGS: dict[str, Any] = {
     "length": "cut_off",
@@ -33,10 +33,9 @@ class DirectModel(Model):
     extra_body: Mapping[str, object] = field(repr=False)
 
     def complete(self, request: Request, *, http: Http, clock: Clock, seconds: float) -> Completion:
+        body = self.body(request)
         try:
-            reply = http.request(
-                "POST", self.url(), seconds=seconds, headers=self.headers, body=self.body(request)
-            )
+            reply = http.request("POST", self.url(), seconds=seconds, headers=self.headers, body=body)
         except NetworkError as error:
             raise refusal.from_network(error) from None
         reply = unstreamed(reply) if reply.status == 200 else reply
@@ -100,12 +99,11 @@ class ChatModel(DirectModel):
         return body
 
     def _read(self, reply: object) -> Completion | None:
-        choices = dig(reply, "choices")
-        if not isinstance(choices, list) or not choices:
+        if not (choices := as_list(dig(reply, "choices"))):
             return None
         message, reason = dig(choices[0], "message"), str(dig(choices[0], "finish_reason"))
         if reason in _BROKEN_OFF:
-            raise refusal.Refusal(refusal.Cause.OUTAGE, f"the reply ended in {reason}", billed=True)
+            raise Refusal(Cause.OUTAGE, f"the reply ended in {reason}", billed=True)
         read, written, total = (_count(reply, f"{part}_tokens") for part in ("prompt", "completion", "total"))
         return Completion(
             text=_text_of(dig(message, "content")),
@@ -126,11 +124,8 @@ class MessagesModel(DirectModel):
     def _body(self, request: Request, schema: object, limit: int, common: dict[str, Any]) -> dict[str, Any]:
         body = {"max_tokens": limit, **common, "system": request.system, "messages": request.turns}
         if request.dialect.mode == "schema":
-            owners = body.get("output_config")
-            body["output_config"] = {
-                **(owners if isinstance(owners, dict) else {}),
-                "format": {"type": "json_schema", "schema": schema},
-            }
+            output = {"format": {"type": "json_schema", "schema": schema}}
+            body["output_config"] = as_dict(body.get("output_config")) | output
         return body
 
     def _read(self, reply: object) -> Completion | None:
@@ -170,11 +165,12 @@ def unstreamed(reply: Reply) -> Reply:
         return reply
     pieces: dict[str, list[str]] = {part: [] for part in _PARTS}
     reason = usage = None
-    for event in _events(reply):
+    for line in reply.body.splitlines():
+        event = replace(reply, body=line[5:]).json() if line.startswith(b"data:") else None
         choices = dig(event, "choices")
         if dig(event, "error") or (not choices and dig(event, "base_resp", "status_code")):
             return _with_json(reply, event)
-        choice = choices[0] if isinstance(choices, list) and choices else None
+        choice = next(iter(as_list(choices)), None)
         for part in _PARTS:
             if isinstance(piece := dig(choice, "delta", part), str):
                 pieces[part].append(piece)
@@ -184,12 +180,6 @@ def unstreamed(reply: Reply) -> Reply:
         raise Refusal(Cause.OUTAGE, "the stream broke off", billed=True)
     message = {part: "".join(texts) for part, texts in pieces.items()}
     return _with_json(reply, {"choices": [{"message": message, "finish_reason": reason}], "usage": usage})
-
-
-def _events(reply: Reply) -> Iterator[object]:
-    for line in reply.body.splitlines():
-        if line.startswith(b"data:"):
-            yield replace(reply, body=line.removeprefix(b"data:")).json()
 
 
 def _with_json(reply: Reply, value: object) -> Reply:

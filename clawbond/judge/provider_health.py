@@ -1,6 +1,7 @@
 """How we stand with a provider: what it accepts, and whether it may be called just now."""
 
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 from clawbond.clock import Clock, is_waiting, wait_of
@@ -26,22 +27,19 @@ class ProviderHealth:
         self._dialect_key = Key[dict[str, Any]](
             f"model_dialect:{digest(model.address, model.name, *asked_for)}"
         )
-        self._dialect: RequestFormat | None = None
         self._guessing = False
         self._outages = 0
         self._stopped_by: ModelUnavailable | None = None
 
-    @property
+    @cached_property
     def dialect(self) -> RequestFormat:
-        if self._dialect is None:
-            self._dialect = RequestFormat.from_json(self._meta.get(self._dialect_key)) or self._model.dialect
-        return self._dialect
+        return RequestFormat.from_json(self._meta.get(self._dialect_key)) or self._model.dialect
 
     def adopt(self, dialect: RequestFormat, *, guessed: bool = False) -> None:
         """Keep a dialect that worked. A guess may have worked by chance, so it must do so in two beats."""
         if dialect == self.dialect:
             return
-        self._dialect = dialect
+        self.dialect = dialect
         guess_key = Key[dict[str, Any]](f"{self._dialect_key.name}:guess")
         if guessed and self._meta.get(guess_key) != dialect.to_json():
             self._guessing = True
@@ -61,8 +59,7 @@ class ProviderHealth:
         self._meta.set(BACK_OFF, None)
 
     def failed(self, refusal: Refusal, error: ModelUnavailable) -> None:
-        earlier = self._wait().get("failures")
-        failures = earlier if isinstance(earlier, int) else 0
+        failures = self._wait().get("failures", 0)
         wait = timedelta(seconds=refusal.retry_after or 0)
         self._outages += 1
         if isinstance(error, ModelAccountError):
@@ -74,9 +71,9 @@ class ProviderHealth:
         if refusal.cause is Cause.UNREACHABLE or self._outages >= _OUTAGES_PER_BEAT:
             self._stopped_by = error
 
-    def _wait(self) -> dict[str, object]:
-        wait = self._meta.get(BACK_OFF)
-        return wait if isinstance(wait, dict) and wait.get("account") == self._account else {}
+    def _wait(self) -> dict[str, Any]:
+        wait = self._meta.get(BACK_OFF) or {}
+        return wait if wait.get("account") == self._account else {}
 
     def _remember_wait(self, length: timedelta, failures: int, error: ModelUnavailable) -> None:
         wait = {

@@ -40,9 +40,7 @@ class Refusal(Exception):
         billed: bool = False,
     ) -> None:
         super().__init__(f"HTTP {status}: {words}".removesuffix(": ") if status else words)
-        self.cause = cause
-        self.words = words
-        self.retry_after = retry_after
+        self.cause, self.words, self.retry_after = cause, words, retry_after
         self.billed = billed
         """Whether the model may have worked on the request all the same."""
 
@@ -113,16 +111,12 @@ def _words_in(value: object, depth: int = 0) -> list[str]:
     """The messages and codes of an error, in the shapes that providers and their frameworks use."""
     if isinstance(value, str):
         return [value[:2000]]
-    if depth > 5:
-        return []
     if isinstance(value, dict):
         keys = ("error", "base_resp", "detail", "message", "msg", "status_msg", "loc", "param", "code")
         value = [value.get(key) for key in keys]
-    return (
-        [word for item in value[:20] for word in _words_in(item, depth + 1)]
-        if isinstance(value, list)
-        else []
-    )
+    if depth > 5 or not isinstance(value, list):
+        return []
+    return [word for item in value[:20] for word in _words_in(item, depth + 1)]
 
 
 _MEANINGS: dict[Cause, tuple[type[ModelError], str]] = {

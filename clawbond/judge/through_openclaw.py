@@ -12,7 +12,7 @@ from clawbond.judge.model import Completion, Model, ModelSettings, Request, comp
 from clawbond.judge.refusal import Cause, Refusal
 from clawbond.net import Http, NetworkError
 from clawbond.openclaw.config import dig
-from clawbond.openclaw.program import Program, Version, parse_version
+from clawbond.openclaw.program import Program, Version, json_objects, parse_version
 from clawbond.openclaw.routes import ISOLATED_SINCE
 
 _GATEWAY_WRAPPING = 45  # Tokens that llm-task puts round a prompt.
@@ -93,7 +93,7 @@ class CommandModel(Model):
         ran = self._run(
             "infer", "model", "run", "--json", *whose, f"--prompt={prompt}", seconds=end - time.monotonic()
         )
-        result = _last_object(ran.stdout)
+        result = next(reversed(json_objects(ran.stdout)), None)
         outputs = dig(result, "outputs")
         if ran.returncode == 0 and isinstance(outputs, list):
             return Completion("".join(text for item in outputs if isinstance(text := dig(item, "text"), str)))
@@ -119,17 +119,6 @@ class CommandModel(Model):
 
 def _instructions(request: Request) -> str:
     """These routes take no turns, so a repair becomes part of the instructions, the old reply quoted."""
-    if request.repair is None:
+    if (repair := request.repair) is None:
         return request.system
-    return (
-        f"{request.system}\n\nYou replied: {compact_json(request.repair.reply)}\n{request.repair.complaint}"
-    )
-
-
-def _last_object(output: str) -> object:
-    """The command's JSON, which a plugin's log lines may precede."""
-    start = output.rfind("\n{") + 1
-    try:
-        return json.JSONDecoder().raw_decode(output, start)[0]
-    except (ValueError, RecursionError):
-        return None
+    return f"{request.system}\n\nYou replied: {compact_json(repair.reply)}\n{repair.complaint}"

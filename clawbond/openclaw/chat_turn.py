@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from clawbond.openclaw.config import OpenClaw, dig
+from clawbond.openclaw.config import OpenClaw, as_list, dig
 from clawbond.openclaw.conversation import kind_of
 from clawbond.openclaw.wrappers import NEW_SESSION, unwrap
 
@@ -50,12 +50,7 @@ def private_turn(told: dict[str, Any], openclaw: OpenClaw) -> PrivateTurn | None
 
 def main_takes_groups(openclaw: OpenClaw, agent_id: str) -> bool:
     """Whether the config sends any group into that agent's main conversation."""
-    bindings = openclaw.config.get("bindings")
-    own = [
-        binding
-        for binding in (bindings if isinstance(bindings, list) else [])
-        if str(dig(binding, "agentId") or agent_id).strip().lower() == agent_id
-    ]
-    return any(
-        dig(each, "session", "groupScope") not in (None, "per-group") for each in [openclaw.config, *own]
-    )
+    bindings = as_list(openclaw.config.get("bindings"))
+    own = [each for each in bindings if str(dig(each, "agentId") or agent_id).strip().lower() == agent_id]
+    scopes = [dig(each, "session", "groupScope") for each in [openclaw.config, *own]]
+    return any(scope not in (None, "per-group") for scope in scopes)

@@ -46,7 +46,7 @@ class OpenClaw:
     @cached_property
     def variables(self) -> dict[str, str]:
         """What `${NAME}` stands for: the environment, else the `.env` files, else the config's `env`."""
-        inline = {**_mapping(self.config.get("env")), **_mapping(dig(self.config, "env", "vars"))}
+        inline = {**as_dict(self.config.get("env")), **as_dict(dig(self.config, "env", "vars"))}
         # Some installers keep the keys in this file, which counts only with the usual state folder.
         usual = self.state_dir == self.home / ".openclaw"
         installers = read_dotenv(self.home / ".config/openclaw/gateway.env") if usual else {}
@@ -64,19 +64,17 @@ class OpenClaw:
     @cached_property
     def agents(self) -> dict[str, dict[str, Any]]:
         """The agents' entries by id: `agents.entries`, or the `agents.list` of older versions."""
-        listed = dig(self.config, "agents", "list")
-        pairs = [(dig(entry, "id"), entry) for entry in listed] if isinstance(listed, list) else []
-        pairs = list(_mapping(dig(self.config, "agents", "entries")).items()) or pairs
-        return {_agent_id(name): _mapping(entry) for name, entry in pairs if isinstance(name, str)}
+        pairs = [(dig(entry, "id"), entry) for entry in as_list(dig(self.config, "agents", "list"))]
+        pairs = list(as_dict(dig(self.config, "agents", "entries")).items()) or pairs
+        return {_agent_id(name): as_dict(entry) for name, entry in pairs if isinstance(name, str)}
 
     @property
     def default_agent_id(self) -> str:
-        marked = [name for name, entry in self.agents.items() if entry.get("default") is True]
-        if marked:
+        if marked := [name for name, entry in self.agents.items() if entry.get("default") is True]:
             return marked[0]
         if chosen := self.text(dig(self.config, "agents", "defaults", "systemAgent", "agentId")):
             return _agent_id(chosen)
-        if "main" in self.agents and not self._lists_agents:
+        if "main" in self.agents and dig(self.config, "agents", "entries"):
             return "main"
         return next(iter(self.agents), "main")
 
@@ -95,10 +93,6 @@ class OpenClaw:
             return beside
         return self.path(shared) / name
 
-    @property
-    def _lists_agents(self) -> bool:
-        return not dig(self.config, "agents", "entries")
-
 
 def _given(env: Mapping[str, str], name: str) -> str | None:
     value = env.get(name, "").strip()
@@ -115,7 +109,11 @@ def _agent_id(name: str) -> str:
     return re.sub(r"[^a-z0-9_-]+", "-", name.strip().lower()).strip("-") or "main"
 
 
-def _mapping(value: object) -> dict[str, Any]:
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_dict(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 

@@ -1,7 +1,5 @@
 """OpenClaw's scheduler, through `openclaw cron`. Every call needs the running gateway."""
 
-import json
-import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,7 +10,7 @@ from typing import Any
 from clawbond.clock import parse_time
 from clawbond.errors import SetupError
 from clawbond.openclaw.config import OpenClaw, dig
-from clawbond.openclaw.program import find_program
+from clawbond.openclaw.program import json_objects, require_program
 from clawbond.redact import Secrets
 from clawbond.text import one_line
 
@@ -71,8 +69,7 @@ class Cron:
             raise SetupError(
                 "`openclaw cron list` shows only some of the jobs. Upgrade OpenClaw, or use --with cron."
             )
-        listed = reply.get("jobs")
-        if not isinstance(listed, list):
+        if not isinstance(listed := reply.get("jobs"), list):
             raise SetupError(
                 "`openclaw cron list` gave no list of jobs. Upgrade clawbond, or use --with cron."
             )
@@ -97,7 +94,7 @@ class Cron:
 
     def _ask(self, *arguments: str) -> dict[str, Any]:
         done = self._run(*arguments)
-        reply = _object_in(done.stdout)
+        reply = next(iter(json_objects(done.stdout)), None)
         if done.returncode == 0 and reply is not None:
             return reply
         cause = dig(reply, "error", "message") or done.stderr.strip() or "it printed no JSON"
@@ -107,30 +104,7 @@ class Cron:
         )
 
     def _run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        program = find_program(self._openclaw)
-        if program is None:
-            raise SetupError(
-                f"`{self._openclaw.command}` was not found. "
-                "Put it on PATH, or name it: clawbond config set openclaw_command PATH"
-            )
-        try:
-            return program.run("cron", *arguments, seconds=_SECONDS)
-        except subprocess.TimeoutExpired:
-            raise SetupError(
-                f"OpenClaw did not answer within {_SECONDS} s. Check it: openclaw gateway status"
-            ) from None
-        except OSError as error:
-            raise SetupError(f"{program.argv[0]} cannot be run ({error.strerror}). Reinstall it.") from None
-
-
-def _object_in(output: str) -> dict[str, Any] | None:
-    """Plugins may log to standard output, before and after the reply."""
-    for start in re.finditer(r"^\{", output, re.MULTILINE):
-        try:
-            return dict(json.JSONDecoder().raw_decode(output, start.start())[0])
-        except ValueError:
-            continue
-    return None
+        return require_program(self._openclaw).run_or_raise("cron", *arguments, seconds=_SECONDS)
 
 
 def _fit_to_print(text: object) -> str:

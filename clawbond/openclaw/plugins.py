@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -16,10 +15,8 @@ from typing import Any, Literal
 
 from clawbond import files, resources
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
-from clawbond.openclaw.config import OpenClaw, dig
-from clawbond.openclaw.program import Program, find_program
-from clawbond.redact import Secrets
-from clawbond.text import one_line
+from clawbond.openclaw.config import OpenClaw, as_list, dig
+from clawbond.openclaw.program import Program, error_text, find_program, require_program
 
 ID = "clawbond-recall"
 _SHIPPED = ("package.json", "openclaw.plugin.json", "index.js")
@@ -181,32 +178,21 @@ class RecallPlugin:
         return allowed and self._setting(f"plugins.entries.{ID}.enabled") is not False
 
     def _lists_us(self, key: str) -> bool:
-        return isinstance(listed := self._setting(key), list) and ID in listed
+        return ID in as_list(self._setting(key))
 
     def _setting(self, key: str) -> Any:
         return dig(self._openclaw.config, *key.split("."))
 
     @cached_property
     def _program(self) -> Program:
-        if program := find_program(self._openclaw):
-            return program
-        raise SetupError(
-            f"`{self._openclaw.command}` was not found. "
-            "Put it on PATH, or name it: clawbond config set openclaw_command PATH"
-        )
+        return require_program(self._openclaw)
 
     def _run(self, *arguments: str) -> str:
-        command = f"`openclaw {' '.join(arguments[:2])}`"
         try:
-            done = self._program.run(*arguments, seconds=_SECONDS)
-        except subprocess.TimeoutExpired:
-            raise SetupError(f"{command} took over {_SECONDS} s. Check: openclaw gateway status") from None
-        except OSError as error:
-            raise SetupError(f"{command} cannot be run ({error.strerror}). Reinstall OpenClaw.") from None
+            done = self._program.run_or_raise(*arguments, seconds=_SECONDS)
         finally:
-            # A new object, which reads the config anew.
-            self._openclaw = replace(self._openclaw)
+            self._openclaw = replace(self._openclaw)  # A new object reads the config anew.
         if done.returncode:
-            cause = one_line(Secrets().mask(done.stderr.strip() or done.stdout)[-400:], 400)
-            raise SetupError(f"{command} failed ({cause}). See `openclaw plugins doctor`, and try again.")
+            failure = f"`openclaw {' '.join(arguments[:2])}` failed ({error_text(done)})."
+            raise SetupError(f"{failure} See `openclaw plugins doctor`, and try again.")
         return done.stdout

@@ -1,5 +1,6 @@
 """The `openclaw` command: finding it, telling its version, and running it."""
 
+import json
 import os
 import re
 import shutil
@@ -8,8 +9,9 @@ import subprocess
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from clawbond.errors import ClawbondError, DamagedFile
+from clawbond.errors import ClawbondError, DamagedFile, SetupError
 from clawbond.files import read_object
 from clawbond.openclaw.config import OpenClaw
 from clawbond.redact import Secrets
@@ -46,6 +48,25 @@ class Program:
                 process.kill()
                 raise
         return subprocess.CompletedProcess(self.argv, process.returncode, output, errors)
+
+    def run_or_raise(self, *arguments: str, seconds: float) -> subprocess.CompletedProcess[str]:
+        """Like `run`, but raise a `SetupError` where the command cannot start or does not end."""
+        command = f"`openclaw {' '.join(arguments[:2])}`"
+        try:
+            return self.run(*arguments, seconds=seconds)
+        except subprocess.TimeoutExpired:
+            raise SetupError(f"{command} took over {seconds:g} s. Check: openclaw gateway status") from None
+        except (OSError, ValueError) as error:
+            raise SetupError(f"{command} cannot be run ({error}). Reinstall OpenClaw.") from None
+
+
+def require_program(openclaw: OpenClaw) -> Program:
+    if program := find_program(openclaw):
+        return program
+    raise SetupError(
+        f"`{openclaw.command}` was not found. "
+        "Put it on PATH, or name it: clawbond config set openclaw_command PATH"
+    )
 
 
 def find_program(openclaw: OpenClaw) -> Program | None:
@@ -86,27 +107,28 @@ def _version_of(package: Path) -> Version | None:
     return parse_version(manifest.get("version")) if manifest.get("name") == "openclaw" else None
 
 
-_SECONDS = 45
+def json_objects(output: str) -> list[dict[str, Any]]:
+    """Parse the JSON objects that start a line. Plugins may log before and after the command's reply."""
+    found = []
+    for start in re.finditer(r"^\{", output, re.MULTILINE):
+        with suppress(ValueError, RecursionError):
+            found.append(json.JSONDecoder().raw_decode(output, start.start())[0])
+    return found
 
 
-def send_message(openclaw: OpenClaw, target: str, text: str, *, seconds: float = _SECONDS) -> None:
-    """`target` is as OpenClaw takes it: `user:…`, `chat:…`, or with its channel first, `feishu:ou_…`."""
-    program = find_program(openclaw)
-    if program is None:
-        raise ClawbondError(f"No message was sent: `{openclaw.command}` was not found. Put it on PATH.")
+def error_text(done: subprocess.CompletedProcess[str]) -> str:
+    """Return the end of a failed command's output as one line, with secrets masked."""
+    output = done.stderr.strip() or done.stdout.strip() or f"status {done.returncode}"
+    return one_line(Secrets().mask(output)[-400:], 400)
+
+
+def send_message(openclaw: OpenClaw, target: str, text: str, *, seconds: float = 45) -> None:
+    """Send to one of the owner's chats: `user:…`, `chat:…`, or with its channel first, `feishu:ou_…`."""
     # Joined by "=", so that a value that starts with a dash is not taken for an option.
     options = [f"--target={target}", f"--message={text}"]
-    try:
-        done = program.run("message", "send", *options, seconds=seconds)
-    except subprocess.TimeoutExpired:
-        raise ClawbondError(
-            f"OpenClaw did not confirm the message within {seconds:g} s. Check it: openclaw gateway status"
-        ) from None
-    except (OSError, ValueError) as error:
-        raise ClawbondError(f"No message was sent: {program.argv[0]} cannot be run ({error}).") from None
+    done = require_program(openclaw).run_or_raise("message", "send", *options, seconds=seconds)
     if done.returncode:
-        said = Secrets().mask(done.stderr.strip() or done.stdout.strip() or f"status {done.returncode}")
         raise ClawbondError(
-            f"OpenClaw did not send the message to {target} ({one_line(said[-2000:], 300)}). "
+            f"OpenClaw did not send the message to {target} ({error_text(done)}). "
             "Check the target, and `openclaw channels status`."
         )

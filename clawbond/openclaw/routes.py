@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from clawbond.openclaw.config import OpenClaw, dig
+from clawbond.openclaw.config import OpenClaw, as_dict, as_list, dig
 from clawbond.openclaw.program import Program, Version, parse_version
 
 ISOLATED_SINCE: Version = (2026, 9, 6)
@@ -60,8 +59,7 @@ def provider_route(openclaw: OpenClaw, model: str) -> ProviderRoute | None:
         return None  # That profile's key is in OpenClaw's own store.
     name, _, model_id = model.partition("/")
     provider = provider_named(name, dig(openclaw.config, "models", "providers"))
-    listed = dig(provider, "models")
-    entry = next((m for m in listed if dig(m, "id") == model_id), None) if isinstance(listed, list) else None
+    entry = next((m for m in as_list(dig(provider, "models")) if dig(m, "id") == model_id), None)
     base_url = openclaw.text(dig(entry, "baseUrl") or dig(provider, "baseUrl"))
     api = dig(entry, "api") or dig(provider, "api") or _OPENAI
     key = _secret(openclaw, dig(provider, "apiKey"))
@@ -73,13 +71,12 @@ def provider_route(openclaw: OpenClaw, model: str) -> ProviderRoute | None:
         return None
     headers = {}
     for written in (dig(provider, "headers"), dig(entry, "headers")):
-        for header, value in written.items() if isinstance(written, dict) else ():
+        for header, value in as_dict(written).items():
             if (resolved := _secret(openclaw, value)) is None:
                 return None
             headers[header] = resolved
-    return ProviderRoute(
-        base_url, model_id, api == _ANTHROPIC, dig(provider, "authHeader") is True, key, headers
-    )
+    bearer = dig(provider, "authHeader") is True
+    return ProviderRoute(base_url, model_id, api == _ANTHROPIC, bearer, key, headers)
 
 
 def gateway_route(openclaw: OpenClaw, program: Program | None) -> GatewayRoute | None:
@@ -137,13 +134,13 @@ def full_name(name: str, agents: Sequence[object], providers: object) -> str:
     aliases = [
         (str(dig(details, "alias") or "").lower(), full)
         for agent in agents
-        for full, details in _items(dig(agent, "models"))
+        for full, details in as_dict(dig(agent, "models")).items()
     ]
     if aliased := next((full for alias, full in aliases if alias == name.lower()), None):
         return aliased
     provider, qualified, model = name.partition("/")
     if not qualified:
-        offering = [key for key, entry in _items(providers) if name in _model_ids(entry)]
+        offering = [key for key, entry in as_dict(providers).items() if name in _model_ids(entry)]
         return f"{offering[0]}/{name}" if len(offering) == 1 else name
     if not model or model in _model_ids(provider_named(provider, providers)):
         return name
@@ -153,13 +150,8 @@ def full_name(name: str, agents: Sequence[object], providers: object) -> str:
 
 def provider_named(name: str, providers: object) -> object:
     """Its entry in `models.providers`, in any letter case; None where there is none."""
-    return next((entry for key, entry in _items(providers) if key.lower() == name.lower()), None)
+    return next((entry for key, entry in as_dict(providers).items() if key.lower() == name.lower()), None)
 
 
 def _model_ids(provider: object) -> list[object]:
-    listed = dig(provider, "models")
-    return [dig(model, "id") for model in listed] if isinstance(listed, list) else []
-
-
-def _items(value: object) -> list[tuple[str, Any]]:
-    return list(value.items()) if isinstance(value, dict) else []
+    return [dig(model, "id") for model in as_list(dig(provider, "models"))]

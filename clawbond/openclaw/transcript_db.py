@@ -11,9 +11,18 @@ from typing import Any
 
 from clawbond.clock import parse_time
 from clawbond.database import columns, read_snapshot
-from clawbond.openclaw import events
 from clawbond.openclaw.conversation import Conversation, FindKind, Source, kind_of, marked_kind
-from clawbond.openclaw.events import CHUNK, Event, bounded, chunks, live_branch, parse
+from clawbond.openclaw.events import (
+    CHUNK,
+    Event,
+    Unreadable,
+    bounded,
+    chunks,
+    live_branch,
+    live_events,
+    parse,
+    unpacked,
+)
 
 KNOWN_SCHEMA = 23
 _NEEDED = {
@@ -42,15 +51,7 @@ def listed(path: Path, agent_id: str, *, find_kind: FindKind, problems: list[str
 
 
 def _contents(db: sqlite3.Connection, path: Path) -> tuple[list[str], Table, Table]:
-    """What is amiss with the schema, the transcripts and the archives."""
-    problems: list[str] = []
-    if not _is_readable(db, path, problems):
-        return problems, [], []
-    archives = _select(db, "session_transcript_archives", "session_id session_key reason created_at")
-    return problems, _windows(db), archives
-
-
-def _is_readable(db: sqlite3.Connection, path: Path, problems: list[str]) -> bool:
+    """Return the schema's problems, the transcripts and the archives."""
     version = db.execute("PRAGMA user_version").fetchone()[0]
     missing = [
         f"{table}.{column}"
@@ -59,15 +60,14 @@ def _is_readable(db: sqlite3.Connection, path: Path, problems: list[str]) -> boo
     ]
     cure = "Update clawbond." if version >= KNOWN_SCHEMA else "Update OpenClaw."
     if missing:
-        problems.append(
-            f"{path} has schema {version} and no {missing[0]}, so its conversations cannot be read. {cure}"
-        )
-    elif version != KNOWN_SCHEMA:
-        problems.append(
-            f"{path} has schema {version}, and clawbond knows {KNOWN_SCHEMA}. "
-            f"It has the columns that are needed and is read, but messages may be missed. {cure}"
-        )
-    return not missing
+        problem = f"{path} has schema {version} and no {missing[0]}, so its conversations cannot be read."
+        return [f"{problem} {cure}"], [], []
+    doubt = (
+        f"{path} has schema {version}, and clawbond knows {KNOWN_SCHEMA}. "
+        f"It has the columns that are needed and is read, but messages may be missed. {cure}"
+    )
+    archives = _select(db, "session_transcript_archives", "session_id session_key reason created_at")
+    return [] if version == KNOWN_SCHEMA else [doubt], _windows(db), archives
 
 
 def _select(db: sqlite3.Connection, table: str, names: str) -> Table:
@@ -106,7 +106,7 @@ def _windows(db: sqlite3.Connection) -> Table:
 
 def _window(path: Path, agent_id: str, row: dict[str, Any], find_kind: FindKind) -> Conversation:
     session_id, key = str(row["session_id"]), str(row["session_key"] or "")
-    source: Source = ColdArchive(path, session_id) if row["cold"] else Rows(path, session_id)
+    source: Source = Archive(path, session_id, cold=True) if row["cold"] else Rows(path, session_id)
     return Conversation(
         agent_id,
         session_id,
@@ -151,16 +151,15 @@ class Rows:
         has_messages = has_roles = False
         done = 0
         while done < len(positions):
-            batch = read_snapshot(
-                self.path, partial(self._batch, positions=positions[done : done + _BATCH_EVENTS])
-            )
+            wanted = positions[done : done + _BATCH_EVENTS]
+            batch = read_snapshot(self.path, partial(self._batch, positions=wanted))
             done += len(batch)
             for event in filter(None, batch):
                 has_messages |= event.type == "message"
                 has_roles |= event.role is not None
                 yield event
         if has_messages and not has_roles:
-            raise events.Unreadable("its events have a form that clawbond does not know")
+            raise Unreadable("its events have a form that clawbond does not know")
 
     def _batch(self, db: sqlite3.Connection, positions: Sequence[int]) -> list[Event | None]:
         """The first of these positions, as many as fit in a chunk."""
@@ -175,7 +174,7 @@ class Rows:
         query = "SELECT seq + 1 FROM transcript_events WHERE session_id = ? ORDER BY seq"
         everything = [row[0] for row in db.execute(query, (self.session_id,))]
         if not everything:
-            raise events.Unreadable("OpenClaw has just moved it")
+            raise Unreadable("OpenClaw has just moved it")
         live = self._indexed(db, everything[-1])
         if live is None:
             return live_branch(filter(None, self._read(db, everything)), after)
@@ -216,41 +215,27 @@ class Rows:
                 with db.blobopen("transcript_events", "event_json", row[0], readonly=True) as blob:
                     data = bounded(chunks(blob))
             elif isinstance(row[2], bytes):
-                with events.unpacked(io.BytesIO(row[2])) as stream:
+                with unpacked(io.BytesIO(row[2])) as stream:
                     data = bounded(chunks(stream))
             else:
-                raise events.Unreadable("an event is stored in a way that clawbond does not know")
+                raise Unreadable("an event is stored in a way that clawbond does not know")
             yield parse(position, data)
 
 
 @dataclass(frozen=True)
 class Archive:
-    """What a deletion leaves."""
+    """A deleted conversation or, if `cold`, one that OpenClaw has packed away until it is used again."""
 
     path: Path
     session_id: str
+    cold: bool = False
 
     def events(self, after: int) -> Iterator[Event]:
-        return _archived(self.path, self.session_id, after, cold=False)
-
-
-@dataclass(frozen=True)
-class ColdArchive:
-    """A conversation that OpenClaw has packed away until it is used again."""
-
-    path: Path
-    session_id: str
-
-    def events(self, after: int) -> Iterator[Event]:
-        return _archived(self.path, self.session_id, after, cold=True)
-
-
-def _archived(path: Path, session_id: str, after: int, *, cold: bool) -> Iterator[Event]:
-    table = "session_transcript_cold_archives" if cold else "session_transcript_archives"
-    query = f"SELECT archive_blob, archive_name FROM {table} WHERE session_id = ? ORDER BY rowid DESC"
-    row = read_snapshot(path, lambda db: db.execute(query, (session_id,)).fetchone())
-    if row is None:
-        raise events.Unreadable("OpenClaw has just moved it")
-    folder = path.parent.parent / "sessions" / ("cold" if cold else "")
-    with io.BytesIO(row[0]) if row[0] else (folder / Path(str(row[1])).name).open("rb") as file:
-        yield from events.live_events(file, after, cold=cold)
+        table = "session_transcript_cold_archives" if self.cold else "session_transcript_archives"
+        query = f"SELECT archive_blob, archive_name FROM {table} WHERE session_id = ? ORDER BY rowid DESC"
+        row = read_snapshot(self.path, lambda db: db.execute(query, (self.session_id,)).fetchone())
+        if row is None:
+            raise Unreadable("OpenClaw has just moved it")
+        folder = self.path.parent.parent / "sessions" / ("cold" if self.cold else "")
+        with io.BytesIO(row[0]) if row[0] else (folder / Path(str(row[1])).name).open("rb") as file:
+            yield from live_events(file, after, cold=self.cold)

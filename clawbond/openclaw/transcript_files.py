@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from clawbond.clock import parse_time
-from clawbond.openclaw import events
 from clawbond.openclaw.config import dig
 from clawbond.openclaw.conversation import Conversation, FindKind, kind_of
-from clawbond.openclaw.events import Event, parse
+from clawbond.openclaw.events import KNOWN_VERSIONS, Event, Unreadable, lines, live_events, parse
 from clawbond.openclaw.wrappers import NEW_SESSION
 
 _NAME = re.compile(
@@ -38,7 +37,7 @@ class TranscriptFile:
     def events(self, after: int) -> Iterator[Event]:
         last = None
         with self.path.open("rb") as file:
-            for last in events.live_events(file, after):
+            for last in live_events(file, after):
                 yield last
         if last and self.reset_at and not _timed_out(self.path, last.at, self.reset_at):
             fields = {"type": "reset", "reason": "reset", "timestamp": self.reset_at.isoformat()}
@@ -46,12 +45,7 @@ class TranscriptFile:
 
 
 def listed(
-    folder: Path,
-    agent_id: str,
-    *,
-    taken: set[str],
-    find_kind: FindKind,
-    problems: list[str],
+    folder: Path, agent_id: str, *, taken: set[str], find_kind: FindKind, problems: list[str]
 ) -> list[Conversation]:
     """The folder's conversations, but for the session ids in `taken`."""
     index = _index(folder / "sessions.json", problems)
@@ -83,7 +77,7 @@ def listed(
             source=source,
         )
         newest = max(newest or (0, path), (stat.st_mtime, path))
-    if newest and (version := _read_opening(newest[1])[0].get("version")) not in events.KNOWN_VERSIONS:
+    if newest and (version := _read_opening(newest[1])[0].get("version")) not in KNOWN_VERSIONS:
         problems.append(
             f"{newest[1]} has transcript version {version}, which clawbond does not know, "
             "so messages may be missed. Update clawbond."
@@ -152,8 +146,8 @@ def _opening(path: Path, _size: int) -> tuple[dict[str, Any], str | None]:
 def _read_opening(path: Path) -> tuple[dict[str, Any], str | None]:
     """A transcript's header, and whether its first user message is OpenClaw's `greeting` or `ordinary`."""
     header: dict[str, Any] = {}
-    with suppress(OSError, events.Unreadable), path.open("rb") as file:
-        for position, line in islice(events.lines(file), _OPENING_EVENTS):
+    with suppress(OSError, Unreadable), path.open("rb") as file:
+        for position, line in islice(lines(file), _OPENING_EVENTS):
             event = parse(position, line)
             if event and event.type == "session":
                 header = event.fields

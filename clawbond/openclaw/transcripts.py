@@ -27,11 +27,8 @@ def agent_ids(openclaw: OpenClaw) -> list[str]:
     """The agents in the config and those that have a folder, the default one first. Raises `DamagedFile`."""
     folders: list[str] = []
     with suppress(OSError):
-        folders = sorted(
-            each.name
-            for each in (openclaw.state_dir / "agents").iterdir()
-            if os.path.isdir(each) and not each.name.startswith(".")  # noqa: PTH112
-        )
+        found = (openclaw.state_dir / "agents").iterdir()
+        folders = sorted(each.name for each in found if os.path.isdir(each) and each.name[0] != ".")  # noqa: PTH112
     names = dict.fromkeys([*openclaw.agents, *folders])
     return sorted(names, key=lambda name: name != openclaw.default_agent_id)
 
@@ -83,9 +80,8 @@ def _store(openclaw: OpenClaw, agent_id: str, usual: Path) -> Path:
 def turns(conversation: Conversation, *, after: int = 0) -> Iterator[Turn]:
     """What was said after that position, with secrets as they were written. Raises `TranscriptError`."""
     try:
-        for turn in spoken(conversation.source.events(after), conversation):
-            if turn.position > after:
-                yield turn
+        found = spoken(conversation.source.events(after), conversation)
+        yield from (turn for turn in found if turn.position > after)
     except _FAULTS as error:
         raise TranscriptError(
             f"Conversation {conversation.session_id} of OpenClaw's agent {conversation.agent_id} cannot be "
@@ -163,11 +159,8 @@ def _is_chatter(event: Event, said: Said, kind: Kind) -> bool:
     if kind == "cron" and (_OUR_JOB_NAME.search(said.cron_job or "") or _OUR_JOB_TEXT.search(said.text)):
         return True
     # A run's own task is marked as internal too.
-    if kind == "cron" and (
-        said.cron_job is not None or event.of_message("provenance", "sourceTool") == "cron"
-    ):
-        return False
-    if kind == "subagent" and said.for_subagent:
+    is_job = said.cron_job is not None or event.of_message("provenance", "sourceTool") == "cron"
+    if (kind == "cron" and is_job) or (kind == "subagent" and said.for_subagent):
         return False
     if kind == "direct" and said.cron_job is not None:
         return True
