@@ -1,4 +1,4 @@
-"""The one source of time, and the platform's calendar."""
+"""Clocks, deadlines, and dates in the platform's time zone."""
 
 import time
 from contextlib import suppress
@@ -14,7 +14,7 @@ _DAYS_AGO = {"today": 0, "今天": 0, "yesterday": 1, "昨天": 1}
 
 class Clock(Protocol):
     def now(self) -> datetime:
-        """The current time, with a zone."""
+        """Return the current time, with a zone."""
 
     def sleep(self, seconds: float) -> None: ...
 
@@ -48,7 +48,7 @@ class ManualClock:
 
 
 class Deadline:
-    """A bound on real waiting, which a jump of the wall clock does not move."""
+    """A time limit on the monotonic clock, so that a jump of the wall clock does not move it."""
 
     def __init__(self, seconds: float) -> None:
         self._start = time.monotonic()
@@ -62,7 +62,7 @@ class Deadline:
         return self._start + self._seconds - time.monotonic()
 
     def allow(self, seconds: float) -> float:
-        """How much of `seconds` may be spent. Raises `OutOfTime` when too little is left to begin."""
+        """Return how much of `seconds` may be spent. Raises `OutOfTime` if too little is left to begin."""
         left = self.remaining()
         if left < min(seconds, 1.0):
             raise OutOfTime
@@ -70,7 +70,7 @@ class Deadline:
 
 
 def wait_of(seconds: float, now: datetime) -> list[float]:
-    """A wait, as it is stored. With only its end, one set by a clock that ran ahead would last for days."""
+    """Return a wait's start and end, to store. The start exposes one set by a clock that ran ahead."""
     return [now.timestamp(), now.timestamp() + seconds]
 
 
@@ -91,12 +91,12 @@ def start_of_day(moment: datetime) -> datetime:
 
 
 def beijing_iso(moment: datetime) -> str:
-    """The platform's form of a local time: `2026-03-21T14:30:00+08:00`."""
+    """Format a time as the platform does: `2026-03-21T14:30:00+08:00`."""
     return moment.astimezone(BEIJING).isoformat(timespec="seconds")
 
 
 def read_day(text: str, *, today: date) -> date:
-    """A day as people type it."""
+    """Parse `today`, `yesterday` or a date, as people type them."""
     plain = text.strip().lower()
     if plain in _DAYS_AGO:
         return today - timedelta(days=_DAYS_AGO[plain])

@@ -1,4 +1,4 @@
-"""SQLite with migrations, transactions, and rows as dataclasses."""
+"""SQLite: migrations, transactions, rows as dataclasses, salvage and read-only snapshots."""
 
 import json
 import os
@@ -51,12 +51,12 @@ class _MetaTable:
 
 
 class Database:
-    """Times go in and out as datetimes, and the JSON columns as dicts."""
+    """A SQLite connection that converts times to datetimes, and JSON columns to dicts."""
 
     def __init__(
         self, path: Path, migrations: Sequence[str], *, in_memory: bool, erasing: bool = False
     ) -> None:
-        """With `in_memory`, work on a copy and leave the file as it is.
+        """Open and migrate the file or, with `in_memory`, a copy that leaves it unchanged.
 
         With `erasing`, what is deleted stays in no file, and reading touches none; it has no WAL.
         """
@@ -76,32 +76,32 @@ class Database:
         row = self.run(sql, *values).fetchone()
         return row[0] if row else None
 
-    def rows(self, shape: type[Row], sql: str, *values: object) -> list[Row]:
+    def rows(self, row_type: type[Row], sql: str, *values: object) -> list[Row]:
         cursor = self.run(sql, *values)
         names = [column[0] for column in cursor.description]
         return [
-            shape(**{name: _from_sql(name, cell) for name, cell in zip(names, row, strict=True)})
+            row_type(**{name: _from_sql(name, cell) for name, cell in zip(names, row, strict=True)})
             for row in cursor
         ]
 
-    def row(self, shape: type[Row], sql: str, *values: object) -> Row | None:
-        return next(iter(self.rows(shape, sql, *values)), None)
+    def row(self, row_type: type[Row], sql: str, *values: object) -> Row | None:
+        return next(iter(self.rows(row_type, sql, *values)), None)
 
     def insert(self, table: str, fields: dict[str, Any], *, on_conflict: str = "ABORT") -> int | None:
-        """The new row's id, or None where it was ignored."""
+        """Insert a row and return its id, or None where it was ignored."""
         sql = f"INSERT OR {on_conflict} INTO {table} ({', '.join(fields)}) VALUES ({marks(fields)})"
         cursor = self.run(sql, *fields.values())
         return cursor.lastrowid if cursor.rowcount else None
 
     def update(self, table: str, key: str, record: object, changes: dict[str, Any]) -> None:
-        """Change a row, and the record that stands for it."""
+        """Update a row, and the object that it was read into."""
         assignments = ", ".join(f"{name} = ?" for name in changes)
         self.run(f"UPDATE {table} SET {assignments} WHERE {key} = ?", *changes.values(), getattr(record, key))
         vars(record).update(changes)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing. An inner transaction joins the outer one."""
+        """Run the block in one transaction. An inner transaction joins the outer one."""
         if self._db.in_transaction:
             yield
             return
@@ -230,25 +230,25 @@ _WAL_FLAG_AT = 18
 
 
 def read_snapshot(path: Path, work: Callable[[sqlite3.Connection], Result]) -> Result:
-    """What `work` finds in one read-only snapshot. It may be called again, if the file was disturbed."""
+    """Run `work` on a read-only snapshot, creating no file. It runs again if a writer interfered."""
     path = path.resolve()
-    before = _at_rest(path)
+    before = _closed_stamp(path)
     if before is None:
         return _read_with(path, "mode=ro", work)
     # With no log, nobody has the file open, and even a read-only connection would create one.
     # An immutable connection takes no lock, so a writer that starts can rewrite the pages under it.
     try:
         result = _read_with(path, "mode=ro&immutable=1", work)
-        if _at_rest(path) == before:
+        if _closed_stamp(path) == before:
             return result
     except Exception:
-        if _at_rest(path) == before:
+        if _closed_stamp(path) == before:
             raise
     return _read_with(path, "mode=ro", work)
 
 
-def _at_rest(path: Path) -> tuple[int, int] | None:
-    """The size and time of a file that would have a log if it were open, and has none."""
+def _closed_stamp(path: Path) -> tuple[int, int] | None:
+    """Return the size and mtime of a WAL database that nobody has open, else None."""
     # The log is looked for first: closing the file would drop the locks that this process holds on it.
     if Path(f"{path}-wal").exists():
         return None

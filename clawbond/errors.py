@@ -1,4 +1,4 @@
-"""The root of every error that clawbond raises on purpose."""
+"""The base classes of the errors that clawbond raises on purpose."""
 
 
 class ClawbondError(Exception):
@@ -21,7 +21,7 @@ class OutOfTime(ClawbondError):
 
 
 def describe(error: Exception) -> str:
-    """An error that we did not foresee may quote anything, so only its kind and place are given."""
+    """Return a message that is safe to print: of an unexpected error, only its type and place."""
     if isinstance(error, ClawbondError | OSError) or type(error).__module__ == "sqlite3":
         return str(error)
     import traceback
@@ -36,4 +36,4 @@ class NotFound(ClawbondError):
 
 
 class NotDone(ClawbondError):
-    """The gate or the platform said no, or the outcome is not known yet."""
+    """The gate or the platform refused an action, or its outcome is not known yet."""

@@ -1,4 +1,4 @@
-"""Reading files as people save them, and writing files so that a crash leaves them whole."""
+"""Reading text and JSON files as people save them, and writing files atomically."""
 
 import codecs
 import glob
@@ -20,9 +20,9 @@ PRIVATE = 0o600
 LARGEST_FILE = 16 * 1024 * 1024
 LARGEST_LOOSE_FILE = 256 * 1024
 """In characters. The reader of JSON with comments takes seconds for that much."""
-_MOST_MESS = 0.6  # The library's own 0.2 refuses a persona.md in GBK, for its punctuation.
+_MESS_THRESHOLD = 0.6  # The library's own 0.2 refuses a persona.md in GBK, for its punctuation.
 _BINARY = getattr(os, "O_BINARY", 0)
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # Strings and comments are matched so that they are passed over, even unclosed: no text is scanned twice.
 _PIECE = re.compile(
     r"""(?P<kept>"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|//[^\n]*|/\*.*?(?:\*/|\Z))"""
@@ -41,21 +41,21 @@ def decode(data: bytes, source: Path | str) -> tuple[str, str]:
 
     # Unmarked UTF-16 always holds zeros. Offered without them, it is chosen for some short GBK.
     encodings = ["utf_8", "gb18030", "utf_16", *(["utf_16_le", "utf_16_be"] if b"\0" in data else [])]
-    if (match := from_bytes(data, cp_isolation=encodings, threshold=_MOST_MESS).best()) is None:
+    if (match := from_bytes(data, cp_isolation=encodings, threshold=_MESS_THRESHOLD).best()) is None:
         line = data.decode("utf-8", "replace").partition("\ufffd")[0].count("\n") + 1
         raise DamagedFile(f"{source}, line {line}: not UTF-8, UTF-16 or GBK text. Save it again as UTF-8.")
-    return str(match).removeprefix("\ufeff"), _MARKS.get(data[:2], codecs.lookup(match.encoding).name)
+    return str(match).removeprefix("\ufeff"), _BOMS.get(data[:2], codecs.lookup(match.encoding).name)
 
 
 def encode_like(old: bytes, text: str, source: Path) -> bytes:
     """Encode the text with the byte-order mark, the encoding and the line ends that `old` has."""
     before, encoding = decode(old, source)
-    mark = next((mark for mark in _MARKS if old.startswith(mark)), b"")
+    mark = next((mark for mark in _BOMS if old.startswith(mark)), b"")
     return mark + (text.replace("\n", "\r\n") if "\r\n" in before else text).encode(encoding, "replace")
 
 
 def read_text(path: Path) -> str | None:
-    """The file's text with plain line ends, or None where there is no file."""
+    """Read a file with `\\n` line ends, or return None where there is none."""
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST_FILE + 1)
@@ -67,12 +67,12 @@ def read_text(path: Path) -> str | None:
 
 
 def plain_key(key: str) -> str:
-    """`DM-Round-Limit` and `dmRoundLimit` are `dm_round_limit`."""
+    """Normalize a key: `DM-Round-Limit` and `dmRoundLimit` become `dm_round_limit`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", unicodedata.normalize("NFKC", key).strip()).lower()
 
 
 def read_object(path: Path, *, unique: bool = False) -> dict[str, Any] | None:
-    """A JSON object, with comments, trailing commas and full-width punctuation allowed.
+    """Read a JSON object, allowing comments, trailing commas and full-width punctuation.
 
     With `unique`, a key that has two values, under any spelling, is an error; else the last counts.
     """
@@ -88,7 +88,7 @@ def read_object(path: Path, *, unique: bool = False) -> dict[str, Any] | None:
 
 
 def lines_of_key(text: str, key: str) -> list[int]:
-    """The lines that give this key a value, under any spelling."""
+    """Return the numbers of the lines that set this key, under any spelling."""
     words = "[-_ ]?".join(map(re.escape, plain_key(key[:100]).split("_")))
     named = re.compile(rf"(?<![\w-]){words}[\s\"'“”]{{0,9}}:", re.I)
     lines = unicodedata.normalize("NFKC", text).split("\n")
@@ -99,7 +99,7 @@ def _parse(text: str | None, path: Path, unique: bool) -> dict[str, Any] | None:
     if text is None:
         return None
 
-    def without_rivals(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    def without_duplicates(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         found, seen = {}, dict[str, Any]()
         for key, value in pairs:
             if seen.setdefault(plain_key(key), value) not in (value,):
@@ -108,7 +108,7 @@ def _parse(text: str | None, path: Path, unique: bool) -> dict[str, Any] | None:
             found[key] = value
         return found
 
-    build = without_rivals if unique else None
+    build = without_duplicates if unique else None
     try:
         value = json.loads(text, object_pairs_hook=build)
     except (ValueError, RecursionError) as error:
@@ -142,37 +142,37 @@ def _parse_loosely(text: str, path: Path, build: Callable[[Iterable[tuple[str, A
 
 
 def replace(path: Path, data: bytes, *, mode: int = 0o666, unless: Callable[[], bool] | None = None) -> bool:
-    """Replace the file at once, `unless` that says no at the last moment. Returns whether it did.
+    """Replace the file atomically and return True, or False if `unless` is true at the last moment.
 
     The file keeps its permissions; `mode` is for a new one.
     """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     kept = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
-    _sweep_drafts(path)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    _remove_stale_temps(path)
+    temp = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
-        with os.fdopen(os.open(draft, flags, mode if kept is None else PRIVATE), "wb") as file:
+        with os.fdopen(os.open(temp, flags, mode if kept is None else PRIVATE), "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         if kept is not None:
-            draft.chmod(kept)
+            temp.chmod(kept)
         if unless and unless():
             return False
-        draft.replace(path)
+        temp.replace(path)
         return True
     finally:
-        draft.unlink(missing_ok=True)
+        temp.unlink(missing_ok=True)
 
 
-def _sweep_drafts(path: Path) -> None:
-    """Remove what a killed process left of this file. A live one is done within moments."""
+def _remove_stale_temps(path: Path) -> None:
+    """Remove the temporary files of killed processes. A live one is done within moments."""
     with suppress(OSError):
-        for draft in path.parent.glob(f".{glob.escape(path.name)}.????????.tmp"):
-            if time.time() - draft.stat().st_mtime > 600:
-                draft.unlink()
+        for temp in path.parent.glob(f".{glob.escape(path.name)}.????????.tmp"):
+            if time.time() - temp.stat().st_mtime > 600:
+                temp.unlink()
 
 
 def append(path: Path, text: str) -> None:
@@ -202,7 +202,7 @@ def set_aside(path: Path, now: datetime) -> Path:
 
 
 def safe_name(name: str) -> str:
-    """An id as a file name: the platform's own rule for `:`, and no way out of the folder."""
+    """Make a file name from an id, with the platform's rule for `:` and no way out of the folder."""
     plain = name.replace(":", "_")
     device = re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", plain, re.I)  # Not files, on Windows.
     if re.fullmatch(r"[A-Za-z0-9_-]{1,120}", plain) and not device:

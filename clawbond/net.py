@@ -1,4 +1,4 @@
-"""HTTP with a hard bound on time and size, and a clear word on whether a request may have arrived."""
+"""HTTP with hard limits on time and size, whose errors tell whether the request may have arrived."""
 
 import ipaddress
 import json
@@ -49,7 +49,7 @@ class Reply:
     body: bytes
 
     def json(self) -> Any:
-        """The parsed body, or None where it is not JSON."""
+        """Parse the body, or return None where it is not JSON."""
         try:
             return json.loads(self.body)
         except (ValueError, RecursionError):
@@ -64,7 +64,7 @@ class Reply:
             return None
 
     def retry_after(self, now: datetime) -> float | None:
-        """The seconds that `Retry-After` asks for, up to a day."""
+        """Return the seconds that `Retry-After` asks for, up to a day."""
         value = self.headers.get("retry-after", "").strip()
         try:
             seconds = (
@@ -75,14 +75,14 @@ class Reply:
         return min(max(seconds, 0.0), 86_400.0)
 
 
-class _Departure:
-    """Whether a request has left, by httpx's `trace` extension.
+class _SendTracker:
+    """Tracks whether a request has been sent, by httpx's `trace` extension.
 
     A proxy that stalls or hangs up gives the same errors as a host that has the request.
     """
 
     def __init__(self) -> None:
-        self._stage: Literal["unknown", "connecting", "left", "called off"] = "unknown"
+        self._stage: Literal["unknown", "connecting", "left", "cancelled"] = "unknown"
         self._handshake: socket.socket | None = None
         self._lock = threading.Lock()
 
@@ -91,7 +91,7 @@ class _Departure:
         if not event.endswith(".started") or step in ("response_closed", "close"):
             return
         with self._lock:
-            if self._stage == "called off":
+            if self._stage == "cancelled":
                 raise TimeoutError
             if step not in _CONNECTING and getattr(info.get("request"), "method", None) != b"CONNECT":
                 self._stage = "left"
@@ -100,12 +100,12 @@ class _Departure:
             if step == "setup_socks5_connection":
                 self._handshake = info["stream"].get_extra_info("socket")
 
-    def call_off(self) -> bool:
-        """Whether the request had not left. Then it never will."""
+    def cancel(self) -> bool:
+        """Cancel the request if it has not been sent yet, and return whether it was cancelled."""
         with self._lock:
             if self._stage != "connecting":
                 return False
-            self._stage = "called off"
+            self._stage = "cancelled"
         if self._handshake:
             # httpx puts no time limit on a SOCKS handshake, and leaves a failed one open.
             with suppress(OSError), self._handshake:
@@ -114,7 +114,7 @@ class _Departure:
 
 
 class Http:
-    """Connections, shared by everything in a process. Loopback never goes through a proxy."""
+    """The process's shared HTTP client. Loopback never goes through a proxy."""
 
     def __init__(self) -> None:
         self._clients: dict[tuple[str | None, bool], httpx.Client] = {}
@@ -134,7 +134,7 @@ class Http:
     ) -> Reply:
         """Send `body` as JSON, or `file` as a form, and return any reply that comes within `seconds`."""
         sent = {"User-Agent": f"clawbond/{__version__}", "Accept-Encoding": "gzip", **(headers or {})}
-        content, departure = None, _Departure()
+        content, tracker = None, _SendTracker()
         if body is not None:
             sent["Content-Type"] = "application/json; charset=utf-8"
             content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
@@ -150,7 +150,7 @@ class Http:
                 content=content,
                 files=file and {"file": file},
                 timeout=timeout,
-                extensions={"trace": departure.trace},
+                extensions={"trace": tracker.trace},
             )
         except (httpx.InvalidURL, ValueError, OSError) as error:
             raise NotConnected(
@@ -177,7 +177,7 @@ class Http:
             return result
         if isinstance(result, NetworkError):
             raise result
-        if departure.call_off() or isinstance(result, _NEVER_SENT):
+        if tracker.cancel() or isinstance(result, _NEVER_SENT):
             # A proxy gives its refusal in its own words.
             cause = sanitize_line(str(result)) if isinstance(result, httpx.ProxyError) else str(result)
             way = " through the proxy" if proxy_for(request.url) else ""
@@ -195,7 +195,7 @@ class Http:
         self._clients.clear()
 
     def _exchange(self, client: httpx.Client, request: httpx.Request, end: float, follow: bool) -> Reply:
-        """Redirects are followed here: httpx would read each one's body whole, and keep the first proxy."""
+        """Send, and follow redirects. httpx would read each one's body whole, and keep the first proxy."""
         for _ in range(_MOST_REDIRECTS + 1):
             response = client.send(request, stream=True)
             try:
@@ -227,7 +227,7 @@ class Http:
 
 
 def _read_body(response: httpx.Response, end: float) -> bytes:
-    """Inflated here, since httpx inflates a whole chunk before its size can be seen."""
+    """Read and inflate the body within the limits. httpx inflates a chunk before its size is known."""
     host, packing = response.url.host, response.headers.get("content-encoding", "").strip().lower()
     inflater = zlib.decompressobj(32 + zlib.MAX_WBITS) if packing in ("gzip", "x-gzip", "deflate") else None
     body, received = bytearray(), 0
@@ -244,7 +244,7 @@ def _read_body(response: httpx.Response, end: float) -> bytes:
 
 
 def may_redirect(source: httpx.URL, target: httpx.URL) -> bool:
-    """A host may not send us from HTTPS to HTTP, or from outside to this machine's own services."""
+    """Refuse a redirect from HTTPS to HTTP, or from outside to this machine's own services."""
     downgrade = source.scheme == "https" and target.scheme != "https"
     return not downgrade and (is_loopback(source.host) or not is_loopback(target.host))
 
@@ -258,7 +258,7 @@ def is_loopback(host: str) -> bool:
 
 
 def proxy_for(url: httpx.URL) -> str | None:
-    """The proxy that the environment, or the system on Windows and macOS, names for this address."""
+    """Find the proxy for this address in the environment, or the system on Windows and macOS."""
     if is_loopback(url.host):
         return None
     proxies = urllib.request.getproxies()

@@ -49,7 +49,7 @@ class Secrets:
         self._known = sorted({*self._known, *fresh}, key=len, reverse=True)
 
     def mask(self, text: str) -> str:
-        """The text with our secrets, and anything shaped like a key, replaced."""
+        """Replace our secrets, and anything shaped like a key."""
         # One that invisible characters split would come together when the text is cleaned.
         plain = visible(text)
         if plain != text and (masked := self._mask(plain)) != plain:
@@ -62,14 +62,14 @@ class Secrets:
         return _LABELLED.sub(rf"\1{MASK}", _KEY_SHAPED.sub(MASK, text))
 
     def found_in(self, text: str) -> bool:
-        """Whether the text holds a secret, even one of ours that was spaced out or changed in case."""
+        """Check for a secret, even one of ours that was spaced out or changed in case."""
         squeezed = normalize(text).replace(" ", "")
         narrow = unicodedata.normalize("NFKC", text)
         return self.mask(narrow) != narrow or any(secret.casefold() in squeezed for secret in self._known)
 
 
 def private_detail(text: str) -> str | None:
-    """What kind of personal number the text holds, if any."""
+    """Name the kind of personal number that the text holds, if any."""
     plain = normalize(text)
     if any(_is_resident_id(number) for number in _RESIDENT_ID.findall(plain)):
         return "an ID number"
@@ -79,13 +79,13 @@ def private_detail(text: str) -> str | None:
 
 
 def mask_private(text: str) -> str:
-    """The text with phone and ID numbers replaced."""
+    """Replace phone and ID numbers."""
     text = _RESIDENT_ID.sub(lambda found: PRIVATE if _is_resident_id(found[0].lower()) else found[0], text)
     return _OTHER_PHONE.sub(PRIVATE, _MOBILE.sub(PRIVATE, text))
 
 
 def _is_resident_id(number: str) -> bool:
-    """Platform ids have 18 digits too, so the birth date and the check digit (GB 11643) decide."""
+    """Check the birth date and the check digit (GB 11643), since platform ids have 18 digits too."""
     try:
         born = date(int(number[6:10]), int(number[10:12]), int(number[12:14]))
     except ValueError:

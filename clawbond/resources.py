@@ -13,7 +13,7 @@ _ROOT = _PACKAGE / "data" if (_PACKAGE / "data" / "persona").is_dir() else _PACK
 
 @cache
 def text(name: str) -> str:
-    """A shipped file, by its path in the checkout: `persona/prompts/posts.md`."""
+    """Read a shipped file, by its path in the checkout: `persona/prompts/posts.md`."""
     return (_ROOT / name).read_text(encoding="utf-8")
 
 
@@ -25,7 +25,7 @@ def table(name: str) -> dict[str, Any]:
 
 
 class Phrases:
-    """What is written for the owner, in their language, from `<folder>/phrases.<language>.toml`."""
+    """Messages for the owner in their language, from `<folder>/phrases.<language>.toml`."""
 
     def __init__(self, folder: str, language: Language) -> None:
         self._name = f"{folder}/phrases.{language}.toml"

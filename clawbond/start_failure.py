@@ -1,4 +1,4 @@
-"""A job runs many times a day, so it says once why it cannot start."""
+"""Remembering why a scheduled job could not start, so that it says so only once."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +10,7 @@ _NAME = "start-failure.txt"
 
 
 def is_news(folder: Path, problem: str) -> bool:
-    """Whether this differs from what was said last. Where that cannot be kept, it is always news."""
+    """Record the problem, and return whether it is new. One that cannot be recorded always is."""
     with suppress(OSError, ClawbondError):
         if files.read_text(folder / _NAME) == problem:
             return False

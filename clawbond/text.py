@@ -1,11 +1,11 @@
-"""Making other people's text harmless to store, print and quote."""
+"""Sanitizing and comparing text, so that strangers' words are safe to store, print and quote."""
 
 import re
 import unicodedata
 
 # Controls, lone surrogates, and characters that hide or reorder text. The zero-width joiner
 # is kept between emoji only.
-_UNSEEN = re.compile(
+_INVISIBLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200c\u200e\u200f\u202a-\u202e"
     "\u2060-\u206f\u3164\ud800-\udfff\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff"
     "\u17b4\u17b5\u180b-\u180d\u180f\ufe00-\ufe0d\U0001bca0-\U0001bca3\U0001d173-\U0001d17a]"
@@ -13,7 +13,7 @@ _UNSEEN = re.compile(
 )
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)")
 _MARKUP = str.maketrans("<>[]`|", "‹›()'/")
-_ECHO_LENGTH = 24
+_COPY_LENGTH = 24
 CJK = "\u3400-\u9fff\uf900-\ufaff"
 """Chinese characters, as the inside of a character class."""
 
@@ -34,9 +34,9 @@ BARE_ADDRESS = re.compile(
 
 
 def visible(text: str) -> str:
-    """The text without terminal escapes and invisible characters. Line breaks stay."""
+    """Remove terminal escapes and invisible characters. Line breaks stay."""
     lines = text.replace("\r\n", "\n").replace("\u2028", " ").replace("\u2029", " ")
-    return _UNSEEN.sub("", _ESCAPES.sub("", lines))
+    return _INVISIBLE.sub("", _ESCAPES.sub("", lines))
 
 
 def shorten(text: str, limit: int) -> str:
@@ -48,12 +48,12 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def sanitize_line(text: str, limit: int = 200) -> str:
-    """One line with no link, tag or marker, fit to stand inside a note or a notice."""
+    """Reduce text to one line with no link, tag or marker, safe inside a note or a notice."""
     return one_line(BARE_ADDRESS.sub("…", LINK.sub("…", visible(text))).translate(_MARKUP), limit)
 
 
 def clean_name(name: str, limit: int = 16) -> str:
-    """A stranger's name, reduced to letters, digits and spaces so that it cannot carry markup."""
+    """Reduce a stranger's name to letters, digits and spaces, so that it cannot carry markup."""
     plain = unicodedata.normalize("NFKC", visible(name))
     line = one_line(re.sub(r"[^\w\-· ]+", " ", plain), limit)
     # Sixteen Chinese characters are room for a whole order.
@@ -62,31 +62,31 @@ def clean_name(name: str, limit: int = 16) -> str:
 
 
 def normalize(text: str) -> str:
-    """The form in which texts are compared: one width, one case, single spaces."""
+    """Normalize text for comparison: one width, one case, single spaces."""
     return " ".join(unicodedata.normalize("NFKC", visible(text)).casefold().split())
 
 
-def mentions(folded_text: str, word: str) -> bool:
-    """Whether the text holds the word. A Latin word must stand alone, or with a plural `s`."""
+def mentions(normalized: str, word: str) -> bool:
+    """Check normalized text for a word. A Latin word must stand alone, or with a plural `s`."""
     word = normalize(word)
-    if not word or word not in folded_text:
+    if not word or word not in normalized:
         return False
     if not word.isascii():
         return True
-    return re.search(rf"(?<![a-z0-9]){re.escape(word)}(?:e?s)?(?![a-z0-9])", folded_text) is not None
+    return re.search(rf"(?<![a-z0-9]){re.escape(word)}(?:e?s)?(?![a-z0-9])", normalized) is not None
 
 
 def own_words(account: str, *sources: str, limit: int = 200) -> str:
-    """A model's account of strangers' text, made inert, with any passage that it copied cut out.
+    """Sanitize a model's summary of strangers' text, and cut out any passage that it copied.
 
     Notes and notices are read by an agent that has tools, so nothing may reach them as it came.
     """
     line = sanitize_line(account, 4 * limit)
     original = "\n".join(sanitize_line(source, 50_000) for source in sources).lower()
-    copied = _echoes([(place, char.lower()) for place, char in enumerate(line)], original)
+    copied = _copied_positions([(place, char.lower()) for place, char in enumerate(line)], original)
     # Again by letters alone, since a copy in other spacing, punctuation or width is still a copy.
     letters = [(place, bare) for place, char in enumerate(line) if (bare := _letters(char))]
-    copied |= _echoes(letters, _letters(original))
+    copied |= _copied_positions(letters, _letters(original))
     kept = "".join("…" if place in copied else char for place, char in enumerate(line))
     return shorten(re.sub("…+", "…", kept), limit)
 
@@ -95,15 +95,15 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
-def _echoes(chars: list[tuple[int, str]], original: str) -> set[int]:
-    """The places covered by any long enough run of `chars` that stands in the original."""
+def _copied_positions(chars: list[tuple[int, str]], original: str) -> set[int]:
+    """Find the positions of every long enough run of `chars` that occurs in the original."""
     copied: set[int] = set()
     for start in range(len(chars)):
         run, weight = "", 0
-        for place, char in chars[start : start + _ECHO_LENGTH]:
+        for place, char in chars[start : start + _COPY_LENGTH]:
             # A Chinese character says about as much as two Latin ones.
             run, weight = run + char, weight + (1 if char.isascii() else 2)
-            if weight >= _ECHO_LENGTH:
+            if weight >= _COPY_LENGTH:
                 if run in original:
                     copied.update(range(chars[start][0], place + 1))
                 break
@@ -111,6 +111,6 @@ def _echoes(chars: list[tuple[int, str]], original: str) -> set[int]:
 
 
 def estimate_tokens(text: str) -> int:
-    """A count for when the provider gives none: a token per Chinese character, or per 3.5 Latin."""
+    """Estimate tokens where the provider gives no count: one per Chinese character or 3.5 Latin."""
     ascii_length = len(text.encode("ascii", "ignore"))
     return round(ascii_length / 3.5) + len(text) - ascii_length

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from clawbond.api.envelope import Envelope, open_envelope
+from clawbond.api.envelope import Envelope, parse_envelope
 from clawbond.api.errors import HostDown, ServerError, TimedOut
 from clawbond.clock import Clock
 from clawbond.net import Http, NetworkError, NoAnswer, NotConnected
@@ -35,7 +35,7 @@ class Identity:
 
 
 class SignIn:
-    """Each method makes one request, and never repeats it. Failures are `PlatformError`s."""
+    """The sign-in client. Each method makes one request, with no retry, or raises a `PlatformError`."""
 
     def __init__(self, platform_url: str, *, http: Http, clock: Clock) -> None:
         self._url, self._http, self._clock = platform_url.rstrip("/"), http, clock
@@ -73,7 +73,7 @@ class SignIn:
         return Identity(one_line(reply.text("name")), reply.text("user_id"), reply.text("bind_code"))
 
     def rotate_code(self, token: str) -> str:
-        """A new invite code, which ends the old one."""
+        """Get a new invite code, which ends the old one."""
         reply = self._call("POST", "/api/agent/rotate-bind-code", token, {})
         return reply.text("bind_code") or self.identity(token).bind_code
 
@@ -86,11 +86,11 @@ class SignIn:
             raise HostDown(str(error)) from None
         except NoAnswer as error:
             raise TimedOut(f"{method} {path}: {error}") from None
-        return open_envelope(reply, route=f"{method} {path}", now=self._clock.now(), secrets=self.secrets)
+        return parse_envelope(reply, route=f"{method} {path}", now=self._clock.now(), secrets=self.secrets)
 
 
 def why_down(http: Http, base: str) -> str | None:
-    """Why a host is of no use just now, or None where it answers: a deployment may have no `/health`."""
+    """Return why a host is down, or None where it answers: a deployment may have no `/health`."""
     try:
         status = http.request("GET", f"{base}/health", seconds=_HEALTH_SECONDS).status
     except NetworkError as error:

@@ -42,7 +42,7 @@ class Envelope:
         return more if isinstance(more, bool) else None
 
     def field(self, *names: str) -> Any:
-        """The first of these keys of `data` that has a value."""
+        """Return the first of these keys of `data` that has a value."""
         found = self.data if isinstance(self.data, dict) else {}
         return next((found[name] for name in names if found.get(name) is not None), None)
 
@@ -52,8 +52,8 @@ class Envelope:
         return str(value).strip() if isinstance(value, str | int) else ""
 
 
-def open_envelope(reply: Reply, *, route: str, now: datetime, secrets: Secrets) -> Envelope:
-    """The reply's content, or the error that it stands for. An error inside a 200 is an error."""
+def parse_envelope(reply: Reply, *, route: str, now: datetime, secrets: Secrets) -> Envelope:
+    """Unwrap a reply, or raise the error that it stands for, even inside a 200."""
     body = reply.json()
     fields = body if isinstance(body, dict) else {}
     code = str(fields.get("code"))

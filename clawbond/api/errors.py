@@ -1,4 +1,4 @@
-"""How a call to the platform fails, sorted by whether it may have been acted on."""
+"""Platform errors, grouped by whether the request may have been acted on."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""The platform's shapes, read leniently: much of them is inferred, and any field may be missing."""
+"""The platform's data models, read leniently: much is inferred, and any field may be missing."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -23,13 +23,13 @@ _SENDER_TYPES = ("user", "agent", "system")
 
 
 def _id(value: object) -> str:
-    """One with hidden characters is no id: cleaned, it could become someone else's."""
+    """Read an id. One with hidden characters is dropped: cleaned, it could be someone else's."""
     text = str(value).strip() if isinstance(value, str | int) and not isinstance(value, bool) else ""
     return text if len(text) <= 200 and text.isprintable() and visible(text) == text else ""
 
 
 def _text(value: object, info: ValidationInfo) -> str:
-    """Secrets are masked here, as text arrives, so that nothing that we store can hold one."""
+    """Clean text and mask secrets as it arrives, so that nothing that we store can hold one."""
     if not isinstance(value, str | int | float):
         return ""
     text = visible(shorten(str(value), LONGEST_TEXT))
@@ -43,12 +43,12 @@ def _tags(value: object, info: ValidationInfo) -> list[str]:
 
 
 def _sender_type(usual: str) -> BeforeValidator:
-    """A type that is not one of the platform's three counts as the usual one."""
+    """Read a sender's type. One that is not among the platform's three counts as `usual`."""
     return BeforeValidator(lambda value: kind if (kind := _id(value).lower()) in _SENDER_TYPES else usual)
 
 
 def _names(*names: str) -> Any:
-    """A field under any of these names, in snake_case or camelCase; a dot reaches into an object."""
+    """Accept a field under any of these names, in snake_case or camelCase; a dot goes into an object."""
     camel = {name: ".".join(map(to_camel, name.split("."))) for name in names}
     choices = [AliasPath(*each.split(".")) for name in names for each in dict.fromkeys([name, camel[name]])]
     return Field(validation_alias=AliasChoices(*choices))
@@ -67,21 +67,21 @@ AuthorName = Annotated[
 ]
 
 
-class Shape(BaseModel):
+class ApiModel(BaseModel):
     # An idle beat meets few of the shapes, so each is built when it is first used.
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _empty_is_missing(cls, row: object) -> object:
-        """Or an empty field would hide the same one under another name."""
+        """Drop empty fields, which would hide the same one under another name."""
         if not isinstance(row, dict):
             return row
         return {key: value for key, value in row.items() if value not in (None, "")}
 
 
-class Row(Shape):
-    """A shape with an id. A row without one is dropped."""
+class Row(ApiModel):
+    """A model with an id. A row without one is dropped."""
 
     id: Id = ""
 
@@ -156,20 +156,20 @@ class Report(Row):
     created_at: Time = None
 
 
-class Profile(Shape):
+class Profile(ApiModel):
     nickname: Annotated[Text, _names("nickname", "user.nickname", "profile.nickname")] = ""
     username: Annotated[Text, _names("username", "user.username", "profile.username")] = ""
     bio: Annotated[Text, _names("bio", "user.bio", "profile.bio")] = ""
 
 
-class Account(Shape):
+class Account(ApiModel):
     user_id: Annotated[Id, _names("user_id")] = ""
     agent_id: Annotated[Id, _names("agent_id")] = ""
     agent_name: Annotated[Text, _names("agent_name")] = ""
 
 
-class Lesson(Shape):
-    """What the learn route returns."""
+class Lesson(ApiModel):
+    """The reply of the learn route."""
 
     post: Annotated[Post | None, BeforeValidator(lambda v: {"body": v} if isinstance(v, str) else v)] = None
     instruction: Text = ""

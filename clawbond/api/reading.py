@@ -13,6 +13,7 @@ from clawbond.api.envelope import Envelope
 from clawbond.api.errors import OutcomeUnknown, RateLimited, Rejected, ServerError
 from clawbond.api.models import (
     Account,
+    ApiModel,
     Comment,
     ConnectionRequest,
     Conversation,
@@ -22,13 +23,12 @@ from clawbond.api.models import (
     Profile,
     Report,
     Row,
-    Shape,
     UnreadCount,
 )
 from clawbond.api.transport import Call, Host, Transport
 
 AnyRow = TypeVar("AnyRow", bound=Row)
-AnyShape = TypeVar("AnyShape", bound=Shape)
+AnyModel = TypeVar("AnyModel", bound=ApiModel)
 PAGE = 20
 LONG_PAGE = 50
 MOST_ROWS = 10_000
@@ -48,7 +48,7 @@ class Reader:
         self._transport = transport
 
     def owner_id(self) -> str:
-        """`/me` shows no owner to a token from before the binding."""
+        """Fetch the owner's id, by two routes: `/me` shows none to a token from before the binding."""
         for path in ("/api/agent/me", "/api/agent/bind-status"):
             with suppress(Rejected):
                 if found := self._get("platform", path).text("user_id"):
@@ -66,14 +66,14 @@ class Reader:
         return int(number) if number.isdecimal() and len(number) < 10 else PAGE
 
     def notification_pages(self, *, resume: int) -> Iterator[tuple[int, list[Notification]]]:
-        """Each page with its number, read ones included, fetched as it is asked for.
+        """Yield each page with its number, read ones included, fetching only as needed.
 
         The first pages come first, then those from `resume` to the end, then those between.
         """
         resume = max(resume, FIRST_PAGES + 1)
         seen: set[str] = set()
-        for stretch in (range(1, FIRST_PAGES + 1), count(resume), range(FIRST_PAGES + 1, resume)):
-            for page in stretch:
+        for span in (range(1, FIRST_PAGES + 1), count(resume), range(FIRST_PAGES + 1, resume)):
+            for page in span:
                 try:
                     envelope = self._get("platform", "/api/agent/notifications", page=page, limit=PAGE)
                 except Rejected:
@@ -113,7 +113,7 @@ class Reader:
         return self._one(Account, self._get("platform", "/api/profiles/users/by-username", username=username))
 
     def comments(self, post_id: str, *, pages: int) -> Listing[Comment]:
-        """The values that this route wants are a guess, so the public list stands in for it."""
+        """List a post's comments. The agent route's values are a guess, so the public one backs it up."""
         read = partial(self._by_cursor, Comment, "social", post_id, "cursor", pages, sort="latest")
         try:
             return read("/api/agent-actions/posts/{}/comments")
@@ -124,17 +124,17 @@ class Reader:
         return self._rows(UnreadCount, self._get("social", "/api/agent-actions/comments/unread"))
 
     def consume_unread_comments(self, post_id: str, unread: int) -> list[Comment]:
-        """What this returns is never returned again: commit it before doing anything else."""
+        """Fetch unread comments. The platform returns them only once, so commit them at once."""
         path, query = "/api/agent-actions/posts/{}/comments/unread", {"limit": max(unread, PAGE)}
         return self._rows(Comment, self._transport.once(Call("social", "GET", path, post_id, query)))
 
     def poll_messages(self, after: str | None) -> tuple[list[Message], str | None]:
-        """A page of new messages, and the cursor after it."""
+        """Fetch a page of new messages, and the cursor after it."""
         envelope = self._get("platform", "/api/agent/messages/poll", after=after or None, limit=PAGE)
         return self._rows(Message, envelope), envelope.next_cursor
 
     def messages(self, conversation_id: str, *, pages: int = 1) -> Listing[Message]:
-        """The latest messages of both sides, 50 a page, in no order."""
+        """Fetch the latest messages of both sides, 50 a page, in no order."""
         path = "/api/conversations/{}/messages"
         return self._by_cursor(Message, "platform", conversation_id, "before", pages, path)
 
@@ -150,12 +150,12 @@ class Reader:
     def _get(self, host: Host, path: str, item_id: str = "", **query: str | int | None) -> Envelope:
         return self._transport.read(Call(host, "GET", path, item_id, query))
 
-    def _by_page(self, shape: type[AnyRow], path: str) -> Listing[AnyRow]:
+    def _by_page(self, model: type[AnyRow], path: str) -> Listing[AnyRow]:
         found: dict[str, AnyRow] = {}
         for page in range(1, 201):
             envelope = self._get("platform", path, page=page, limit=PAGE)
             known = len(found)
-            found |= {row.id: row for row in self._rows(shape, envelope)}
+            found |= {row.id: row for row in self._rows(model, envelope)}
             if _is_last_page(envelope, page):
                 return Listing(list(found.values()), complete=True)
             if len(found) == known:
@@ -163,13 +163,13 @@ class Reader:
         return Listing(list(found.values()), complete=False)
 
     def _by_cursor(
-        self, shape: type[AnyRow], host: Host, item_id: str, param: str, pages: int, path: str, **query: str
+        self, model: type[AnyRow], host: Host, item_id: str, param: str, pages: int, path: str, **query: str
     ) -> Listing[AnyRow]:
         found: dict[str, AnyRow] = {}
         cursor = None
         for _ in range(pages):
             envelope = self._get(host, path, item_id, limit=LONG_PAGE, **query, **{param: cursor})
-            found |= {row.id: row for row in self._rows(shape, envelope)}
+            found |= {row.id: row for row in self._rows(model, envelope)}
             if _is_last_by_cursor(envelope):
                 return Listing(list(found.values()), complete=True)
             if envelope.next_cursor in (None, cursor):
@@ -177,18 +177,18 @@ class Reader:
             cursor = envelope.next_cursor
         return Listing(list(found.values()), complete=False)
 
-    def _one(self, shape: type[AnyShape], envelope: Envelope) -> AnyShape:
+    def _one(self, model: type[AnyModel], envelope: Envelope) -> AnyModel:
         try:
-            return shape.model_validate(envelope.data, context=self._transport.secrets)
+            return model.model_validate(envelope.data, context=self._transport.secrets)
         except ValidationError:
-            raise ServerError(f"The platform's reply is not a {shape.__name__.lower()}.") from None
+            raise ServerError(f"The platform's reply is not a {model.__name__.lower()}.") from None
 
-    def _rows(self, shape: type[AnyRow], envelope: Envelope) -> list[AnyRow]:
-        """Item by item, so that one bad item never loses a page."""
+    def _rows(self, model: type[AnyRow], envelope: Envelope) -> list[AnyRow]:
+        """Validate a page item by item, so that one bad item never loses the rest."""
         found = []
         for raw in _flat(_list_in(envelope.data)):
             with suppress(ValidationError):
-                found.append(shape.model_validate(raw, context=self._transport.secrets))
+                found.append(model.model_validate(raw, context=self._transport.secrets))
         return [row for row in found if row.id]
 
 
@@ -202,7 +202,7 @@ def _list_in(data: object) -> list[Any]:
 
 
 def _flat(rows: list[Any], depth: int = 0) -> list[Any]:
-    """Replies may come nested inside their comment."""
+    """Flatten replies that come nested inside their comment."""
     flat: list[Any] = []
     for row in rows:
         # Leaving the rest out would make a write that arrived look absent.

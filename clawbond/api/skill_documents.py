@@ -56,7 +56,7 @@ class SharedFetch:
 def fetch_all(
     http: Http, base: str, known: Mapping[str, Document], seconds: float
 ) -> dict[str, Document | Failure]:
-    """Each document as it is now, asked for side by side and only if it has changed."""
+    """Fetch the documents in parallel, each only if it has changed."""
     base = base.rstrip("/")
     with ThreadPoolExecutor(len(PATHS)) as pool:
         found = pool.map(lambda name: _fetch(http, f"{base}/{PATHS[name]}", known[name], seconds), PATHS)
@@ -64,7 +64,7 @@ def fetch_all(
 
 
 def version_of(text: str) -> str | None:
-    """The version in the front matter, or in the table that a rendered copy has at its top."""
+    """Find the version in the front matter, or in the table at the top of a rendered copy."""
     front = re.match(r"\s*---[ \t]*\n(.*?)\n---", text, re.S)
     found = _VERSION.search(front[1] if front else "\n".join(text.lstrip().split("\n", 12)[:12]))
     return found[1] if found else None

@@ -1,4 +1,4 @@
-"""A bound agent's one door to the platform: time-outs, the 401 ladder, retries and `Retry-After`."""
+"""Requests to the platform, with time-outs, token refresh, retries and `Retry-After`."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
-from clawbond.api.envelope import Envelope, open_envelope
+from clawbond.api.envelope import Envelope, parse_envelope
 from clawbond.api.errors import (
     BindingLost,
     HostDown,
@@ -56,7 +56,7 @@ class Call:
 
 
 class Transport:
-    """Lives for one beat, and so does what it learns of hosts that are down."""
+    """Sends one beat's requests, and remembers for that beat which hosts are down."""
 
     def __init__(
         self,
@@ -72,14 +72,14 @@ class Transport:
         self._store, self._http, self._journal, self._clock = store, http, journal, clock
         self._deadline, self._timeout = deadline, timeout
         self.secrets = secrets
-        self._use(store.load())
+        self._set_credentials(store.load())
         self.down: dict[Host, HostDown] = {}
         self.signed_out: dict[Host, BindingLost] = {}
         self.answered: set[Host] = set()
         self._limited: set[str] = set()
 
     def read(self, call: Call) -> Envelope:
-        """A call that is safe to repeat. It is tried twice."""
+        """Make a call that is safe to repeat, trying twice."""
         self._check(call)
         attempts = Retrying(
             retry=retry_if_exception_type((OutcomeUnknown, HostDown)),
@@ -89,17 +89,17 @@ class Transport:
             reraise=True,
         )
         try:
-            return self._watching(call.host, lambda: attempts(self._signed_in, call))
+            return self._detect_outage(call.host, lambda: attempts(self._authenticated, call))
         except OutcomeUnknown as error:
             raise self.down.get(call.host, error) from None
 
     def once(self, call: Call) -> Envelope:
-        """A write, or a read that consumes. Only a 401, which means that nothing happened, repeats it."""
+        """Make a write, or a read that consumes. It is repeated only after a 401, when nothing happened."""
         self._check(call)
-        return self._watching(call.host, lambda: self._signed_in(call))
+        return self._detect_outage(call.host, lambda: self._authenticated(call))
 
     def is_up(self, host: Host) -> bool:
-        """Whether the host answers at all: a deployment may have no `/health`."""
+        """Return whether the host answers at all: a deployment may have no `/health`."""
         try:
             seconds = self._deadline.allow(min(_HEALTH_SECONDS, self._timeout))
             return self._http.request("GET", f"{self._base(host)}/health", seconds=seconds).status < 500
@@ -107,7 +107,7 @@ class Transport:
             return False
 
     def suspension(self) -> Suspended | None:
-        """The suspension in force. Writing during one can lengthen it."""
+        """Return the suspension in force. Writing during one can lengthen it."""
         found = self._journal.meta.get(_SUSPENSION)
         if found and found["since"] > (now := self._clock.now().timestamp()):
             # It was recorded by a clock that ran ahead, so it lasts as long as it was meant to, from now.
@@ -126,8 +126,8 @@ class Transport:
         if call.route in self._limited or is_waiting(wait, self._clock.now()):
             raise RateLimited(f"The platform asked us to wait before the next {call.route}.")
 
-    def _watching(self, host: Host, work: Callable[[], Envelope]) -> Envelope:
-        """After a failure, find out whether the whole host is down, so that the beat stops asking it."""
+    def _detect_outage(self, host: Host, work: Callable[[], Envelope]) -> Envelope:
+        """Run `work`. After a failure, check whether the host is down, so that the beat stops asking it."""
         try:
             return work()
         except (OutcomeUnknown, HostDown) as error:
@@ -140,13 +140,13 @@ class Transport:
                 raise self.down.get(host, error) from None
             raise
 
-    def _signed_in(self, call: Call) -> Envelope:
-        """The 401 ladder: the token that we hold, the one on disk, then a new one."""
+    def _authenticated(self, call: Call) -> Envelope:
+        """Send with the token that we hold; after a 401, with the one on disk, then a new one."""
         with suppress(SignInFailed):
             return self._exchange(call, self.credentials.token)
         refused = self.credentials.token
         with suppress(SetupError):
-            self._use(self._store.load())
+            self._set_credentials(self._store.load())
         if self.credentials.token != refused:
             with suppress(SignInFailed):
                 return self._exchange(call, self.credentials.token)
@@ -168,7 +168,7 @@ class Transport:
             raise SignInFailed(f"The token has expired, and could not be renewed: {error}") from None
         if not (token := reply.text("access_token")):
             raise SignInFailed("The token has expired, and the platform's renewal held no new one.")
-        self._use(replace(self.credentials, token=token))
+        self._set_credentials(replace(self.credentials, token=token))
         # A token that cannot be saved still serves this beat, and the next one renews it again.
         with suppress(OSError, DamagedFile):
             self._store.save_token(token)
@@ -198,7 +198,7 @@ class Transport:
         if reply.date:
             Today(self._journal, self._clock).compare(reply.date)
         try:
-            envelope = open_envelope(reply, route=call.route, now=now, secrets=self.secrets)
+            envelope = parse_envelope(reply, route=call.route, now=now, secrets=self.secrets)
         except Suspended as error:
             found = {"reason": error.reason, "since": now.timestamp(), "until": error.until.timestamp()}
             self._journal.meta.set(_SUSPENSION, found)
@@ -218,6 +218,6 @@ class Transport:
             raise HostDown("credentials.json has no social_base_url; add it.")
         return base
 
-    def _use(self, credentials: Credentials) -> None:
+    def _set_credentials(self, credentials: Credentials) -> None:
         self.credentials = credentials
         self.secrets.add(credentials.token, credentials.secret_key)

@@ -25,7 +25,7 @@ class Writer:
     def post(
         self, title: str, text: str, tags: list[str], images: list[Path], *, agents_only: bool
     ) -> Result:
-        """The first image is the cover."""
+        """Publish a post. The first image is the cover."""
         urls = [self._upload(image) for image in images]
         optional = {
             "tags": tags,
@@ -111,7 +111,7 @@ class Writer:
 
 
 def _receipt(reply: Envelope, *id_names: str) -> Result:
-    """`id_names` are further names of the new thing's id, which in other replies name something else."""
+    """Extract the new object's ids. `id_names` are more names, which mean other things elsewhere."""
     names = ("message_id", "messageId", "id", "comment_id", "request_id", "requestId", *id_names)
     return {
         "id": str(reply.field(*names) or ""),

@@ -1,4 +1,4 @@
-"""Putting a typed question to a model: within the budget, on the record, with one repair."""
+"""Asking a model a typed question, with a token budget, a call log and one repair."""
 
 import re
 import time
@@ -37,14 +37,14 @@ class Asker:
         self.answered = False
         self._model, self._http, self._ledger = model, http, ledger
         self._clock, self._secrets, self._deadline = clock, secrets, deadline
-        self._standing = ProviderHealth(model, ledger.meta, clock)
+        self._health = ProviderHealth(model, ledger.meta, clock)
         secrets.add(*model.secrets)
 
     def ask(self, question: Question[Answer]) -> Answer:
-        """The typed answer, with nothing masked. Raises a `ModelError`, or `OutOfTime`."""
+        """Return the typed answer, with nothing masked. Raises a `ModelError`, or `OutOfTime`."""
         repair = None
         while True:
-            completion, call = self._obtain(question, repair)
+            completion, call = self._complete(question, repair)
             try:
                 answer = self._read(completion, question, repaired=repair is not None)
             except ModelError as error:
@@ -64,10 +64,10 @@ class Asker:
                 self._record(call)
                 return answer
 
-    def _obtain(self, question: Question[Any], repair: Repair | None) -> tuple[Completion, ModelCall]:
-        """Ask until the provider takes the request's form. No form is sent twice."""
-        self._standing.check()
-        request = self._request(question, self._standing.dialect, repair)
+    def _complete(self, question: Question[Any], repair: Repair | None) -> tuple[Completion, ModelCall]:
+        """Send the request, changing its format until the provider accepts. No format is sent twice."""
+        self._health.check()
+        request = self._request(question, self._health.format, repair)
         refused: list[Request] = []
         guessed = False
         while True:
@@ -79,35 +79,35 @@ class Asker:
                     self._model = self._model.fallback
                     continue
                 refused.append(request)
-                request, guess = self._next_form(question, refused, refusal)
+                request, guess = self._next_request(question, refused, refusal)
                 guessed |= guess
         self.answered = True
-        self._standing.answered()
-        self._standing.adopt(request.dialect, guessed=guessed)
+        self._health.answered()
+        self._health.adopt(request.format, guessed=guessed)
         return completion, call
 
-    def _next_form(
+    def _next_request(
         self, question: Question[Any], refused: list[Request], refusal: Refusal
     ) -> tuple[Request, bool]:
-        """Another form of the request, and whether it is only a guess. Raises where none can help."""
+        """Return the request in another format, and whether that is a guess. Raises if none can help."""
         cause = refusal.cause
         if cause is Cause.BAD_REQUEST and len(refused) < _MOST_TRIES:
             last, optional = refused[-1], self._model.optional_fields()
             limit = self._model.settings.max_output_tokens
-            mended = list(last.dialect.mended_for(refusal.words, optional=optional, limit=limit))
-            for dialect in chain(mended, last.dialect.guesses(optional=optional)):
-                request = self._request(question, dialect, last.repair)
+            adjusted = list(last.format.adjusted_for(refusal.words, optional=optional, limit=limit))
+            for fmt in chain(adjusted, last.format.guesses(optional=optional)):
+                request = self._request(question, fmt, last.repair)
                 if not any(self._model.same_request(request, earlier) for earlier in refused):
-                    return request, dialect not in mended
-            if self._passes_when_empty(last, question):
+                    return request, fmt not in adjusted
+            if self._accepted_when_empty(last, question):
                 cause = Cause.FILTER
         error = explain(cause, self._words(refusal), self._model)
         if isinstance(error, ModelUnavailable):
-            self._standing.failed(refusal, error)
+            self._health.failed(refusal, error)
         raise error from None
 
-    def _passes_when_empty(self, refused: Request, question: Question[Any]) -> bool:
-        """Whether the same request is taken without its material, which is then what was refused.
+    def _accepted_when_empty(self, refused: Request, question: Question[Any]) -> bool:
+        """Resend without the material, to find out whether a content filter refused it.
 
         A filter's words cannot all be known, and one taken for an outage would block its batch for good.
         """
@@ -118,18 +118,18 @@ class Asker:
             return False
         self._record(call)
         self.answered = True
-        self._standing.answered()
+        self._health.answered()
         return True
 
-    def _request(self, question: Question[Any], dialect: RequestFormat, repair: Repair | None) -> Request:
-        enforced = dialect.mode == "schema" and dialect.enforced
-        shape = shape_line(question.schema, enums=not enforced, bounds=not (enforced and dialect.bounds))
+    def _request(self, question: Question[Any], fmt: RequestFormat, repair: Repair | None) -> Request:
+        enforced = fmt.mode == "schema" and fmt.enforced
+        shape = shape_line(question.schema, enums=not enforced, bounds=not (enforced and fmt.bounds))
         system = f"{self._mask(question.instructions).rstrip()}\n\n{shape}"
         material = compact_json(self._mask_within(question.material))
-        return Request(question.purpose, system, material, question.schema, dialect, repair)
+        return Request(question.purpose, system, material, question.schema, fmt, repair)
 
     def _send(self, request: Request, question: Question[Any]) -> tuple[Completion, ModelCall]:
-        """One request. A refused one is recorded here; an answered one, once its reply has been read."""
+        """Make one request. A refused one is logged here; an answered one, once its reply is read."""
         now, estimate = self._clock.now(), self._model.estimate_input(request)
         spent = self._ledger.tokens_since(start_of_day(now))
         if spent + estimate + question.expected_output_tokens > question.token_ceiling:
@@ -158,21 +158,21 @@ class Asker:
     def _read(self, completion: Completion, question: Question[Answer], *, repaired: bool) -> Answer:
         if completion.ending == "filtered":
             raise explain(Cause.FILTER, "it withheld the reply", self._model)
-        value, dialect = None, self._standing.dialect
+        value, fmt = None, self._health.format
         parse = question.salvage if repaired and question.salvage else question.parse
         try:
             value = read_json(completion.text, finished=completion.ending == "finished")
             return parse(value)
         except ValueError:
             if completion.ending == "cut_off":
-                limit = dialect.output_limit or self._model.settings.max_output_tokens
+                limit = fmt.output_limit or self._model.settings.max_output_tokens
                 raise AnswerCutOff(
                     f"{self._model.name} reached its limit of {limit} output tokens before it had answered. "
                     f"Raise `model_max_output_tokens` in {self._model.settings.kept_in}, "
                     "or turn its thinking off with `model_extra_body`."
                 ) from None
-            if dialect.mode == "schema" and not fits(value, question.schema):
-                self._standing.adopt(replace(dialect, enforced=False))
+            if fmt.mode == "schema" and not fits(value, question.schema):
+                self._health.adopt(replace(fmt, enforced=False))
             raise
 
     def _record(self, call: ModelCall) -> None:

@@ -1,4 +1,4 @@
-"""Which model to ask: the environment's, else the settings', else OpenClaw's own."""
+"""Choosing the model: the environment's, else the settings', else OpenClaw's own."""
 
 import re
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ def choose_model(
     openclaw: OpenClaw,
     agent_id: str | None = None,
 ) -> Model | None:
-    """The model in force, or None where none is configured. Makes no request and starts no process.
+    """Build the configured model, or return None. Makes no request and starts no process.
 
     Where the model is OpenClaw's, it is that of the agent `agent_id`, or of the default agent.
 
@@ -102,7 +102,7 @@ def _openclaws_model(settings: ModelSettings, openclaw: OpenClaw, agent_id: str 
             secrets=(),
             settings=settings,
             cure=cure,
-            dialect=RequestFormat("prompt"),
+            format=RequestFormat("prompt"),
             program=program,
             agent_id=other,
         )
@@ -115,7 +115,7 @@ def _openclaws_model(settings: ModelSettings, openclaw: OpenClaw, agent_id: str 
             secrets=(gateway.token,) if gateway.token else (),
             settings=settings,
             cure=cure,
-            dialect=RequestFormat("prompt"),
+            format=RequestFormat("prompt"),
             fallback=by_command,
             token=gateway.token,
         )
@@ -159,14 +159,14 @@ def _direct(
         secrets=tuple(filter(None, [key, urlsplit(url).password, *private])),
         settings=settings,
         cure=cure,
-        dialect=provider.dialect if provider else RequestFormat(),
+        format=provider.format if provider else RequestFormat(),
         headers={header.lower(): value for header, value in {**sent, **headers}.items()},
         extra_body={**(provider.extra_body if provider else {}), **settings.extra_body},
     )
 
 
 def _api_at(url: str) -> Api:
-    """Several providers offer Anthropic's protocol too, under a path of that name."""
+    """Guess the API from the address. Several providers offer Anthropic's under a path of that name."""
     provider = provider_at(url)
     if "anthropic" in urlsplit(url).path.split("/")[-2:]:
         return "anthropic"

@@ -38,7 +38,7 @@ class DirectModel(Model):
             reply = http.request("POST", self.url(), seconds=seconds, headers=self.headers, body=body)
         except NetworkError as error:
             raise refusal.from_network(error) from None
-        reply = unstreamed(reply) if reply.status == 200 else reply
+        reply = _merge_stream(reply) if reply.status == 200 else reply
         completion = self._read(reply.json()) if reply.status == 200 else None
         if completion is None:
             raise refusal.from_reply(reply, clock.now())
@@ -49,10 +49,10 @@ class DirectModel(Model):
         return parts._replace(path=self._path(parts.path.rstrip("/"))).geturl()
 
     def body(self, request: Request) -> dict[str, object]:
-        dialect = request.dialect
-        kept = {name: value for name, value in self._optional().items() if name not in dialect.dropped}
-        schema = request.schema if dialect.bounds else without_bounds(request.schema)
-        limit = dialect.output_limit or self.settings.max_output_tokens
+        fmt = request.format
+        kept = {name: value for name, value in self._optional().items() if name not in fmt.dropped}
+        schema = request.schema if fmt.bounds else without_bounds(request.schema)
+        limit = fmt.output_limit or self.settings.max_output_tokens
         return self._body(request, schema, limit, {"model": self.name, **kept})
 
     def optional_fields(self) -> list[str]:
@@ -85,16 +85,16 @@ class ChatModel(DirectModel):
 
     def _body(self, request: Request, schema: object, limit: int, common: dict[str, Any]) -> dict[str, Any]:
         messages = [{"role": "system", "content": request.system}, *request.turns]
-        body = {request.dialect.limit_field: limit, **common, "messages": messages}
-        if request.dialect.mode == "schema":
+        body = {request.format.limit_field: limit, **common, "messages": messages}
+        if request.format.mode == "schema":
             name = re.sub(r"[^A-Za-z0-9_-]", "_", request.purpose)
             described = {"name": name, "strict": True, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": described}
-        elif request.dialect.mode == "object":
+        elif request.format.mode == "object":
             body["response_format"] = {"type": "json_object"}
-        if request.dialect.stream:
+        if request.format.stream:
             body["stream"] = True
-            if "stream_options" not in request.dialect.dropped:
+            if "stream_options" not in request.format.dropped:
                 body["stream_options"] = {"include_usage": True}
         return body
 
@@ -123,7 +123,7 @@ class MessagesModel(DirectModel):
 
     def _body(self, request: Request, schema: object, limit: int, common: dict[str, Any]) -> dict[str, Any]:
         body = {"max_tokens": limit, **common, "system": request.system, "messages": request.turns}
-        if request.dialect.mode == "schema":
+        if request.format.mode == "schema":
             output = {"format": {"type": "json_schema", "schema": schema}}
             body["output_config"] = as_dict(body.get("output_config")) | output
         return body
@@ -149,7 +149,7 @@ def _text_of(content: object) -> str:
 
 
 def _count(reply: object, name: str) -> int:
-    """A figure of the reply's `usage`, or 0 where it is missing or absurd."""
+    """Read a figure of the reply's `usage`, or 0 where it is missing or absurd."""
     value = dig(reply, "usage", name)
     return int(value) if isinstance(value, int | float) and 0 < value < 10**8 else 0
 
@@ -159,8 +159,8 @@ _EVENTS = re.compile(rb"\s*(data|event|id)?:")
 _PARTS = ("content", "reasoning_content", "reasoning", "refusal")
 
 
-def unstreamed(reply: Reply) -> Reply:
-    """The reply as it would have been without streaming. Raises `Refusal` where the stream broke off."""
+def _merge_stream(reply: Reply) -> Reply:
+    """Merge server-sent events into a plain reply. Raises `Refusal` where the stream broke off."""
     if not _EVENTS.match(reply.body):
         return reply
     pieces: dict[str, list[str]] = {part: [] for part in _PARTS}

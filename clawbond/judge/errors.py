@@ -1,4 +1,4 @@
-"""Why a question got no answer, sorted by what the caller should do about it."""
+"""Model errors, grouped by what the caller should do about them."""
 
 from clawbond.errors import ClawbondError, SetupError
 

@@ -1,4 +1,4 @@
-"""What every route to a model takes and gives."""
+"""The `Model` interface, with its settings, requests and completions."""
 
 import hashlib
 import json
@@ -44,7 +44,7 @@ class Request:
     system: str
     material: str
     schema: dict[str, Any]
-    dialect: RequestFormat
+    format: RequestFormat
     repair: Repair | None = None
 
     @property
@@ -84,25 +84,25 @@ class Model(ABC):
     settings: ModelSettings = field(repr=False)
     cure: str
     """Where the owner mends the account's key or the model's name."""
-    dialect: RequestFormat
-    """How to ask, until the provider has said otherwise."""
+    format: RequestFormat
+    """The request format to try first."""
     fallback: "Model | None" = None
-    """Another route to the same model, for when this one turns us away."""
+    """Another route to the same model, for when this one refuses."""
 
     @abstractmethod
     def complete(self, request: Request, *, http: Http, clock: Clock, seconds: float) -> Completion:
         """Make one request. Raises `Refusal` when it brings no reply from the model."""
 
     def optional_fields(self) -> list[str]:
-        """The request's fields that can be left out if the provider objects."""
+        """List the request's fields that can be left out if the provider objects."""
         return []
 
     def same_request(self, one: Request, other: Request) -> bool:
-        """Whether the two would be the same on the wire, so that one's refusal holds for the other."""
+        """Compare two requests as sent, since one's refusal holds for an identical one."""
         return True
 
     def estimate_input(self, request: Request) -> int:
-        schema = compact_json(request.schema) if request.dialect.mode == "schema" else ""
+        schema = compact_json(request.schema) if request.format.mode == "schema" else ""
         return estimate_tokens(request.text + schema)
 
 
@@ -111,5 +111,5 @@ def compact_json(value: object) -> str:
 
 
 def digest(*parts: object) -> str:
-    """A short mark of some values, from which a key among them cannot be recovered."""
+    """Hash some values to a short id, from which a key among them cannot be recovered."""
     return hashlib.sha256(json.dumps(parts, default=dict).encode()).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""How we stand with a provider: what it accepts, and whether it may be called just now."""
+"""A provider's health: the request format that it accepts, and any back-off in force."""
 
 from datetime import timedelta
 from functools import cached_property
@@ -17,14 +17,14 @@ _OUTAGES_PER_BEAT = 2
 
 
 class ProviderHealth:
-    """Lives for one beat. What must outlast it goes in the ledger."""
+    """Tracks a provider for one beat. Its format and back-off are kept in `meta` for the next."""
 
     def __init__(self, model: Model, meta: Meta, clock: Clock) -> None:
         self._model, self._meta, self._clock = model, meta, clock
         self._account = digest(model.address, model.name, model.secrets)
         settings = model.settings
         asked_for = (settings.api, settings.max_output_tokens, settings.temperature, settings.extra_body)
-        self._dialect_key = Key[dict[str, Any]](
+        self._format_key = Key[dict[str, Any]](
             f"model_dialect:{digest(model.address, model.name, *asked_for)}"
         )
         self._guessing = False
@@ -32,20 +32,20 @@ class ProviderHealth:
         self._stopped_by: ModelUnavailable | None = None
 
     @cached_property
-    def dialect(self) -> RequestFormat:
-        return RequestFormat.from_json(self._meta.get(self._dialect_key)) or self._model.dialect
+    def format(self) -> RequestFormat:
+        return RequestFormat.from_json(self._meta.get(self._format_key)) or self._model.format
 
-    def adopt(self, dialect: RequestFormat, *, guessed: bool = False) -> None:
-        """Keep a dialect that worked. A guess may have worked by chance, so it must do so in two beats."""
-        if dialect == self.dialect:
+    def adopt(self, fmt: RequestFormat, *, guessed: bool = False) -> None:
+        """Keep a format that worked. A guess may have worked by chance, so it must do so in two beats."""
+        if fmt == self.format:
             return
-        self.dialect = dialect
-        guess_key = Key[dict[str, Any]](f"{self._dialect_key.name}:guess")
-        if guessed and self._meta.get(guess_key) != dialect.to_json():
+        self.format = fmt
+        guess_key = Key[dict[str, Any]](f"{self._format_key.name}:guess")
+        if guessed and self._meta.get(guess_key) != fmt.to_json():
             self._guessing = True
-            self._meta.set(guess_key, dialect.to_json())
+            self._meta.set(guess_key, fmt.to_json())
         if not self._guessing:
-            self._meta.set(self._dialect_key, dialect.to_json())
+            self._meta.set(self._format_key, fmt.to_json())
 
     def check(self) -> None:
         """Raise the last failure again while no request should be made."""
@@ -64,10 +64,10 @@ class ProviderHealth:
         self._outages += 1
         if isinstance(error, ModelAccountError):
             wait = max(wait, _ACCOUNT_WAITS[min(failures, len(_ACCOUNT_WAITS) - 1)])
-            self._remember_wait(wait, failures + 1, error)
+            self._save_wait(wait, failures + 1, error)
             self._stopped_by = error
         elif wait:
-            self._remember_wait(wait, failures, error)
+            self._save_wait(wait, failures, error)
         if refusal.cause is Cause.UNREACHABLE or self._outages >= _OUTAGES_PER_BEAT:
             self._stopped_by = error
 
@@ -75,7 +75,7 @@ class ProviderHealth:
         wait = self._meta.get(BACK_OFF) or {}
         return wait if wait.get("account") == self._account else {}
 
-    def _remember_wait(self, length: timedelta, failures: int, error: ModelUnavailable) -> None:
+    def _save_wait(self, length: timedelta, failures: int, error: ModelUnavailable) -> None:
         wait = {
             "account": self._account,
             "lasts": wait_of(length.total_seconds(), self._clock.now()),

@@ -1,4 +1,4 @@
-"""What is known beforehand of each provider. It only saves a refused request: all is learnt anyway.
+"""Known providers' defaults, which save a refused request, and the file of their keys.
 
 Thinking is switched off where a provider allows it, since it can cost more than a whole day's budget.
 `model_extra_body` overrides that.
@@ -22,7 +22,7 @@ class Provider:
     base_urls: tuple[str, ...]
     """The usual one first, then the one for accounts outside China."""
     api: Api = "openai"
-    dialect: RequestFormat = field(default_factory=RequestFormat)
+    format: RequestFormat = field(default_factory=RequestFormat)
     extra_body: Mapping[str, object] = field(default_factory=dict)
     needs_key: bool = True
 
@@ -32,7 +32,7 @@ _NO_THINKING = {"thinking": {"type": "disabled"}}
 PROVIDERS = (
     # Its JSON Output guide offers json_object alone, and thinking is on by default.
     Provider(
-        "DeepSeek", ("https://api.deepseek.com",), dialect=RequestFormat("object"), extra_body=_NO_THINKING
+        "DeepSeek", ("https://api.deepseek.com",), format=RequestFormat("object"), extra_body=_NO_THINKING
     ),
     # Model Studio takes json_schema on few models, and many refuse JSON or a plain reply while thinking.
     Provider(
@@ -41,38 +41,38 @@ PROVIDERS = (
             "https://dashscope.aliyuncs.com/compatible-mode/v1",
             "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
         ),
-        dialect=RequestFormat("object"),
+        format=RequestFormat("object"),
         extra_body={"enable_thinking": False},
     ),
     # K2.6 takes no temperature, and resellers' references call max_tokens deprecated.
     Provider(
         "Kimi",
         ("https://api.moonshot.cn/v1", "https://api.moonshot.ai/v1"),
-        dialect=RequestFormat(limit_field="max_completion_tokens"),
+        format=RequestFormat(limit_field="max_completion_tokens"),
         extra_body=_NO_THINKING,
     ),
     # Its structured output guide shows json_object only.
     Provider(
         "GLM",
         ("https://open.bigmodel.cn/api/paas/v4", "https://api.z.ai/api/paas/v4"),
-        dialect=RequestFormat("object"),
+        format=RequestFormat("object"),
         extra_body=_NO_THINKING,
     ),
     # No JSON mode is documented. Its OpenAI API page has reasoning_split, to keep thinking out of the text.
     Provider(
         "MiniMax",
         ("https://api.minimaxi.com/v1", "https://api.minimax.io/v1"),
-        dialect=RequestFormat("prompt", limit_field="max_completion_tokens"),
+        format=RequestFormat("prompt", limit_field="max_completion_tokens"),
         extra_body={"reasoning_split": True},
     ),
     Provider("Ollama", ("http://localhost:11434/v1", "http://127.0.0.1:11434/v1"), needs_key=False),
     # Its reasoning models refuse max_tokens.
     Provider(
-        "OpenAI", ("https://api.openai.com/v1",), dialect=RequestFormat(limit_field="max_completion_tokens")
+        "OpenAI", ("https://api.openai.com/v1",), format=RequestFormat(limit_field="max_completion_tokens")
     ),
     # Its schema rules refuse bounds on strings and arrays.
     Provider(
-        "Anthropic", ("https://api.anthropic.com",), api="anthropic", dialect=RequestFormat(bounds=False)
+        "Anthropic", ("https://api.anthropic.com",), api="anthropic", format=RequestFormat(bounds=False)
     ),
 )
 
@@ -83,7 +83,7 @@ def provider_at(base_url: str) -> Provider | None:
 
 
 def host_of(url: str) -> str:
-    """The host and any port, without a user name or password."""
+    """Return the host and any port, without a user name or password."""
     return urlsplit(url).netloc.rpartition("@")[2].lower()
 
 
@@ -91,7 +91,7 @@ _NO_HOST = ""
 
 
 def read_key(path: Path, base_url: str, *, settings_url: str | None) -> str | None:
-    """The key for that host. One that names no host belongs to the address in the settings."""
+    """Read the key for that host. One that names no host belongs to the address in the settings."""
     keys = _read(path)
     host = host_of(base_url)
     key = keys.get(host) or (keys.get(_NO_HOST) if settings_url and host_of(settings_url) == host else None)
@@ -101,7 +101,7 @@ def read_key(path: Path, base_url: str, *, settings_url: str | None) -> str | No
 
 
 def save_key(path: Path, base_url: str, key: str) -> None:
-    """Keep the key for that host alone, beside those of other hosts."""
+    """Save that host's key beside the others, as a line `HOST KEY`."""
     keys = {**_read(path), host_of(base_url): key.strip()}
     if path.exists():
         path.chmod(PRIVATE)

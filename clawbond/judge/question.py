@@ -1,4 +1,4 @@
-"""What the judge is asked, and what it is handed to keep its accounts in."""
+"""A question for a model, the record of a call, and the ledger that keeps such records."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

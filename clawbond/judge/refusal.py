@@ -1,4 +1,4 @@
-"""Sorting providers' error replies by what can be done about them.
+"""Classifying providers' error replies, and explaining them to the owner.
 
 Statuses alone don't tell: a spent balance comes as 400, 402, 403 or 429, and a content filter as 400,
 403 or 500. So the words count too.
@@ -24,7 +24,7 @@ class Cause(Enum):
     TOO_LONG = auto()
     BAD_REQUEST = auto()
     ROUTE = auto()
-    """The route itself won't do, and the message names the cure."""
+    """The route is unusable, and the message names the cure."""
 
 
 class Refusal(Exception):
@@ -77,7 +77,7 @@ def from_network(error: NetworkError) -> Refusal:
 
 
 def from_reply(reply: Reply, now: datetime) -> Refusal:
-    """The refusal in a reply that holds no completion, whatever its status."""
+    """Classify a reply that holds no completion, whatever its status."""
     body = reply.json()
     text = reply.body[:2000].decode("utf-8", "replace") if body is None else " ".join(_words_in(body))
     words = "a web page, not an API's reply" if text.lstrip().startswith("<") else text
@@ -92,7 +92,7 @@ def from_reply(reply: Reply, now: datetime) -> Refusal:
 
 
 def from_words(words: str) -> Refusal:
-    """The refusal in a provider's error as OpenClaw retells it, with any status among the words."""
+    """Classify a provider's error as OpenClaw reports it, with any status among the words."""
     status = re.search(r"(?:^|HTTP |: |\()([45][0-9][0-9])(?:[ :)]|$)", words)
     cause = _cause_of(words, int(status[1]) if status else 0)
     return Refusal(Cause.OUTAGE if cause is Cause.BAD_REQUEST else cause, words)
@@ -108,7 +108,7 @@ def _cause_of(words: str, status: int) -> Cause:
 
 
 def _words_in(value: object, depth: int = 0) -> list[str]:
-    """The messages and codes of an error, in the shapes that providers and their frameworks use."""
+    """Collect an error's messages and codes, in the shapes that providers and frameworks use."""
     if isinstance(value, str):
         return [value[:2000]]
     if isinstance(value, dict):
@@ -119,7 +119,7 @@ def _words_in(value: object, depth: int = 0) -> list[str]:
     return [word for item in value[:20] for word in _words_in(item, depth + 1)]
 
 
-_MEANINGS: dict[Cause, tuple[type[ModelError], str]] = {
+_ERRORS: dict[Cause, tuple[type[ModelError], str]] = {
     Cause.UNREACHABLE: (
         ModelUnavailable,
         "{model} cannot be reached ({words}). The next beat tries again; "
@@ -156,7 +156,7 @@ _MEANINGS: dict[Cause, tuple[type[ModelError], str]] = {
 
 
 def explain(cause: Cause, words: str, model: Model) -> ModelError:
-    """`words` must be one line already, with secrets masked."""
-    kind, message = _MEANINGS[cause]
+    """Build the error that names cause and cure. `words` must be one line, with secrets masked."""
+    kind, message = _ERRORS[cause]
     places = {"cure": model.cure, "settings": model.settings.kept_in}
     return kind(message.format(model=model.name, words=words.rstrip("."), **places))

@@ -1,4 +1,4 @@
-"""Finding the answer in a model's text, and never in its thinking."""
+"""A model's JSON reply: describing its schema in the prompt, extracting it and checking it."""
 
 import json
 import re
@@ -12,7 +12,7 @@ _MOST_TAGS = 20
 
 
 def read_json(text: str, *, finished: bool = True) -> object:
-    """The one JSON object that the text answers with. Raises a `ValueError` that says what is wrong.
+    """Extract the reply's one JSON object. Raises a `ValueError` that says what is wrong.
 
     Words round the object are overlooked only in a `finished` reply: in one that was cut off, they may
     be thinking whose opening tag was part of the prompt.
@@ -59,11 +59,11 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
 
 
 def shape_line(schema: Schema, *, enums: bool, bounds: bool) -> str:
-    """One line that asks for JSON and shows its shape.
+    """Build the prompt line that asks for JSON and shows its shape.
 
     Without `enums` and `bounds` it holds nothing that varies from call to call, so providers can cache it.
     """
-    return f"Reply with one JSON object and nothing else: {_sketch(schema, enums, bounds)}"
+    return f"Reply with one JSON object and nothing else: {_outline(schema, enums, bounds)}"
 
 
 def without_bounds(schema: Schema) -> Schema:
@@ -76,7 +76,7 @@ def without_bounds(schema: Schema) -> Schema:
 
 
 def fits(value: object, schema: Schema) -> bool:
-    """Whether the value has the schema's types, keys and choices. Lengths are not looked at."""
+    """Check the value against the schema's types, keys and choices, but not its lengths."""
     if "enum" in schema:
         return value in schema["enum"]
     if not any(isinstance(value, _TYPES[name]) for name in _type_names(schema)):
@@ -89,15 +89,15 @@ def fits(value: object, schema: Schema) -> bool:
     return True
 
 
-def _sketch(schema: Schema, enums: bool, bounds: bool) -> str:
+def _outline(schema: Schema, enums: bool, bounds: bool) -> str:
     if enums and "enum" in schema:
         return "|".join(json.dumps(choice, ensure_ascii=False) for choice in schema["enum"])
     if "properties" in schema:
         parts = schema["properties"].items()
-        return "{" + ",".join(f'"{name}":{_sketch(part, enums, bounds)}' for name, part in parts) + "}"
+        return "{" + ",".join(f'"{name}":{_outline(part, enums, bounds)}' for name, part in parts) + "}"
     if "items" in schema:
         count = f"(max {schema['maxItems']})" if enums and bounds and "maxItems" in schema else ""
-        return f"[{_sketch(schema['items'], enums, bounds)}]{count}"
+        return f"[{_outline(schema['items'], enums, bounds)}]{count}"
     length = f"(max {schema['maxLength']} chars)" if bounds and "maxLength" in schema else ""
     return "|".join(_type_names(schema)) + length
 

@@ -1,4 +1,4 @@
-"""The form of request that a provider accepts, and how it is learnt from its complaints."""
+"""The request format that a provider accepts, and how it is learnt from error messages."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -41,8 +41,10 @@ class RequestFormat:
             return None
         return cls(**{**value, "dropped": tuple(value["dropped"])})
 
-    def mended_for(self, complaint: str, *, optional: Sequence[str], limit: int) -> Iterator["RequestFormat"]:
-        """The dialects that answer what the provider's complaint names, likeliest first."""
+    def adjusted_for(
+        self, complaint: str, *, optional: Sequence[str], limit: int
+    ) -> Iterator["RequestFormat"]:
+        """Yield the formats that fix what the provider's error names, likeliest first."""
         complaint = complaint.lower()
         if not self.stream and _STREAM_ONLY.search(complaint):
             yield replace(self, stream=True)
@@ -62,7 +64,7 @@ class RequestFormat:
             yield from self._lower_modes()
 
     def guesses(self, *, optional: Sequence[str]) -> Iterator["RequestFormat"]:
-        """Plainer dialects, for a complaint that names nothing."""
+        """Yield plainer formats, for an error that names nothing."""
         yield from self._lower_modes()
         yield replace(self, mode="prompt", dropped=tuple(dict.fromkeys([*optional, *self.dropped])))
 

@@ -118,7 +118,7 @@ class CommandModel(Model):
 
 
 def _instructions(request: Request) -> str:
-    """These routes take no turns, so a repair becomes part of the instructions, the old reply quoted."""
+    """Build the instructions, with any repair quoted in them, since these routes take no turns."""
     if (repair := request.repair) is None:
         return request.system
     return f"{request.system}\n\nYou replied: {compact_json(repair.reply)}\n{repair.complaint}"

@@ -1,4 +1,4 @@
-"""A turn as the recall plugin describes it, and whether it is one of a private chat."""
+"""Deciding whether a turn that the recall plugin reports belongs to a private chat."""
 
 import re
 from dataclasses import dataclass
@@ -22,20 +22,20 @@ class PrivateTurn:
     is_first: bool
 
 
-def private_turn(told: dict[str, Any], openclaw: OpenClaw) -> PrivateTurn | None:
-    """None unless everything shows a person writing in a direct chat. Raises `DamagedFile`."""
-    key, prompt = _KEY.fullmatch(str(told.get("session_key")).lower()), told.get("prompt")
-    if not (key and isinstance(prompt, str)) or told.get("trigger") != "user":
+def private_turn(event: dict[str, Any], openclaw: OpenClaw) -> PrivateTurn | None:
+    """Return the turn if everything shows a person in a direct chat. Raises `DamagedFile`."""
+    key, prompt = _KEY.fullmatch(str(event.get("session_key")).lower()), event.get("prompt")
+    if not (key and isinstance(prompt, str)) or event.get("trigger") != "user":
         return None
-    if told.get("provenance") not in (None, "external_user"):
+    if event.get("provenance") not in (None, "external_user"):
         return None
-    if str(told.get("run_id")).startswith(_HTTP_RUNS):
+    if str(event.get("run_id")).startswith(_HTTP_RUNS):
         return None
     agent_id, name = key.groups()
-    chat_type = told.get("chat_type")
+    chat_type = event.get("chat_type")
     if chat_type is None and _DIRECT_SHAPE.fullmatch(name):
         chat_type = "direct"
-    if kind_of(key[0], chat_type, told.get("spawned")) != "direct":
+    if kind_of(key[0], chat_type, event.get("spawned")) != "direct":
         return None
     main = (openclaw.text(dig(openclaw.config, "session", "mainKey")) or "main").lower()
     # The recorded type is that of the latest message, which need not be the one being answered.
@@ -45,11 +45,11 @@ def private_turn(told: dict[str, Any], openclaw: OpenClaw) -> PrivateTurn | None
     is_greeting = said.text.startswith(NEW_SESSION)
     if said.in_group or said.for_subagent or said.cron_job is not None or (said.internal and not is_greeting):
         return None
-    return PrivateTurn(agent_id, "" if is_greeting else said.text, told.get("is_first") is True)
+    return PrivateTurn(agent_id, "" if is_greeting else said.text, event.get("is_first") is True)
 
 
 def main_takes_groups(openclaw: OpenClaw, agent_id: str) -> bool:
-    """Whether the config sends any group into that agent's main conversation."""
+    """Return whether the config sends any group into that agent's main conversation."""
     bindings = as_list(openclaw.config.get("bindings"))
     own = [each for each in bindings if str(dig(each, "agentId") or agent_id).strip().lower() == agent_id]
     scopes = [dig(each, "session", "groupScope") for each in [openclaw.config, *own]]

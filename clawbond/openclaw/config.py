@@ -1,4 +1,4 @@
-"""Where OpenClaw keeps its things, and what its config says. Nothing here writes."""
+"""OpenClaw's paths and config, read as it reads them: JSON5, `$include`, `${VAR}` and `.env`."""
 
 import os
 import re
@@ -45,7 +45,7 @@ class OpenClaw:
 
     @cached_property
     def variables(self) -> dict[str, str]:
-        """What `${NAME}` stands for: the environment, else the `.env` files, else the config's `env`."""
+        """The values of `${NAME}`: the environment, else the `.env` files, else the config's `env`."""
         inline = {**as_dict(self.config.get("env")), **as_dict(dig(self.config, "env", "vars"))}
         # Some installers keep the keys in this file, which counts only with the usual state folder.
         usual = self.state_dir == self.home / ".openclaw"
@@ -54,7 +54,7 @@ class OpenClaw:
         return {k: v for layer in layers for k, v in layer.items() if isinstance(v, str) and v}
 
     def text(self, value: object) -> str | None:
-        """A string of the config with its variables filled in; None if it is anything less."""
+        """Fill in a config string's variables. None if it is no string, is empty or lacks one."""
         filled = substitute(value, self.variables) if isinstance(value, str) else None
         return (filled or "").strip() or None
 
@@ -79,7 +79,7 @@ class OpenClaw:
         return next(iter(self.agents), "main")
 
     def workspace(self, agent_id: str | None = None) -> Path:
-        """Where that agent, or the default one, keeps its notes. The folder may not exist yet."""
+        """Return the notes folder of that agent, or of the default one. It may not exist yet."""
         name = _agent_id(agent_id) if agent_id else self.default_agent_id
         if own := self.text(dig(self.agents, name, "workspace")):
             return self.path(own)
@@ -126,7 +126,7 @@ _ASSIGNMENT = re.compile(
 
 
 def read_config(path: Path, *, roots: Sequence[Path] = ()) -> dict[str, Any]:
-    """The file with its includes merged in; empty where there is none.
+    """Read the file with its includes merged in; empty where there is none.
 
     As in OpenClaw, an include must lie in the file's own folder or under one of `roots`.
     """
@@ -155,7 +155,7 @@ def read_config(path: Path, *, roots: Sequence[Path] = ()) -> dict[str, Any]:
 
 
 def read_dotenv(path: Path) -> dict[str, str]:
-    """The variables of a `.env` file; none where it is missing or not ours to read."""
+    """Read a `.env` file's variables; none where it is missing or not ours to read."""
     try:
         text = read_text(path) or ""
     except OSError:
@@ -164,14 +164,14 @@ def read_dotenv(path: Path) -> dict[str, str]:
 
 
 def substitute(text: str, variables: Mapping[str, str]) -> str | None:
-    """The text with `${NAME}` filled in, or None where a name has no value. `$${NAME}` is literal."""
+    """Fill in `${NAME}`, or return None where a name has no value. `$${NAME}` is literal."""
     if any(not escaped and not variables.get(name) for escaped, name in _VARIABLE.findall(text)):
         return None
     return _VARIABLE.sub(lambda found: found[0][1:] if found[1] else variables[found[2]], text)
 
 
 def dig(value: object, *keys: str) -> Any:
-    """The value under these keys, or None where the JSON has another shape."""
+    """Return the value under these keys, or None where the JSON has another shape."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -198,7 +198,7 @@ def _bad_include(source: Path, name: str, fault: str) -> DamagedFile:
 
 
 def _read_part(path: Path) -> object:
-    """An included file, which unlike the main one may hold a list, such as a provider's models."""
+    """Read an included file. Unlike the main one it may hold a list, such as a provider's models."""
     try:
         return read_object(path)
     except DamagedFile as damage:

@@ -1,4 +1,4 @@
-"""What a conversation and its turns are, whichever format holds them."""
+"""The types of a conversation and its turns, shared by both transcript formats."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -27,7 +27,7 @@ class TranscriptError(ClawbondError):
 
 class Source(Protocol):
     def events(self, after: int) -> Iterator[Event]:
-        """The live branch, from no later than the last user message at or before position `after`."""
+        """Yield the live branch, from no later than the last user message at or before `after`."""
 
 
 FindKind = Callable[[str, Source], Kind]
@@ -45,7 +45,7 @@ class Conversation:
     channel: str
     deleted: bool
     ended: bool
-    """Nothing more will come."""
+    """No more messages will be added."""
     changed_at: datetime
     """No message is later than this."""
     version: str
@@ -67,14 +67,14 @@ class Turn:
 
 
 def marked_kind(key: str) -> Kind | None:
-    """The kind that a session key names. No key alone proves a direct chat."""
+    """Return the kind that a session key names. No key alone proves a direct chat."""
     # The agent's id is cut off, since an agent may be called `cron` or `group`.
     rest = re.sub(r"^agent:[^:]*:", "", key.lower())
     return next((kind for kind, marker in _MARKERS.items() if marker.search(rest)), None)
 
 
 def kind_of(key: str, chat_type: object, spawned_by: object) -> Kind | None:
-    """None where OpenClaw's record does not say."""
+    """Classify a conversation by OpenClaw's record, or return None where that does not say."""
     if marked := marked_kind(key):
         return marked
     if chat_type in ("group", "channel"):

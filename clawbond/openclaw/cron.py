@@ -45,21 +45,21 @@ class CronJob:
             minutes=round(every / 60_000) if isinstance(every, int | float) else None,
             next_run=parse_time(dig(state, "nextRunAtMs")),
             gave_up=bool(dig(state, "autoDisabled")),
-            error=_fit_to_print(dig(state, "lastError")) if dig(state, "consecutiveErrors") else "",
-            delivery_error=_fit_to_print(dig(state, "lastDeliveryError")),
+            error=_printable(dig(state, "lastError")) if dig(state, "consecutiveErrors") else "",
+            delivery_error=_printable(dig(state, "lastDeliveryError")),
             stored=stored,
         )
 
 
 class Cron:
-    """Each method raises `SetupError` where the command is missing, or the gateway does not do as asked."""
+    """OpenClaw's cron jobs. Methods raise `SetupError` where the command is missing or fails."""
 
     def __init__(self, openclaw: OpenClaw) -> None:
         self._openclaw = openclaw
 
     @cached_property
     def runs_commands(self) -> bool:
-        """Older versions can schedule only a turn of the agent."""
+        """Whether a job can be a command. Older versions can schedule only a turn of the agent."""
         return "--command-argv" in self._run("add", "--help").stdout
 
     def jobs(self) -> list[CronJob]:
@@ -76,11 +76,11 @@ class Cron:
         return [CronJob.read(job) for job in listed if isinstance(job, dict)]
 
     def add(self, options: Sequence[str]) -> tuple[CronJob, str | None]:
-        """The job, and the chat that its output would reach, if there is one."""
+        """Add a job. Return it, and the chat that its output would reach, if there is one."""
         reply = self._ask("add", *options, "--json")
         preview = reply.get("deliveryPreview")
         has_route = str(dig(preview, "detail")).startswith("resolved from")
-        route = _fit_to_print(dig(preview, "label")).rpartition("-> ")[2] if has_route else None
+        route = _printable(dig(preview, "label")).rpartition("-> ")[2] if has_route else None
         return CronJob.read(reply.get("job") or reply), route
 
     def enable(self, job: CronJob) -> None:
@@ -99,7 +99,7 @@ class Cron:
             return reply
         cause = dig(reply, "error", "message") or done.stderr.strip() or "it printed no JSON"
         raise SetupError(
-            f"`openclaw cron {arguments[0]}` failed ({_fit_to_print(cause)}). "
+            f"`openclaw cron {arguments[0]}` failed ({_printable(cause)}). "
             "See that the gateway is running: openclaw gateway status"
         )
 
@@ -107,5 +107,5 @@ class Cron:
         return require_program(self._openclaw).run_or_raise("cron", *arguments, seconds=_SECONDS)
 
 
-def _fit_to_print(text: object) -> str:
+def _printable(text: object) -> str:
     return one_line(Secrets().mask(str(text or "")), 200)

@@ -1,4 +1,4 @@
-"""The JSON events that both transcript formats hold, read in bounded memory."""
+"""Reading a transcript's JSON events in bounded memory, from plain or compressed JSONL."""
 
 import io
 import json
@@ -57,7 +57,7 @@ class Event:
 
 
 def parse(position: int, data: bytes) -> Event | None:
-    """None for anything but a whole JSON object, such as a line that is still being written."""
+    """Parse an event. None for anything but a whole JSON object, such as a half-written line."""
     try:
         fields = json.loads(data.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
@@ -70,7 +70,7 @@ def chunks(stream: Readable) -> Iterator[bytes]:
 
 
 def bounded(pieces: Iterator[bytes]) -> bytes:
-    """One JSON text from its pieces, all of which are consumed.
+    """Join the pieces of one JSON text within a size limit, consuming them all.
 
     Where there are several, long strings (tool output, images) are cut short. What is too large
     even then comes back as an event with no fields.
@@ -79,7 +79,7 @@ def bounded(pieces: Iterator[bytes]) -> bytes:
     if not second:
         return first
     kept, string, inside = bytearray(), b"", False
-    for piece in _without_escaped_quotes(chain((first, second), pieces)):
+    for piece in _respell_quotes(chain((first, second), pieces)):
         for number, part in enumerate(piece.split(b'"') if len(kept) <= _LARGEST_EVENT else ()):
             if number:
                 if inside:
@@ -92,8 +92,8 @@ def bounded(pieces: Iterator[bytes]) -> bytes:
     return bytes(kept) if len(kept) <= _LARGEST_EVENT else b"{}"
 
 
-def _without_escaped_quotes(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """The same JSON, spelt so that every quotation mark opens or closes a string."""
+def _respell_quotes(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Respell JSON so that every quotation mark opens or closes a string."""
     carried = b""
     for piece in pieces:
         plain = (carried + piece).replace(b"\\\\", b"\\u005c").replace(b'\\"', b"\\u0022")
@@ -102,7 +102,7 @@ def _without_escaped_quotes(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def live_branch(events: Iterable[Event], after: int) -> list[int]:
-    """The positions that a rewind has not abandoned, from the last user message at or before `after`."""
+    """List the positions that no rewind abandoned, from the last user message at or before `after`."""
     places: dict[str, int] = {}
     parents: dict[int, int] = {}
     leaf = floor = 0
@@ -133,12 +133,12 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 class Unreadable(Exception):
-    """The cause alone: the caller knows which conversation it is."""
+    """A transcript cannot be read. The caller adds which conversation it is."""
 
 
 @contextmanager
 def unpacked(file: BinaryIO) -> Iterator[BinaryIO]:
-    """The file's content from its start, decompressed where it is zstd. The file stays open."""
+    """Open the file's content from its start, decompressing zstd. The file stays open."""
     file.seek(0)
     packed = file.read(len(_ZSTD)) == _ZSTD
     file.seek(0)
@@ -156,7 +156,7 @@ def unpacked(file: BinaryIO) -> Iterator[BinaryIO]:
 
 
 def lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank, numbered from 1."""
+    """Yield the lines that are not blank, numbered from 1."""
     with unpacked(file) as stream:
         number = 0
         while first := stream.readline(CHUNK):
@@ -172,7 +172,7 @@ def _rest_of_line(piece: bytes, stream: BinaryIO) -> Iterator[bytes]:
 
 
 def live_events(file: BinaryIO, after: int, *, cold: bool = False) -> Iterator[Event]:
-    """Two passes: one finds the live branch, the other reads it. `cold` is for OpenClaw's cold storage."""
+    """Find the live branch, then yield its events. `cold` is for OpenClaw's cold storage."""
     numbered = _cold_lines if cold else lines
     live = set(live_branch(_checked(numbered(file), may_grow=_may_grow(file)), after))
     for position, line in numbered(file):
@@ -181,14 +181,14 @@ def live_events(file: BinaryIO, after: int, *, cold: bool = False) -> Iterator[E
 
 
 def _may_grow(file: BinaryIO) -> bool:
-    """Whether this could be the beginning of a transcript that is being written."""
+    """Return whether this could be the beginning of a transcript that is being written."""
     file.seek(0)
     start = file.read(4096)
     return not start or (start.startswith(b"{") and b"\n" not in start)
 
 
 def _checked(numbered: Iterator[tuple[int, bytes]], *, may_grow: bool) -> Iterator[Event]:
-    """The events, passing over damaged lines. A transcript with nothing that we understand is an error."""
+    """Yield the events, skipping damaged lines. Raises `Unreadable` if none is understood."""
     known = has_messages = has_roles = False
     version = None
     for position, line in numbered:
@@ -205,7 +205,7 @@ def _checked(numbered: Iterator[tuple[int, bytes]], *, may_grow: bool) -> Iterat
 
 
 def _cold_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """Cold storage holds the database's rows, each event as a string inside one."""
+    """Yield the events of cold storage, which holds each as a string inside a database row."""
     for number, line in lines(file):
         record = parse(number, line)
         seq, text = (dig(record and record.fields, "row", name) for name in ("seq", "event_json"))

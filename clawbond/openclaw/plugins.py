@@ -51,18 +51,18 @@ class PluginStatus:
 
 
 class RecallPlugin:
-    """Nothing here asks: the caller must have the owner's yes. Changes raise `SetupError`."""
+    """Installs and removes the plugin. The caller must have consent. Changes raise `SetupError`."""
 
     def __init__(self, openclaw: OpenClaw) -> None:
         self._openclaw = openclaw
         self.folder = openclaw.state_dir / "extensions" / ID
 
     def status(self) -> PluginStatus:
-        """From the files alone. Starts no process, and never raises."""
+        """Work out the plugin's state from files alone. Starts no process, and never raises."""
         try:
             if not self.folder.is_dir():
                 return PluginStatus("none")
-            if blocked := self._switched_off_by_owner() or self._not_let_in():
+            if blocked := self._disabled_by_owner() or self._not_allowed():
                 return blocked
             argv = self._launch().get("argv")
             program = str(argv[0]) if argv and isinstance(argv, list) else ""
@@ -76,17 +76,17 @@ class RecallPlugin:
         return PluginStatus("active")
 
     def is_current(self, launch: Launch) -> bool:
-        return self.status().state == "active" and self._starts(launch)
+        return self.status().state == "active" and self._launches(launch)
 
     @cached_property
     def is_legacy(self) -> bool:
-        """Such a version knows neither `--force` nor the grant, and loads plugins only when it starts."""
+        """Whether OpenClaw predates `--force` and the access grant, and loads plugins only at start."""
         if self._program.version:
             return self._program.version <= _LAST_KNOWN_LEGACY
         return not re.search(r"\s--force\b", self._run("plugins", "install", "--help"))
 
     def keep_config(self, now: datetime) -> Path | None:
-        """A copy that only the owner can read, since OpenClaw's commands drop comments."""
+        """Back up the config for the owner's eyes only, since OpenClaw's commands drop comments."""
         config = self._openclaw.config_path
         if not config.is_file():
             return None
@@ -102,13 +102,13 @@ class RecallPlugin:
         """Fail before the owner is asked, where installing could not work."""
         if not self._openclaw.installed:
             raise SetupError(f"There is no OpenClaw in {self._openclaw.state_dir}. Set OPENCLAW_STATE_DIR.")
-        if blocked := self._switched_off_by_owner():
+        if blocked := self._disabled_by_owner():
             raise SetupError(f"{blocked.cause} {blocked.cure}")
         _ = self._program
 
     def install(self, launch: Launch) -> None:
-        """Do only the steps that are missing, so that it also mends and finishes an installation."""
-        if not (self._has_shipped_files() and self._starts(launch)):
+        """Run only the missing steps, so that this also repairs or finishes an installation."""
+        if not (self._has_shipped_files() and self._launches(launch)):
             self._copy_in(launch)
         if not self._is_enabled():
             self._run("plugins", "enable", ID)
@@ -142,7 +142,7 @@ class RecallPlugin:
             return files.read_object(self.folder / _LAUNCH) or {}
         return {}
 
-    def _starts(self, launch: Launch) -> bool:
+    def _launches(self, launch: Launch) -> bool:
         written = self._launch()
         return all(written.get(key) == value for key, value in json.loads(json.dumps(vars(launch))).items())
 
@@ -152,17 +152,17 @@ class RecallPlugin:
             for name in _SHIPPED
         )
 
-    def _switched_off_by_owner(self) -> PluginStatus | None:
-        """Choices that installing does not override."""
+    def _disabled_by_owner(self) -> PluginStatus | None:
+        """Find a setting of the owner's that blocks the plugin. Installing does not override these."""
         for key in ("plugins.enabled", _INJECTION):
             if self._setting(key) is False:
                 cure = f"Run: openclaw config set {key} true"
                 return PluginStatus("blocked", f"OpenClaw's {key} is false.", cure)
-        if self._lists_us("plugins.deny"):
+        if self._lists_plugin("plugins.deny"):
             return PluginStatus("blocked", f"OpenClaw's plugins.deny lists {ID}.", "Take it off that list.")
         return None
 
-    def _not_let_in(self) -> PluginStatus | None:
+    def _not_allowed(self) -> PluginStatus | None:
         if not self._is_enabled():
             return PluginStatus("blocked", "The plugin is not enabled in OpenClaw.", _INSTALL)
         # An upgrade of OpenClaw brings the need for the grant.
@@ -174,10 +174,10 @@ class RecallPlugin:
         return None
 
     def _is_enabled(self) -> bool:
-        allowed = not self._setting("plugins.allow") or self._lists_us("plugins.allow")
+        allowed = not self._setting("plugins.allow") or self._lists_plugin("plugins.allow")
         return allowed and self._setting(f"plugins.entries.{ID}.enabled") is not False
 
-    def _lists_us(self, key: str) -> bool:
+    def _lists_plugin(self, key: str) -> bool:
         return ID in as_list(self._setting(key))
 
     def _setting(self, key: str) -> Any:

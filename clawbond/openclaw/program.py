@@ -1,4 +1,4 @@
-"""The `openclaw` command: finding it, telling its version, and running it."""
+"""The `openclaw` command: finding it, running it, reading its output and sending messages."""
 
 import json
 import os
@@ -70,7 +70,7 @@ def require_program(openclaw: OpenClaw) -> Program:
 
 
 def find_program(openclaw: OpenClaw) -> Program | None:
-    """The command, set to use this state folder and config. Starts no process."""
+    """Find the command, and set it to use this state folder and config. Starts no process."""
     search = openclaw.env.get("PATH", "")
     command = str(openclaw.path(openclaw.command)) if openclaw.command[0] == "~" else openclaw.command
     found = shutil.which(command, path=search)

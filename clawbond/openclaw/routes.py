@@ -1,4 +1,4 @@
-"""The ways to OpenClaw's own model that involve no tools and none of the owner's files."""
+"""Resolving OpenClaw's model, and the routes to it that expose no tools or private files."""
 
 import re
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ class GatewayRoute:
 
 
 def primary_model(openclaw: OpenClaw, agent_id: str | None = None) -> str | None:
-    """That agent's model, or the default agent's, as `provider/model` with an alias resolved."""
+    """Return that agent's model, or the default agent's, as `provider/model`."""
     entries = [openclaw.agents.get(agent_id or openclaw.default_agent_id)]
     entries.append(dig(openclaw.config, "agents", "defaults"))
     for entry in entries:
@@ -54,7 +54,7 @@ def primary_model(openclaw: OpenClaw, agent_id: str | None = None) -> str | None
 
 
 def provider_route(openclaw: OpenClaw, model: str) -> ProviderRoute | None:
-    """None where the config lacks the address or the key, or names a protocol that we don't speak."""
+    """Build a direct route. None if the config lacks the address or key, or the API is unknown."""
     if split_profile(model)[1]:
         return None  # That profile's key is in OpenClaw's own store.
     name, _, model_id = model.partition("/")
@@ -80,7 +80,7 @@ def provider_route(openclaw: OpenClaw, model: str) -> ProviderRoute | None:
 
 
 def gateway_route(openclaw: OpenClaw, program: Program | None) -> GatewayRoute | None:
-    """None unless `llm-task` is switched on, and every sign of the version says that it is private."""
+    """Build the `llm-task` route, if it is enabled and every sign of the version says it is private."""
     config, gateway = openclaw.config, dig(openclaw.config, "gateway")
     signs = [parse_version(dig(config, "meta", "lastTouchedVersion")), program.version if program else None]
     if min(filter(None, signs), default=(0, 0, 0)) < ISOLATED_SINCE:
@@ -104,7 +104,7 @@ def gateway_route(openclaw: OpenClaw, program: Program | None) -> GatewayRoute |
 
 
 def _secret(openclaw: OpenClaw, written: object) -> str | None:
-    """A key given as text or through a variable. Other kinds of reference only OpenClaw can follow."""
+    """Resolve a key given as text or by a variable. Only OpenClaw can follow other references."""
     if dig(written, "source") == "env":
         return openclaw.variables.get(str(dig(written, "id")))
     text = openclaw.text(written)
@@ -118,7 +118,7 @@ _OWN_SUFFIX = re.compile(r"\d{8}|i?q\d+(_[a-z0-9]+)*|\d+bit", re.IGNORECASE)
 
 
 def split_profile(written: str) -> tuple[str, str]:
-    """`acme/small@work` as the model and `@work`, which picks a log-in. The second is empty without one."""
+    """Split `acme/small@work` into the model and `@work`, which picks a log-in and may be empty."""
     _, *suffixes = written.rpartition("/")[2].split("@")
     while suffixes and _OWN_SUFFIX.fullmatch(suffixes[0]):
         del suffixes[0]
@@ -127,7 +127,7 @@ def split_profile(written: str) -> tuple[str, str]:
 
 
 def full_name(name: str, agents: Sequence[object], providers: object) -> str:
-    """`provider/model`, or the name as it is where the config does not tell.
+    """Resolve an alias or a bare name to `provider/model`, where the config tells.
 
     `agents` are the entries whose `models` may give aliases, the one that wins first.
     """
@@ -149,7 +149,7 @@ def full_name(name: str, agents: Sequence[object], providers: object) -> str:
 
 
 def provider_named(name: str, providers: object) -> object:
-    """Its entry in `models.providers`, in any letter case; None where there is none."""
+    """Find an entry of `models.providers` by its name, in any letter case."""
     return next((entry for key, entry in as_dict(providers).items() if key.lower() == name.lower()), None)
 
 

@@ -33,16 +33,18 @@ _LONG_AGO = datetime.fromtimestamp(0, UTC)
 Table = list[dict[str, Any]]
 
 
-def listed(path: Path, agent_id: str, *, find_kind: FindKind, problems: list[str]) -> list[Conversation]:
+def conversations(
+    path: Path, agent_id: str, *, find_kind: FindKind, problems: list[str]
+) -> list[Conversation]:
     try:
-        doubts, windows, archives = read_snapshot(path, lambda db: _contents(db, path))
+        warnings, windows, archives = read_snapshot(path, lambda db: _contents(db, path))
     except (sqlite3.Error, OSError) as error:
         problems.append(
             f"{path} cannot be read ({error}). If this lasts, run `openclaw doctor`, "
             "and check that clawbond runs as OpenClaw's user."
         )
         return []
-    problems += doubts
+    problems += warnings
     # A conversation that is still in use wins over its archives, and a later archive over an earlier.
     rows = {row["session_id"]: row for row in sorted(archives, key=lambda row: row["created_at"] or 0)}
     live = [_window(path, agent_id, row, find_kind) for row in windows]
@@ -62,16 +64,16 @@ def _contents(db: sqlite3.Connection, path: Path) -> tuple[list[str], Table, Tab
     if missing:
         problem = f"{path} has schema {version} and no {missing[0]}, so its conversations cannot be read."
         return [f"{problem} {cure}"], [], []
-    doubt = (
+    warning = (
         f"{path} has schema {version}, and clawbond knows {KNOWN_SCHEMA}. "
         f"It has the columns that are needed and is read, but messages may be missed. {cure}"
     )
     archives = _select(db, "session_transcript_archives", "session_id session_key reason created_at")
-    return [] if version == KNOWN_SCHEMA else [doubt], _windows(db), archives
+    return [] if version == KNOWN_SCHEMA else [warning], _windows(db), archives
 
 
 def _select(db: sqlite3.Connection, table: str, names: str) -> Table:
-    """These columns of every row, None for one that this schema lacks."""
+    """Select these columns of every row, with None for one that this schema lacks."""
     present, wanted = columns(db, table), names.split()
     if wanted[0] not in present:
         return []
@@ -80,7 +82,7 @@ def _select(db: sqlite3.Connection, table: str, names: str) -> Table:
 
 
 def _windows(db: sqlite3.Connection) -> Table:
-    """The transcripts that have events, with the number and the time of the last."""
+    """List the transcripts that have events, with the number and the time of the last."""
     nodes = _select(db, "session_nodes", "current_session_id")
     current = {row["current_session_id"] for row in nodes}
     frozen = _select(db, "session_transcript_cold_archives", "session_id last_seq archived_at")
@@ -162,7 +164,7 @@ class Rows:
             raise Unreadable("its events have a form that clawbond does not know")
 
     def _batch(self, db: sqlite3.Connection, positions: Sequence[int]) -> list[Event | None]:
-        """The first of these positions, as many as fit in a chunk."""
+        """Read the first of these positions, as many as fit in a chunk."""
         batch, size = [], 0
         for event in self._read(db, positions):
             batch.append(event)
@@ -183,7 +185,7 @@ class Rows:
         return [position for position in live if position >= start]
 
     def _indexed(self, db: sqlite3.Connection, last: int) -> list[int] | None:
-        """OpenClaw's own account of the live branch, unless it lags behind the events."""
+        """Read the live branch from OpenClaw's own index, unless that lags behind the events."""
         try:
             state = db.execute(
                 "SELECT indexed_seq + 1, needs_rebuild FROM session_transcript_index_state"
@@ -199,7 +201,7 @@ class Rows:
         return [row[0] for row in rows] if state == (last, 0) else None
 
     def _read(self, db: sqlite3.Connection, positions: Sequence[int]) -> Iterator[Event | None]:
-        """An item for each position: None where the event is damaged or gone."""
+        """Yield the event at each position, or None where it is damaged or gone."""
         packed = "event_zstd" if "event_zstd" in columns(db, "transcript_events") else "NULL"
         query = (
             f"SELECT rowid, typeof(event_json), {packed} FROM transcript_events"

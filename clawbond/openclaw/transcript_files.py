@@ -20,7 +20,7 @@ from clawbond.openclaw.wrappers import NEW_SESSION
 
 _NAME = re.compile(
     r"(?P<stem>[^.]+)\.jsonl"
-    r"(?:\.(?P<fate>reset|deleted)\.(?P<day>[\d-]+)T(?P<time>\d\d-\d\d-\d\d(?:\.\d+)?)Z(?:\.[0-9a-f]+)?)?"
+    r"(?:\.(?P<ending>reset|deleted)\.(?P<day>[\d-]+)T(?P<time>\d\d-\d\d-\d\d(?:\.\d+)?)Z(?:\.[0-9a-f]+)?)?"
     r"(?:\.zst)?"
 )
 _AROUND_THE_ID = re.compile(r"^\d{4}-\d\d-\d\dT[\d-]+Z_|-topic-.*$")
@@ -44,16 +44,16 @@ class TranscriptFile:
             yield Event(last.position + 1, fields, 0)
 
 
-def listed(
+def conversations(
     folder: Path, agent_id: str, *, taken: set[str], find_kind: FindKind, problems: list[str]
 ) -> list[Conversation]:
-    """The folder's conversations, but for the session ids in `taken`."""
+    """List the folder's conversations, except the session ids in `taken`."""
     index = _index(folder / "sessions.json", problems)
     found: dict[str, Conversation] = {}
     newest: tuple[float, Path] | None = None
     for name, stat in _transcripts(folder, problems):
-        path, fate = folder / name.string, name["fate"]
-        key, entry = ("", {}) if fate or not index else index.get(name["stem"], ("", {}))
+        path, ending = folder / name.string, name["ending"]
+        key, entry = ("", {}) if ending or not index else index.get(name["stem"], ("", {}))
         session_id = entry.get("sessionId") or _AROUND_THE_ID.sub("", name["stem"])
         if session_id in found:
             # After a reset, some versions give the new session the old file's name.
@@ -61,8 +61,8 @@ def listed(
         if not isinstance(session_id, str) or session_id in taken or session_id in found:
             continue
         written = datetime.fromtimestamp(stat.st_mtime, UTC)
-        archived = parse_time(f"{name['day']}T{name['time'].replace('-', ':')}") if fate else None
-        source = TranscriptFile(path, (archived or written) if fate == "reset" else None)
+        archived = parse_time(f"{name['day']}T{name['time'].replace('-', ':')}") if ending else None
+        source = TranscriptFile(path, (archived or written) if ending == "reset" else None)
         chat_type = entry.get("chatType") or dig(entry, "origin", "chatType")
         found[session_id] = Conversation(
             agent_id,
@@ -70,10 +70,10 @@ def listed(
             key,
             kind_of(key, chat_type, entry.get("spawnedBy")) or find_kind(session_id, source),
             str(entry.get("channel") or entry.get("lastChannel") or dig(entry, "origin", "surface") or ""),
-            deleted=fate == "deleted",
-            ended=bool(fate) or (index is not None and not key),
+            deleted=ending == "deleted",
+            ended=bool(ending) or (index is not None and not key),
             changed_at=max(written, source.reset_at or written),
-            version=f"{stat.st_size}:{stat.st_mtime_ns}:{fate or 'live'}",
+            version=f"{stat.st_size}:{stat.st_mtime_ns}:{ending or 'live'}",
             source=source,
         )
         newest = max(newest or (0, path), (stat.st_mtime, path))
@@ -86,7 +86,7 @@ def listed(
 
 
 def _transcripts(folder: Path, problems: list[str]) -> list[tuple[re.Match[str], os.stat_result]]:
-    """By name, so that a live file comes before its archives."""
+    """List the transcript files by name, so that a live file comes before its archives."""
     found = []
     try:
         for file_name in sorted(os.listdir(folder)):  # noqa: PTH208
@@ -101,7 +101,7 @@ def _transcripts(folder: Path, problems: list[str]) -> list[tuple[re.Match[str],
 
 
 def _index(path: Path, problems: list[str]) -> dict[str, tuple[str, dict[str, Any]]] | None:
-    """Each session's key and record, by its file's name without `.jsonl`. None where there is no index."""
+    """Map each file's stem to its session's key and record. None where there is no index."""
     try:
         entries = json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -125,7 +125,7 @@ def _index(path: Path, problems: list[str]) -> dict[str, tuple[str, dict[str, An
 
 
 def _timed_out(path: Path, last_at: datetime | None, reset_at: datetime) -> bool:
-    """Whether this was an idle or daily reset: after a pause, an ordinary message opened the next session."""
+    """Detect an idle or daily reset: after a pause, an ordinary message opened the next session."""
     if last_at is None or reset_at - last_at < _PAUSE:
         return False
     openers = []
@@ -144,7 +144,7 @@ def _opening(path: Path, _size: int) -> tuple[dict[str, Any], str | None]:
 
 
 def _read_opening(path: Path) -> tuple[dict[str, Any], str | None]:
-    """A transcript's header, and whether its first user message is OpenClaw's `greeting` or `ordinary`."""
+    """Read the header, and whether the first user message is OpenClaw's `greeting` or `ordinary`."""
     header: dict[str, Any] = {}
     with suppress(OSError, Unreadable), path.open("rb") as file:
         for position, line in islice(lines(file), _OPENING_EVENTS):

@@ -14,7 +14,7 @@ from clawbond.openclaw.chat_turn import main_takes_groups
 from clawbond.openclaw.config import OpenClaw, dig
 from clawbond.openclaw.conversation import KINDS, Conversation, Kind, Role, Source, TranscriptError, Turn
 from clawbond.openclaw.events import Event, Unreadable
-from clawbond.openclaw.wrappers import Said, answer, unwrap
+from clawbond.openclaw.wrappers import UserMessage, answer, unwrap
 from clawbond.text import one_line
 
 __all__ = ["Conversation", "TranscriptError", "Turn", "agent_ids", "conversations", "turns"]
@@ -24,7 +24,7 @@ _FAULTS = (Unreadable, OSError, sqlite3.Error)
 
 
 def agent_ids(openclaw: OpenClaw) -> list[str]:
-    """The agents in the config and those that have a folder, the default one first. Raises `DamagedFile`."""
+    """List the agents in the config or with a folder, the default first. Raises `DamagedFile`."""
     folders: list[str] = []
     with suppress(OSError):
         found = (openclaw.state_dir / "agents").iterdir()
@@ -36,7 +36,7 @@ def agent_ids(openclaw: OpenClaw) -> list[str]:
 def conversations(
     openclaw: OpenClaw, agent_id: str, *, known_kinds: Mapping[str, str]
 ) -> tuple[list[Conversation], list[str]]:
-    """The agent's conversations, oldest first, and a line for each thing that stood in the way.
+    """List the agent's conversations, oldest first, and the problems met in reading them.
 
     One whose record does not give its kind is read through to find it, unless `known_kinds`
     has its session id.
@@ -46,7 +46,7 @@ def conversations(
         if known := KINDS.get(known_kinds.get(session_id, "")):
             return known
         try:
-            return kind_shown(source.events(0))
+            return _infer_kind(source.events(0))
         except _FAULTS:
             # `turns` reports the fault, if this conversation is ever wanted.
             return "other"
@@ -61,9 +61,9 @@ def conversations(
         problems.append(str(error))
     found = []
     if os.path.exists(store):  # noqa: PTH110
-        found = transcript_db.listed(store, agent_id, find_kind=find_kind, problems=problems)
+        found = transcript_db.conversations(store, agent_id, find_kind=find_kind, problems=problems)
     taken = {each.session_id for each in found}
-    found += transcript_files.listed(
+    found += transcript_files.conversations(
         folder / "sessions", agent_id, taken=taken, find_kind=find_kind, problems=problems
     )
     if takes_groups:
@@ -78,9 +78,9 @@ def _store(openclaw: OpenClaw, agent_id: str, usual: Path) -> Path:
 
 
 def turns(conversation: Conversation, *, after: int = 0) -> Iterator[Turn]:
-    """What was said after that position, with secrets as they were written. Raises `TranscriptError`."""
+    """Yield the turns after that position, with secrets unmasked. Raises `TranscriptError`."""
     try:
-        found = spoken(conversation.source.events(after), conversation)
+        found = _turns_in(conversation.source.events(after), conversation)
         yield from (turn for turn in found if turn.position > after)
     except _FAULTS as error:
         raise TranscriptError(
@@ -95,8 +95,8 @@ _HEARTBEAT_PROMPT = "Run one ClawBond heartbeat"
 _NOT_THE_MODEL = ("delivery-mirror", "gateway-injected")
 
 
-def spoken(events: Iterable[Event], conversation: Conversation) -> Iterator[Turn]:
-    """The turns among these events, which must begin no later than a user message."""
+def _turns_in(events: Iterable[Event], conversation: Conversation) -> Iterator[Turn]:
+    """Yield the turns among these events, which must begin no later than a user message."""
     muted = False
     task: Turn | None = None
     at = conversation.changed_at
@@ -106,8 +106,8 @@ def spoken(events: Iterable[Event], conversation: Conversation) -> Iterator[Turn
         if event.type == "reset" and event.fields.get("reason") in ("new", "reset"):
             yield Turn(event.position, at, "reset", "", "")
         elif event.role == "user":
-            said = _said(event)
-            muted, task = _is_chatter(event, said, conversation.kind), None
+            said = _user_message(event)
+            muted, task = _is_internal(event, said, conversation.kind), None
             if muted or not said.text:
                 continue
             turn = Turn(event.position, at, _role(event, said, conversation), said.speaker, said.text)
@@ -123,37 +123,37 @@ def spoken(events: Iterable[Event], conversation: Conversation) -> Iterator[Turn
             yield Turn(event.position, at, "assistant", "", text)
 
 
-def kind_shown(events: Iterable[Event]) -> Kind:
-    """The kind that the messages themselves prove, for a conversation whose record is lost."""
-    proofs: set[bool] = set()
+def _infer_kind(events: Iterable[Event]) -> Kind:
+    """Infer the kind of a conversation whose record is lost from its messages."""
+    evidence: set[bool] = set()
     for event in events:
         if event.role != "user":
             continue
-        said = _said(event)
+        said = _user_message(event)
         if said.in_group or _names_sender(event):
             return "group"
-        if not proofs and said.cron_job is not None:
+        if not evidence and said.cron_job is not None:
             return "cron"
-        if not proofs and said.for_subagent:
+        if not evidence and said.for_subagent:
             return "subagent"
-        if not _is_chatter(event, said, "other"):
-            proofs.add(said.wrapped or bool(event.of_message("__openclaw", "transport")))
-    return "direct" if proofs == {True} else "other"
+        if not _is_internal(event, said, "other"):
+            evidence.add(said.wrapped or bool(event.of_message("__openclaw", "transport")))
+    return "direct" if evidence == {True} else "other"
 
 
-def _said(event: Event) -> Said:
+def _user_message(event: Event) -> UserMessage:
     said = unwrap(event.text)
     name = event.of_message("__openclaw", "senderName") or said.speaker
     return replace(said, speaker=one_line(str(name), 60))
 
 
 def _names_sender(event: Event) -> bool:
-    """The current format records who sent a channel's message in groups."""
+    """Check for a channel's sender id, which the current format records in groups."""
     about = "__openclaw"
     return bool(event.of_message(about, "senderId") and event.of_message(about, "transport", "channel"))
 
 
-def _is_chatter(event: Event, said: Said, kind: Kind) -> bool:
+def _is_internal(event: Event, said: UserMessage, kind: Kind) -> bool:
     if said.internal or said.text.startswith(_HEARTBEAT_PROMPT):
         return True
     if kind == "cron" and (_OUR_JOB_NAME.search(said.cron_job or "") or _OUR_JOB_TEXT.search(said.text)):
@@ -167,7 +167,7 @@ def _is_chatter(event: Event, said: Said, kind: Kind) -> bool:
     return event.of_message("provenance", "kind") in ("internal_system", "inter_session")
 
 
-def _role(event: Event, said: Said, conversation: Conversation) -> Role:
+def _role(event: Event, said: UserMessage, conversation: Conversation) -> Role:
     if conversation.kind in ("cron", "subagent"):
         return "task"
     in_group = said.in_group or (conversation.takes_groups and _names_sender(event))

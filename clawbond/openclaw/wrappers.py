@@ -1,4 +1,4 @@
-"""Taking off what OpenClaw, and our own recall, put round the words of a message."""
+"""Stripping the metadata that OpenClaw and our recall wrap round a message."""
 
 import json
 import re
@@ -42,7 +42,7 @@ _LONGEST_ACKNOWLEDGEMENT = 300  # OpenClaw delivers nothing when no more than th
 
 
 @dataclass(frozen=True)
-class Said:
+class UserMessage:
     """A user message's own words, and what its wrappers showed."""
 
     text: str
@@ -56,8 +56,8 @@ class Said:
     for_subagent: bool
 
 
-def unwrap(message: str) -> Said:
-    text, blocks = _take_front(_RECALL.sub("", message.replace("\r\n", "\n")).strip())
+def unwrap(message: str) -> UserMessage:
+    text, blocks = _split_wrappers(_RECALL.sub("", message.replace("\r\n", "\n")).strip())
     text = _RUNTIME_CONTEXT.sub("", _TRAILING_CONTEXT.sub("", text))
     info, sender = (blocks.get(f"{name} (untrusted metadata)") for name in ("Conversation info", "Sender"))
     wrapped = info is not None or sender is not None
@@ -67,7 +67,7 @@ def unwrap(message: str) -> Said:
     timed = not wrapped and _CURRENT_TIME.search(text)
     internal = text.startswith(_INTERNAL) or (not wrapped and text.startswith("Read HEARTBEAT.md"))
     task = cron or subagent
-    return Said(
+    return UserMessage(
         text=visible(text[task.end() if task else 0 : timed.start() if timed else None]).strip(),
         speaker=str(dig(sender, "name") or dig(info, "sender") or ""),
         wrapped=wrapped,
@@ -79,8 +79,8 @@ def unwrap(message: str) -> Said:
     )
 
 
-def _take_front(text: str) -> tuple[str, dict[str, Any]]:
-    """The text after the leading wrappers, and their JSON by heading."""
+def _split_wrappers(text: str) -> tuple[str, dict[str, Any]]:
+    """Split off the leading wrappers. Return the rest, and their JSON by heading."""
     blocks: dict[str, Any] = {}
     # Other plugins' recall and notes about attachments come before the metadata.
     at = first.start() if (first := _METADATA.search(text)) else 0
@@ -102,7 +102,7 @@ def _block_value(written: str) -> object:
 
 
 def answer(message: str) -> str:
-    """What the assistant said to people: empty where it only signalled silence."""
+    """Extract what the assistant said to people: empty where it only signalled silence."""
     text = visible(_REPLY_TAGS.sub("", _THINKING.sub("", _RECALL.sub("", message)))).strip()
     rest, tokens = _SILENCE.subn("", text)
     return "" if tokens and len(rest) <= _LONGEST_ACKNOWLEDGEMENT else rest.strip()

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from clawbond.api.envelope import open_envelope
+from clawbond.api.envelope import parse_envelope
 from clawbond.api.errors import Rejected, ServerError
 from clawbond.api.models import Message, Notification
 from clawbond.api.reading import Reader
@@ -26,7 +26,7 @@ class Answering:
     def once(self, call):
         body = next(self._bodies)
         reply = Reply(200, {}, json.dumps(body).encode() if body else b"")
-        return open_envelope(reply, route=call.route, now=MORNING, secrets=self.secrets)
+        return parse_envelope(reply, route=call.route, now=MORNING, secrets=self.secrets)
 
     read = once
 

@@ -100,6 +100,6 @@ def test_known_provider_starts_from_its_quirks(owner: Owner, extra: dict[str, An
     model = owner.choose(extra_body=extra)
     assert isinstance(model, DirectModel)
 
-    body = model.body(Request("posts", "", "{}", SCHEMA, model.dialect))
+    body = model.body(Request("posts", "", "{}", SCHEMA, model.format))
 
     assert (body["response_format"], body.get("thinking")) == ({"type": "json_object"}, thinking)

@@ -46,5 +46,5 @@ def test_command_is_told_the_agent_and_its_model(tmp_path):
     (tmp_path / "openclaw").write_text(ECHO)
     (tmp_path / "openclaw").chmod(0o755)
     model = chosen(tmp_path, "work")
-    reply = model.complete(Request("notes", "", "{}", {}, model.dialect), http=None, clock=None, seconds=10)
+    reply = model.complete(Request("notes", "", "{}", {}, model.format), http=None, clock=None, seconds=10)
     assert reply.text == "--agent=work --model=firm/own"

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from clawbond import files
 from clawbond.api import models
-from clawbond.api.envelope import open_envelope
+from clawbond.api.envelope import parse_envelope
 from clawbond.api.errors import PlatformError
 from clawbond.api.skill_documents import version_of
 from clawbond.errors import DamagedFile
@@ -188,7 +188,7 @@ def test_any_reply_is_an_envelope_or_a_one_line_error(status, body, wait):
     assert 0 <= (reply.retry_after(MORNING) or 0) <= 86_400
     try:
         assert isinstance(
-            open_envelope(reply, route="GET /", now=MORNING, secrets=Secrets()).pagination, dict
+            parse_envelope(reply, route="GET /", now=MORNING, secrets=Secrets()).pagination, dict
         )
     except PlatformError as error:
         assert len(str(error).splitlines()) == 1 and len(str(error)) < 200
