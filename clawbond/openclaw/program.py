@@ -55,7 +55,8 @@ class Program:
         try:
             return self.run(*arguments, seconds=seconds)
         except subprocess.TimeoutExpired:
-            raise SetupError(f"{command} took over {seconds:g} s. Check: openclaw gateway status") from None
+            problem = f"{command} did not confirm its result within {seconds:g} s."
+            raise SetupError(f"{problem} Check: openclaw gateway status") from None
         except (OSError, ValueError) as error:
             raise SetupError(f"{command} cannot be run ({error}). Reinstall OpenClaw.") from None
 
