@@ -49,7 +49,7 @@ class Owner:
     def has_job(self):
         return self.stubs.table.exists() and "clawbond-memory" in self.stubs.table.read_text()
 
-    def run(self, *words, seconds):
+    def run_or_raise(self, *words, seconds):
         assert list(self.config.parent.glob("openclaw.json.before-clawbond-*")), "no copy was kept first"
         self.calls.append(words[1])
         config, legacy = json.loads(self.config.read_text()), self.version < (2026, 4, 0)
@@ -86,6 +86,7 @@ def owner(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.platform", "linux")
     monkeypatch.setattr(plugins, "find_program", lambda _: owner)
+    monkeypatch.setattr(plugins, "require_program", lambda _: owner)
     monkeypatch.setattr(trial, "run_bare", lambda *_: memory_job.outlook(place_of(None)))
     return owner
 
