@@ -93,7 +93,7 @@ class Notebook:
         self.state.add(Write(track, at, self.place.relative(file), title, heading, text))
 
     def mark_stale(self, day: date) -> None:
-        """Have the digests of the day and of its week written, or written again, when they are due."""
+        """Mark the digests of the day and its week to be written, or written again, when due."""
         zone, sunday = self.settings.zone, day + timedelta(days=6 - day.weekday())
         self.state.mark_stale(day.isoformat(), datetime.combine(day, _DAY_DIGEST_AT, zone))
         self.state.mark_stale(f"{day:%G-W%V}", datetime.combine(sunday, _WEEK_DIGEST_AT, zone))

@@ -39,7 +39,7 @@ class Setting(Generic[Value]):
         flush: str = "",
         variable: str = "",
     ) -> None:
-        """The last three are its names in heartbeat-memory, under `sessionMemoryFlush`, and as a variable."""
+        """Declare it, with its names in heartbeat-memory, `sessionMemoryFlush` and the environment."""
         self.read, self.default, self.meaning = read, default, meaning
         self.heartbeat, self.flush, self.variable = heartbeat, flush, variable
 

@@ -1,1 +1,1 @@
-"""From a conversation to notes: `planning.py` says what is due, and `saving.py` saves it."""
+"""Turning conversations into notes: `planning.py` says what is due, and `saving.py` saves it."""

@@ -1,6 +1,6 @@
 """Saving a conversation's new part: its memories, a running note, and the hand-over when it goes idle.
 
-Each stretch is committed together with the watermark after it, so a kill loses and doubles nothing.
+Each chunk is committed together with the watermark after it, so a kill loses and doubles nothing.
 """
 
 import re

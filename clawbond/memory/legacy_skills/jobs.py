@@ -80,7 +80,7 @@ def _enabled_flag(place: Place, section: str, *keys: str) -> object:
 
 def _jobs(jobs: list[dict[str, Any]], sign: re.Pattern[str]) -> Iterator[Trace]:
     for job in jobs:
-        # A job of ours may name a peer in a path.
+        # A job of ours may name a legacy skill in a path.
         is_ours = str(job.get("name")).startswith("clawbond-")
         said = json.dumps([job.get(key) for key in ("name", "description", "payload")])
         if job.get("enabled") is not False and not is_ours and sign.search(said):
