@@ -112,12 +112,6 @@ class Database:
         finally:
             self._db.rollback()
 
-    def recall(self, key: str) -> Any:
-        return self.meta.get(Key[Any](key))
-
-    def remember(self, key: str, value: object) -> None:
-        self.meta.set(Key[object](key), value)
-
     def salvage(self, damaged: Path) -> list[str]:
         """Copy every readable row of a damaged file, and return the tables that were not copied whole."""
         tables = [name for (name,) in self.run("SELECT name FROM sqlite_master WHERE type = 'table'")]

@@ -33,7 +33,6 @@ class Journal:
             self._db.run("PRAGMA query_only = ON")
         self.transaction, self.close, self.meta = self._db.transaction, self._db.close, self._db.meta
         self.salvage = self._db.salvage
-        self.recall, self.remember = self._db.recall, self._db.remember
         self.inbox = Inbox(self._db)
         self.outbox = OutboxTable(self._db)
         self.notices = Notices(self._db)
