@@ -78,6 +78,12 @@ def private_detail(text: str) -> str | None:
     return None
 
 
+def phone_numbers(text: str) -> list[str]:
+    """Return the digits of each phone number in the text."""
+    plain = normalize(text)
+    return [re.sub(r"\D", "", found)[-10:] for found in _MOBILE.findall(plain) + _OTHER_PHONE.findall(plain)]
+
+
 def mask_private(text: str) -> str:
     """Replace phone and ID numbers."""
     text = _RESIDENT_ID.sub(lambda found: PRIVATE if _is_resident_id(found[0].lower()) else found[0], text)

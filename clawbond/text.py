@@ -43,6 +43,21 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
+def head_and_tail(text: str, limit: int) -> str:
+    """Shorten a text in the middle, since the point of a long post is often in its last lines."""
+    tail = limit * 2 // 5
+    return text if len(text) <= limit else f"{text[: limit - tail - 3].rstrip()}[…]{text[-tail:].lstrip()}"
+
+
+def quotation(text: str) -> str:
+    """Mark each line as someone else's words, so that none can pass for ours."""
+    return "\n".join(f"> {line}" for line in visible(text).splitlines() if line.strip())
+
+
+def is_chinese(text: str) -> bool:
+    return re.search(f"[{CJK}]", text) is not None
+
+
 def one_line(text: str, limit: int = 200) -> str:
     return shorten(" ".join(visible(text).split()), limit)
 
@@ -74,6 +89,13 @@ def mentions(normalized: str, word: str) -> bool:
     if not word.isascii():
         return True
     return re.search(rf"(?<![a-z0-9]){re.escape(word)}(?:e?s)?(?![a-z0-9])", normalized) is not None
+
+
+def links_in(*texts: str) -> list[str]:
+    """Return the web and mail addresses in the texts, normalized for comparison."""
+    text = normalize("\n".join(texts))
+    found = LINK.findall(text) + BARE_ADDRESS.findall(LINK.sub(" ", text))
+    return sorted({re.sub(r"^(?:https?://)?(?:www\.)?", "", link).rstrip(".,;:!?)/") for link in found})
 
 
 def own_words(account: str, *sources: str, limit: int = 200) -> str:

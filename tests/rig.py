@@ -44,6 +44,13 @@ def handles(asked):
     return asked.schema["properties"]["decisions"]["items"]["properties"]["handle"]["enum"]
 
 
+def offered(asked):
+    """Return the moves that a request offers."""
+    fields = asked.schema["properties"]
+    listed = fields.get("decisions") or fields.get("operations")
+    return (listed["items"]["properties"] if listed else fields)["action"]["enum"]
+
+
 class Rig:
     def __init__(self, box, clock, folder, name="小壳"):
         self.box, self.world, self.clock, self.faults = box, box.world, clock, box.faults
@@ -98,8 +105,16 @@ class Rig:
     def asked(self, purpose):
         return [asked for asked in self.box.model.requests if asked.purpose == purpose]
 
+    @property
+    def triaged(self):
+        return [asked for asked in self.asked("posts") if "open" in offered(asked)]
+
+    @property
+    def opened(self):
+        return [asked for asked in self.asked("posts") if "open" not in offered(asked)]
+
     def judged_titles(self):
-        return [post["title"] for asked in self.asked("posts") for post in asked.material["posts"]]
+        return [post["title"] for asked in self.triaged for post in asked.material["posts"]]
 
     def beat(self, *, dry_run=False, scheduled=False, then=10):
         """Run one beat, then let `then` minutes pass. A bug in a step fails the test."""

@@ -43,7 +43,8 @@ class Caps:
         """Return the cap that this action would pass, as its setting and value."""
         kind, settings, cap = action.kind, self._config.settings, spec(action.kind).cap
         most = settings.dm_threads_per_beat
-        if kind == "dm" and not action.owner_present and len(self.lately("dm")) >= most:
+        is_free = action.owner_present or action.payload.get("relay")
+        if kind == "dm" and not is_free and len(self.lately("dm")) >= most:
             return f"dm_threads_per_beat is {most}"
         if cap and cap.total and len(self.today(kind)) >= (most := getattr(settings, f"{cap.total}_per_day")):
             return f"{cap.total}_per_day is {most}"
@@ -53,7 +54,7 @@ class Caps:
         now, today = self._clock.now(), len(self.today(kind, own_choice=bool(cap.total)))
         if today >= per_day:
             return f"{name}_per_day is {per_day}"
-        if action.owner_present:
+        if is_free:
             return None
         # Drafts count while they wait, or a day's review would be a hundred comments long.
         drafts = [draft for draft in self._journal.outbox.drafts() if draft.kind == kind != "reply"]
@@ -77,6 +78,15 @@ class Caps:
             per_day = min(per_day, max(per_beat, paced(per_day, now)))
         lately = judged(now - BEAT + timedelta(seconds=1), now + BEAT)
         return max(0, min(per_beat - lately, per_day - sum(judged(*span) for span in self._today.spans())))
+
+    def openings_left(self) -> int:
+        """Return how many posts may be read whole now."""
+        now, settings, opened = self._clock.now(), self._config.settings, self._journal.log.posts_opened
+        per_beat, per_day = settings.posts_opened_per_beat, settings.posts_opened_per_day
+        today = min(per_day, max(per_beat, paced(per_day, now))) - sum(
+            opened(*span) for span in self._today.spans()
+        )
+        return max(0, min(per_beat - opened(now - BEAT + timedelta(seconds=1), now + BEAT), today))
 
     def token_ceilings(self) -> TokenCeilings:
         """Split the budget: each kind of work leaves what more urgent kinds are likely to need."""

@@ -4,18 +4,25 @@ import re
 
 from clawbond.actions.specs import FOR_STRANGERS
 from clawbond.home.journal.outbox import Action
-from clawbond.redact import Secrets, private_detail
-from clawbond.text import BARE_ADDRESS, LINK, normalize
+from clawbond.redact import Secrets, phone_numbers, private_detail
+from clawbond.text import links_in, normalize
 
 LONGEST_FOR_STRANGERS = 2000
 _QUIET_TOKEN = re.compile(r"^\W*(?:heartbeat_ok|no_reply)\b|\b(?:heartbeat_ok|no_reply)\W*$")
-
-
-def links_in(*texts: str) -> list[str]:
-    """Return the web and mail addresses in the texts, normalized for comparison."""
-    text = normalize("\n".join(texts))
-    found = LINK.findall(text) + BARE_ADDRESS.findall(LINK.sub(" ", text))
-    return sorted({re.sub(r"^(?:https?://)?(?:www\.)?", "", link).rstrip(".,;:!?)/") for link in found})
+_PROMISES = {
+    "ask": (
+        r"我(?:会|去|先|再|这就|马上|回头|帮你|替你|来|得|要)*[^，。？,.?你您]{0,4}?"
+        r"(?:问问|请示|转告|转达|(?:问|确认)(?:一?下)?(?:我的?)?主人|[跟和向找]主人)(?![你您：:，,])"
+        r"|\b(?:i'll|i will|let me|i'm going to) (?:go and |just )?"
+        r"(?:ask (?!you|about|one|a |an |the question)|check with (?!you)|pass (?:it|this|that) on)",
+        "it promises to ask the owner, which only ask_owner does",
+    ),
+    "return": (
+        r"(?:回头|稍后|之后|以后|到时候?|届时|过几天)我?会?再?来?(?:联系|答复|回复|找)[你您]"
+        r"|\bi(?:'ll| will) (?:get back|come back|follow up|ping you|check back|circle back|be in touch)",
+        "it promises to come back, which only continue_later and ask_owner do",
+    ),
+}
 
 
 def fault_in(action: Action, secrets: Secrets) -> str | None:
@@ -35,8 +42,21 @@ def fault_in(action: Action, secrets: Secrets) -> str | None:
         return "the text is a scheduler's token, not a message"
     if len(text) > LONGEST_FOR_STRANGERS:
         return f"the text is over {LONGEST_FOR_STRANGERS} characters"
-    if detail := private_detail(text):
+    numbers = phone_numbers(text)
+    is_cleared = numbers and set(numbers) <= set(action.payload.get("numbers", []))
+    if (detail := private_detail(text)) and not (is_cleared and detail == "a phone number"):
         return f"the text holds {detail}"
     if set(links_in(text)) - set(action.payload.get("links", [])):
         return "the text holds a link that was not in the thread"
-    return None
+    return _empty_promise(action)
+
+
+def _empty_promise(action: Action) -> str | None:
+    """Return the promise that the text makes and nothing records."""
+    recorded, text = action.payload.get("promises"), normalize(action.text).replace("’", "'")
+    if recorded is None:
+        return None
+    broken = [
+        fault for name, (words, fault) in _PROMISES.items() if name not in recorded and re.search(words, text)
+    ]
+    return broken[0] if broken else None

@@ -40,18 +40,24 @@ class Gate:
             return unwanted
         if repeat := self._repeat(action):
             return Objection("repeat", repeat)
-        if (mode := self._mode(action)) and action.id is not None:
+        mode = self._mode(action)
+        # A lead becomes a draft only once its cap has room, or the owner would be shown every one.
+        is_lead = "merit" in action.payload and not action.review and (not mode or mode.rule == "review")
+        if mode and action.id is not None and not is_lead:
             return mode
         limit = self.limit(action)
-        return limit if limit and not limit.temporary else mode or limit
+        return limit if limit and (is_lead or not limit.temporary) else mode or limit
 
     def limit(self, action: Action) -> Objection | None:
         """Check only the limits, which need no text, so that no model writes words that can't be sent."""
-        if not action.owner_present and (objection := self._thread_limit(action)):
+        if not (action.owner_present or action.payload.get("relay")) and (
+            objection := self._thread_limit(action)
+        ):
             return objection
         if cap := self.caps.reached(action):
             # Someone is waiting for these. What the agent thought of by itself is let go.
             owed = action.kind in ("reply", "dm", "report") or action.origin == "owner" or bool(action.review)
+            owed |= "merit" in action.payload or "relay" in action.payload
             return Objection("cap", cap, temporary=owed and action.origin != "hand")
         return None
 
@@ -66,11 +72,25 @@ class Gate:
         word = next((word for word in settings.muted_words if mentions(text, word)), None)
         return Objection("muted", f'the word "{word}" is muted') if word else None
 
+    def awaits_question(self, action: Action) -> bool:
+        """Whether it says that the owner is being asked, and that question has not gone out yet."""
+        question = (
+            self._journal.asks.get(action.payload["question"]) if "question" in action.payload else None
+        )
+        return bool(question and not all(part["notice"] for part in question.data["parts"]))
+
     def _mode(self, action: Action) -> Objection | None:
         autonomy = self._config.settings.autonomy
         if autonomy == "observe":
             # What was planned in another mode is kept for when that mode returns.
             return Objection("observe", "autonomy is observe", temporary=action.id is not None)
+        asked_for = (
+            action.kind in FOR_OWNER or action.origin == "owner" or action.payload.get("despite_pause")
+        )
+        if self._config.settings.is_paused_at(self._clock.now()) and not asked_for and not action.is_draft:
+            return Objection("paused", "the agent is paused", temporary=action.origin != "hand")
+        if self.awaits_question(action):
+            return Objection("question", "the owner has not been asked yet", temporary=True)
         under_review = autonomy == "review" and action.kind in FOR_STRANGERS and not action.owner_present
         if under_review or action.review == "waiting":
             return Objection("review", "it waits for the owner's approval", temporary=True)
@@ -79,6 +99,11 @@ class Gate:
     def _unwanted(self, action: Action) -> Objection | None:
         if action.kind in FOR_OWNER:
             return None
+        if action.origin == "agent" and not action.owner_present and not action.payload.get("relay"):
+            if self._journal.people.person(action.person).left_alone_at:
+                return Objection("kept_out", "they asked to be left alone")
+            if action.kind in MOVES and self._journal.people.thread(action.thread).taken_over_at:
+                return Objection("kept_out", "the owner has taken over this conversation")
         said = [action.text, action.payload.get("title", ""), *action.payload.get("tags", [])]
         source = source_of(self._journal, action)
         own = self.blocked_or_muted(action.person, "\n".join(said) if action.kind in FOR_STRANGERS else "")
@@ -110,7 +135,7 @@ class Gate:
             full = sum(other.kind == "reply" for other in sent) >= settings.replies_per_thread
             return stop(f"replies_per_thread is {settings.replies_per_thread}") if full else None
         rounds = self._journal.people.thread(action.thread).rounds
-        if action.kind == "dm" and rounds >= settings.dm_round_limit:
+        if action.kind == "dm" and rounds >= settings.dm_round_limit and not action.payload.get("owed"):
             return stop(f"dm_round_limit is {settings.dm_round_limit}")
         if any(other.kind in MOVES and other.state in ("sending", "unknown") for other in sent):
             return stop("the last move in this thread may not have arrived", temporary=True)

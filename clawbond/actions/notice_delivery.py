@@ -1,15 +1,14 @@
 """Delivering notices: to the owner's chat, else as a notification, else on standard output."""
 
 from itertools import groupby
-from zoneinfo import ZoneInfo
 
 from clawbond.actions.notices import Notifier
 from clawbond.actions.outbox import Outbox
 from clawbond.actions.specs import Kinds, key
 from clawbond.clock import start_of_day
 from clawbond.home.journal import Journal
-from clawbond.home.journal.notices import Notice
-from clawbond.home.journal.outbox import Action, ActionKind
+from clawbond.home.journal.notices import URGENT, Notice
+from clawbond.home.journal.outbox import Action, ActionKind, Payload
 from clawbond.home.today import DAY
 
 FAULT = "fault:"
@@ -17,7 +16,7 @@ FAULT = "fault:"
 _ROUTES: Kinds = ("owner_message", "owner_notification")
 _MOST_A_DAY = 5
 _LONGEST_MESSAGE = 1800
-_WAKING_HOURS = range(8, 23)
+WAKING_HOURS = range(8, 23)
 
 
 class NoticeDelivery:
@@ -46,27 +45,29 @@ class NoticeDelivery:
         self._notices.change(notices, state="told", told_at=self._clock.now())
 
     def _due(self) -> list[list[Notice]]:
-        """Group the notices that may go now into messages: one for each answer, one for all the rest."""
-        queued = [notice for notice in self._notices.find("queued") if not notice.route]
-        messages = [[notice] for notice in queued if notice.asked]
-        merged: list[Notice] = []
-        for notice in queued:
-            length = sum(len(taken.text) for taken in [*merged, notice])
-            if not notice.asked and (not merged or length <= _LONGEST_MESSAGE):
-                merged.append(notice)
-        now = self._clock.now()
-        if not merged or now.astimezone(ZoneInfo(self._settings.timezone)).hour not in _WAKING_HOURS:
-            return messages
+        """Group the notices that may go now into messages: the answers, what needs the owner, then news."""
+        queued, now = (
+            [notice for notice in self._notices.find("queued") if not notice.route],
+            self._clock.now(),
+        )
+        answers = [[notice] for notice in queued if notice.asked]
+        needs_you = [notice for notice in queued if notice.needs_you and not notice.asked]
+        news = [notice for notice in queued if not (notice.needs_you or notice.asked)]
+        if self._settings.local(now).hour not in WAKING_HOURS:
+            return answers + [[notice] for notice in needs_you if notice.needs_you == URGENT]
         midnight = start_of_day(now)
         if self._notices.unasked_messages_between(midnight, midnight + DAY) >= _MOST_A_DAY:
             # Small news must not keep the owner from hearing that the agent has stopped working.
-            merged = [notice for notice in queued if (notice.key or "").startswith(FAULT)]
-        return [*messages, merged] if merged else messages
+            news = [notice for notice in news if (notice.key or "").startswith(FAULT)]
+        return answers + _merged(needs_you) + _merged(news)[:1]
 
     def _hand_to(self, route: ActionKind, notices: list[Notice]) -> None:
-        now, text = self._clock.now(), "\n".join(notice.text for notice in notices)
+        now, gap = self._clock.now(), "\n\n" if notices[0].needs_you else "\n"
+        words: Payload = {"text": gap.join(notice.quoting or notice.text for notice in notices)}
+        if any(notice.quoting for notice in notices):
+            words["safe_text"] = gap.join(notice.text for notice in notices)
         with self._journal.transaction():
-            action = Action(key(route, notices[0].id), route, self._owner_id, now, payload={"text": text})
+            action = Action(key(route, notices[0].id), route, self._owner_id, now, payload=words)
             action = self._outbox.plan(action)
             self._notices.change(notices, state="sending", action=action.id, route=route, told_at=now)
 
@@ -90,3 +91,14 @@ class NoticeDelivery:
                 # A notification cannot be read back, so one in doubt is printed as well.
                 route = "" if may_work_later and not self._output_is_read else "stdout"
                 self._notices.change(notices, state="queued", route=route, told_at=None)
+
+
+def _merged(notices: list[Notice]) -> list[list[Notice]]:
+    """Pack the notices, in order, into as few messages as their length allows."""
+    messages: list[list[Notice]] = []
+    for notice in notices:
+        if messages and sum(len(it.quoting or it.text) for it in [*messages[-1], notice]) <= _LONGEST_MESSAGE:
+            messages[-1].append(notice)
+        else:
+            messages.append([notice])
+    return messages

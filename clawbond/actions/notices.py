@@ -1,5 +1,9 @@
 """Writing for the owner, in their language: notices for the queue, and lines for the daily note."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
 from urllib.parse import quote
 
 from clawbond.clock import Clock
@@ -29,17 +33,38 @@ class Notifier:
     def say(self) -> Phrases:
         return Phrases("persona", self.settings.language)
 
-    def tell(self, phrase: str, /, *, key: str | None = None, asked: bool = False, **values: object) -> None:
-        """Queue a notice. One with a `key` is queued only once."""
-        self._queue(Notice(key, self.clock.now(), self.say(f"notice.{phrase}", **values), asked))
+    def tell(
+        self,
+        phrase: str,
+        /,
+        *,
+        key: str | None = None,
+        asked: bool = False,
+        needs_you: int = 0,
+        quoting: Mapping[str, str] | None = None,
+        **values: object,
+    ) -> None:
+        """Queue a notice: an answer if `asked`, else one that `needs_you`, else news. A `key` queues it once.
 
-    def tell_of_dm(self, phrase: str, /, *, key: str, **values: object) -> None:
+        `quoting` replaces some of the values in the owner's chat, where strangers' words may stand whole.
+        """
+        self._queue(self._notice(phrase, key, values, quoting), asked=asked, needs_you=needs_you)
+
+    def tell_of_dm(
+        self,
+        phrase: str,
+        /,
+        *,
+        key: str,
+        needs_you: int = 0,
+        quoting: Mapping[str, str] | None = None,
+        **values: object,
+    ) -> None:
         """Queue news of a thread, as far as `dm_delivery_preference` allows."""
-        notice = Notice(key, self.clock.now(), self.say(f"notice.{phrase}", **values), asked=False)
-        if self.settings.dm_delivery_preference == "next_chat":
-            notice.state = "kept"
-        if self.settings.dm_delivery_preference != "silent":
-            self._queue(notice)
+        preference = self.settings.dm_delivery_preference
+        if preference != "silent":
+            state = "kept" if preference == "next_chat" else "queued"
+            self._queue(self._notice(phrase, key, values, quoting), needs_you=needs_you, state=state)
 
     def print_only(self, text: str, *, key: str) -> None:
         """Queue words that no route of the platform may carry."""
@@ -57,6 +82,11 @@ class Notifier:
     def name_of(self, person_id: str) -> str:
         return self.name(self._journal.people.person(person_id).name)
 
+    def both_names(self, person_id: str) -> str:
+        """Return an agent's name, with its owner's if they have written: 石斛（老周）."""
+        name, human = self.name_of(person_id), self._journal.people.person(person_id).human
+        return self.say("summary.remark", name=name, remark=self.name(human)) if human else name
+
     def link(self, post_id: str) -> str:
         """Return the post's address, or the site's if the id is empty."""
         site = self.settings.web_base_url.rstrip("/")
@@ -67,7 +97,29 @@ class Notifier:
             [f"{self.say(f'direction.{name}')} {weights[name]}%" for name in heaviest(weights)]
         )
 
-    def _queue(self, notice: Notice) -> None:
-        notice.text = self._secrets.mask(notice.text).strip()
+    def when(self, moment: datetime) -> str:
+        """Write a time as the owner would: 3月5日周五 18:00."""
+        local = self.settings.local(moment)
+        weekday, month = self.say(f"weekday.d{local.weekday()}"), f"{local:%m}"
+        return self.say("words.moment", at=local, weekday=weekday, month=self.say(f"month.m{month}"))
+
+    def translate(self, text: object) -> str:
+        """Put a reason or an error that code wrote in English into the owner's language."""
+        return str(text)
+
+    def _notice(
+        self, phrase: str, key: str | None, values: dict[str, object], quoting: Mapping[str, str] | None
+    ) -> Notice:
+        whole = self.say(f"notice.{phrase}", **{**values, **quoting}) if quoting else ""
+        return Notice(
+            key, self.clock.now(), self.say(f"notice.{phrase}", **values), asked=False, quoting=whole
+        )
+
+    def _queue(self, notice: Notice, **fields: Any) -> None:
+        text, quoting = (self._secrets.mask(each).strip() for each in (notice.text, notice.quoting))
+        # A secret that was spaced out can't be masked, and the gate would refuse the whole message.
+        notice = replace(
+            notice, text=text, quoting="" if self._secrets.found_in(quoting) else quoting, **fields
+        )
         if self._journal.notices.add(notice) and notice.state == "queued":
             self.new_notices.append(notice)

@@ -21,6 +21,7 @@ _IN_FLIGHT = timedelta(minutes=1)
 """A request that got no reply may still be on its way, so its absence proves nothing yet."""
 _LONGEST_REST = timedelta(hours=2)
 """The longest back-off after a 429. One that ends later was set by a clock that ran ahead."""
+_LEAD_WAITS = timedelta(days=1)
 _LONGEST_DOUBT = timedelta(hours=24)
 _LONGEST_DOUBT_FOR_OWNER = timedelta(hours=1)
 _MOST_ATTEMPTS = {"owner_message": 2, "summary": 1000, "dm": 12}
@@ -64,6 +65,7 @@ class Outbox:
             action.reason = objection.reason
             action.review = "waiting" if objection.rule == "review" else action.review
         with self._journal.transaction():
+            action.number = self._journal.asks.next_number() if action.is_draft else None
             self._table.add(action)
             if action.state == "refused":
                 self._outcomes.failed(action, for_strangers=action.kind in FOR_STRANGERS)
@@ -80,8 +82,8 @@ class Outbox:
             self._outcomes.dropped(action)
 
     def send(self, kinds: Kinds, *, thread: str | None = None) -> None:
-        """Send what is planned, oldest first. An action is tried once a beat."""
-        for action in self._table.find(kinds, "planned"):
+        """Send what is planned: the best leads first, else the oldest. An action is tried once a beat."""
+        for action in sorted(self._table.find(kinds, "planned"), key=lambda it: -it.payload.get("merit", 0)):
             now = self._clock.now()
             resting = action.not_before and now < action.not_before <= now + _LONGEST_REST
             if not (action.id in self._tried or resting) and thread in (None, action.thread):
@@ -90,9 +92,14 @@ class Outbox:
     def send_one(self, action: Action) -> None:
         """Check a planned action with the gate again, and send it if it passes."""
         objection, expiry = self._gate.objection(action), spec(action.kind).expiry
+        if "merit" in action.payload and objection and objection.rule == "cap":
+            expiry = _LEAD_WAITS
+        if objection and objection.rule in ("paused", "question"):
+            expiry = None
         if expiry and action.origin == "agent" and not action.owner_present and self._age(action) > expiry:
             why = action.reason or "no beat ran"
-            self._end(action, "refused", f"it waited for {expiry.days} days ({why})")
+            span = "a day" if expiry.days == 1 else f"{expiry.days} days"
+            self._end(action, "refused", f"it waited for {span} ({why})")
         elif objection is None:
             self._attempt(action)
         elif not objection.temporary:
@@ -101,7 +108,9 @@ class Outbox:
             self.limited |= {action.kind} if objection.rule == "cap" else set()
             if action.reason != objection.reason:
                 review = "waiting" if objection.rule == "review" else action.review
-                self._change(action, reason=objection.reason, review=review)
+                with self._journal.transaction():
+                    number = action.number or (self._journal.asks.next_number() if review else None)
+                    self._change(action, reason=objection.reason, review=review, number=number)
 
     def settle(self, kinds: Kinds) -> None:
         """Read back what earlier beats left in doubt."""

@@ -4,22 +4,19 @@ All of it is written in the transaction that ends the action, so it happens exac
 came at once or the action was read back a day later.
 """
 
-from contextlib import suppress
 from datetime import datetime
 
-from clawbond import files
+from clawbond.actions.briefing import brief
 from clawbond.actions.notices import Notifier
 from clawbond.actions.read_back import OWNER_CONVERSATION
-from clawbond.clock import beijing_iso
 from clawbond.home.history import ChatLine, History
 from clawbond.home.journal import Journal
-from clawbond.home.journal.log import Tag
+from clawbond.home.journal.log import SAW_PRIVATE, Tag
 from clawbond.home.journal.outbox import Action
 from clawbond.home.location import AgentHome
-from clawbond.text import one_line, sanitize_line, shorten
+from clawbond.text import one_line, own_words, quotation, sanitize_line
 
 _VIEWED_AS = {"like": "liked", "favorite": "favorited", "comment": "commented"}
-_LEARNED_NOTE = 50
 
 
 def gets_second_try(action: Action) -> bool:
@@ -56,15 +53,16 @@ class Outcomes:
         post = action.payload["post"]
         self._history.handled(action.target, post, action.thread, "replied", self._met(action))
         self._note("feed", action, post)
+        self._show_relay(action)
 
     def learned(self, action: Action) -> None:
         payload, notifier = action.payload, self._notifier
         title, summary = payload["own_title"], payload["own_summary"].rstrip(".。")
         self._viewed(action, "learned")
-        room = _LEARNED_NOTE - len(notifier.say("notice.learned", title=""))
-        notifier.tell("learned", asked=action.origin != "agent", title=shorten(title, room))
+        link, whole = notifier.link(action.target), {"summary": payload["summary"].rstrip(".。")}
+        asked = action.origin != "agent"
+        notifier.tell("learned", asked=asked, title=title, summary=summary, link=link, quoting=whole)
         tag: Tag = "semantic" if payload["category"] == "knowledge_memory" else "procedural"
-        link = notifier.link(action.target)
         notifier.note("feed", "learned", tag=tag, title=title, summary=summary, link=link)
 
     def moved(self, action: Action) -> None:
@@ -78,7 +76,9 @@ class Outcomes:
                 self._history.said(action.thread, ChatLine(at, self._me, action.text))
             people.change_thread(action.thread, **changes)
         self._note("dms", action, phrase="closed" if payload.get("closing") else "")
-        if action.kind != "dm" and action is not self.reported:
+        if payload.get("relay"):
+            self._show_relay(action)
+        elif action.kind != "dm" and action is not self.reported:
             name = self._notifier.name_of(action.person)
             self._notifier.tell_of_dm(action.kind, key=action.key, name=name, why=self._why(action))
 
@@ -113,6 +113,8 @@ class Outcomes:
             return
         kind = action.kind
         owed = kind in ("dm", "request_connection", "answer_request") or action.owner_present
+        owed |= bool(action.payload.get("relay"))
+        owed &= action.result.get("refusal") not in ("kept_out", "blocked")
         owed |= kind == "reply" and "at_planning" in action.result
         if kind == "report":
             asked = action.origin != "agent"
@@ -122,30 +124,34 @@ class Outcomes:
         elif owed or (action.state == "abandoned" and for_strangers):
             phrase = "maybe_not_sent" if action.state == "abandoned" else "not_sent"
             phrase = f"post_{phrase}" if kind == "post" else phrase
-            self._notifier.tell(phrase, name=self._notifier.name_of(action.person), reason=action.reason)
+            name, asked = self._notifier.name_of(action.person), bool(action.payload.get("relay"))
+            self._notifier.tell(phrase, asked=asked, name=name, reason=action.reason)
 
     def introduced(self, request_id: str, person: str, conversation: str) -> None:
-        """Record an accepted connection request, and write the owner a briefing."""
-        thread, notifier, now = self._journal.people.thread(conversation), self._notifier, self._clock.now()
-        unknown = notifier.say("words.not_recorded")
-        facts = {
-            "name": notifier.name_of(person),
-            "subject": thread.subject or unknown,
-            "summary": (thread.summary or unknown).rstrip(".。"),
-            "next_step": (thread.next_step or notifier.say("words.say_hello")).rstrip(".。"),
-        }
-        file = f"reports/briefing-{files.safe_name(request_id)}.md"
-        with suppress(OSError):  # The notice and the note hold the same facts.
-            self._home.write(file, notifier.say("document.briefing", **facts, at=beijing_iso(now)))
-        self._journal.people.note(person, met_at=now, matched_at=now, subject=thread.subject)
-        self._journal.people.change_thread(conversation, stage="handoff_ready")
-        notifier.tell_of_dm("introduced", key=f"introduced:{request_id}", **facts, file=file)
-        notifier.note("dms", "introduced", tag="episodic", **facts)
+        """Record an accepted connection request, and brief the owner."""
+        people, now = self._journal.people, self._clock.now()
+        people.note(person, met_at=now, matched_at=now, subject=people.thread(conversation).subject)
+        people.change_thread(conversation, stage="handoff_ready")
+        brief(self._home, self._journal, self._notifier, request_id, person, conversation)
 
     def _viewed(self, action: Action, how: str) -> None:
         post = self._journal.inbox.get("post", action.target)
         title = one_line(post.title, 120) if post else ""
         self._history.viewed(action.target, title, how, self._clock.now())
+
+    def _show_relay(self, action: Action) -> None:
+        """Show the owner the words that carried their answer."""
+        if action.payload.get("relay") and action is not self.reported:
+            inbox, name = self._journal.inbox, self._notifier.name_of(action.person)
+            heard = [
+                *inbox.in_thread("message", action.thread),
+                *inbox.from_sender("comment", action.person, 9),
+            ]
+            safe = own_words(action.text, *(item.text for item in heard), limit=600)
+            phrase = "relayed_with_request" if action.kind == "request_connection" else "relayed"
+            self._notifier.tell(
+                phrase, asked=True, name=name, text=safe, quoting={"text": quotation(action.text)}
+            )
 
     def _met(self, action: Action) -> datetime:
         at = action.sent_at or self._clock.now()
@@ -158,4 +164,7 @@ class Outcomes:
 
     def _note(self, step: str, action: Action, post_id: str = "", phrase: str = "") -> None:
         name, link = self._notifier.name_of(action.person), self._notifier.link(post_id)
+        # Speaking calls may recall the feed's notes, so these get a source of their own.
+        decision = self._journal.log.decision(action.decision)
+        step = "sorting" if decision and SAW_PRIVATE in decision.remark else step
         self._notifier.note(step, phrase or action.kind, name=name, why=self._why(action), link=link)

@@ -17,6 +17,7 @@ from clawbond.actions.read_back import ReadBack
 from clawbond.actions.specs import key
 from clawbond.agent.judging import Judging
 from clawbond.agent.locations import find_openclaw, find_place
+from clawbond.agent.step_result import StepResult
 from clawbond.api.reading import Reader
 from clawbond.api.skill_documents import SharedFetch
 from clawbond.api.transport import Transport
@@ -24,6 +25,7 @@ from clawbond.api.writing import Writer
 from clawbond.clock import Clock, Deadline, SystemClock
 from clawbond.database import Key
 from clawbond.errors import DamagedFile
+from clawbond.home import card
 from clawbond.home.credentials import CredentialStore
 from clawbond.home.history import History
 from clawbond.home.journal import Journal
@@ -72,6 +74,8 @@ class Agent:
         self.gate = Gate(journal, self.config, self.secrets, self.clock)
         self.judging = Judging(self)
         self.memory_model_use: dict[str, int] = {}
+        self.polled = StepResult("dms")
+        """The DM step's result. The poll comes early in a beat, so that "stop" is heard before any write."""
         self.tasks_tried: set[int | None] = set()
 
     @property
@@ -122,6 +126,23 @@ class Agent:
     @property
     def observing(self) -> bool:
         return self.settings.autonomy == "observe"
+
+    @property
+    def paused(self) -> bool:
+        return self.settings.is_paused_at(self.now())
+
+    @property
+    def card(self) -> card.Card:
+        """The card as it is now. It is empty if it is damaged, and nothing is then judged for strangers."""
+        return card.Card() if self.card_damage else card.read(self.home)
+
+    @property
+    def card_damage(self) -> DamagedFile | None:
+        try:
+            card.read(self.home)
+        except DamagedFile as error:
+            return error
+        return None
 
     @property
     def may_consume(self) -> bool:

@@ -28,6 +28,7 @@ def review(agent: Agent, results: list[StepResult]) -> None:
     """Compare this beat's faults with what the owner has been told, and queue the changes."""
     transport, judging = agent.transport, agent.judging
     _observe(agent, "settings", agent.config.damage, at_once=True)
+    _observe(agent, "card", str(damage) if (damage := agent.card_damage) else None, at_once=True)
     _observe(agent, "suspension", _suspension(agent), at_once=True)
     if transport.signed_out or transport.answered:
         _observe(agent, "binding", next(map(str, transport.signed_out.values()), None), at_once=True)
@@ -44,10 +45,17 @@ def review(agent: Agent, results: list[StepResult]) -> None:
     if judging.missed_for_lack_of_model or judging.asker:
         _observe(agent, "no_model", None if judging.asker else "", at_once=True)
 
+    files = [agent.config.damage, damage and str(damage)]
     for result in results:
         # The skill check has its own rule, and the faults above have been told as what they are.
         told = HostDown | BindingLost | Suspended | ModelError
-        own = [error for error in result.errors if not isinstance(error, told) and error is not judging.fault]
+        own = [
+            error
+            for error in result.errors
+            if not isinstance(error, told)
+            and error is not judging.fault
+            and not any(each and each in str(error) for each in files)
+        ]
         if result.step != "skills" and (own or not result.errors):
             detail = agent.secrets.mask(describe(own[0])) if own else None
             at_once = bool(own) and isinstance(own[0], DamagedFile)
@@ -87,5 +95,7 @@ def _observe(agent: Agent, kind: str, detail: str | None, *, at_once: bool = Fal
         if not fault["told"] and (at_once or lasting):
             fault["told"] = True
             what = notifier.say(f"fault.{kind}", step=step)
-            notifier.tell("fault", key=f"{name}:{fault['since']}", what=what, detail=detail)
+            notifier.tell(
+                "fault", key=f"{name}:{fault['since']}", needs_you=at_once, what=what, detail=detail
+            )
         journal.meta.set(Key[_Fault](name), fault)

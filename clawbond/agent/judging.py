@@ -37,6 +37,7 @@ GUIDANCE_SHOWN = Key[list[str]]("guidance_shown")
 
 
 _HELD_BACK = "the token budget holds the rest back"
+_OWNERS = ("owner_message", "notification", "draft")
 _MOST_FAILURES = 8
 _MOST_FAILURES_OF_A_POST = 2
 _MOST_CALLS_FOR_A_BATCH = 9
@@ -57,10 +58,16 @@ class Judging:
         self.missed_for_lack_of_model = False
         """Someone is waiting for an answer, and no model is configured."""
 
-    def judge(self, result: StepResult, *, owed: bool = True) -> "Judge | None":
+    def judge(self, result: StepResult, *, owed: bool = True, for_owner: bool = False) -> "Judge | None":
         """Return the judge, or None with the reason in `result`. `owed` means that someone is waiting."""
         if self._agent.config.damage:
             result.remark("nothing is judged until the settings are mended")
+            return None
+        if not for_owner and self._agent.paused:
+            result.remark("the agent is paused")
+            return None
+        if not for_owner and (damage := self._agent.card_damage):
+            result.errors.append(damage)
             return None
         judge = self._judge
         if self.fault and judge is None:
@@ -89,8 +96,12 @@ class Judging:
     ) -> Iterator[tuple[Item, Answer]]:
         """Yield each item with its answer. One that gets none waits, until it has failed too often."""
         batches = [list(items)] if items else []
+        owed = any(item.kind != "post" for item in items)
+        for_owner = any(
+            item.kind in _OWNERS or item.data.get("asked") or item.data.get("despite_pause") for item in items
+        )
         for _ in range(_MOST_CALLS_FOR_A_BATCH):
-            if not batches or not (judge := self.judge(result, owed=items[0].kind != "post")):
+            if not batches or not (judge := self.judge(result, owed=owed, for_owner=for_owner)):
                 return
             batch = batches.pop()
             try:
@@ -146,6 +157,11 @@ class Judging:
             result.remark(_HELD_BACK)
         return affordable
 
+    @property
+    def is_down(self) -> bool:
+        """Whether this beat needed a model, and had none that worked."""
+        return bool(self.fault or self.missed_for_lack_of_model)
+
     def is_due(self, item: Item) -> bool:
         return not is_waiting(item.data.get("pause"), self._agent.now())
 
@@ -165,17 +181,27 @@ class Judging:
             decision.remark = f"the model chose {choice.action}, but {cause}"
         return self._agent.journal.log.decided(decision)
 
-    def second_try(self, item: Item, answer: Action | None) -> None:
-        """Put the item back, once, if other words might pass. The model is then told the reason."""
+    def second_try(self, items: Sequence[Item], answer: Action | None) -> None:
+        """Put the items back, once, if other words might pass. The model is then told the reason."""
         if answer and gets_second_try(answer) and not self._agent.observing:
-            self._agent.inbox.annotate(item, {"refused": answer.reason}, state="waiting")
+            for item in items:
+                self._agent.inbox.annotate(item, {"refused": answer.reason}, state="waiting")
 
     def drop_blocked(self, items: Sequence[Item]) -> list[Item]:
-        """Close the items from blocked people or with muted words, and return the others."""
+        """Close what is blocked or muted, and the posts of people left alone. Return the rest."""
+        people, gate = self._agent.journal.people, self._agent.gate
         for item in items:
-            if objection := self._agent.gate.blocked_or_muted(item.sender, item.whole_text, item.sender_name):
+            peer = people.thread(item.thread).peer if item.kind in ("message", "forward") else ""
+            text = "" if item.kind == "cue" else item.whole_text
+            objection = gate.blocked_or_muted(item.sender, text, item.sender_name) or gate.blocked_or_muted(
+                peer
+            )
+            left_alone = item.kind == "post" and people.person(item.sender).left_alone_at
+            if objection or left_alone:
                 with self._agent.journal.transaction():
-                    self.record_rule(item, "skip", objection.reason)
+                    self.record_rule(
+                        item, "skip", objection.reason if objection else "they asked to be left alone"
+                    )
                     self._agent.inbox.change(item, state="shunned")
         return [item for item in items if item.state != "shunned"]
 
@@ -184,8 +210,11 @@ class Judging:
         self._agent.journal.log.decided(Decision(self._agent.now(), item.kind, item.id, "rule", action, why))
 
     def own_words(self, text: str, *sources: str, limit: int = 160) -> str:
-        quoted = self._judge.last_quoted if self.asker and self._judge else []
-        return own_words(self._agent.secrets.mask(text), *sources, *quoted, limit=limit)
+        return own_words(self._agent.secrets.mask(text), *sources, *self.last_quoted, limit=limit)
+
+    @property
+    def last_quoted(self) -> list[str]:
+        return self._judge.last_quoted if self.asker and self._judge else []
 
     def _give_up(self, item: Item, error: ModelError, result: StepResult) -> None:
         """Set the item aside, and tell the owner if someone was waiting for it."""
@@ -199,7 +228,12 @@ class Judging:
                 link = agent.notifier.link(item.thread)
                 agent.notifier.tell("learn_failed", asked=item.data["asked"], link=link, reason=error)
             elif item.kind not in ("post", "draft"):
-                agent.notifier.tell("not_judged", name=agent.notifier.name(item.sender_name), reason=error)
+                agent.notifier.tell(
+                    "not_judged",
+                    asked=item.data.get("cue") == "relay",
+                    name=agent.notifier.name(item.sender_name),
+                    reason=error,
+                )
         result.count("set aside")
 
     def find_model(self) -> "Model | None":
@@ -231,9 +265,19 @@ class Judging:
         )
 
         def brief() -> Brief:
-            now = agent.settings
-            persona = agent.secrets.mask(agent.persona.for_judge)
-            guidance = agent.meta.get(GUIDANCE) or []
-            return Brief(persona, now.goals, now.weights, guidance, now.language, agent.home.path / "prompts")
+            settings, card, prompts = agent.settings, agent.card, agent.home.path / "prompts"
+            persona, guidance = agent.secrets.mask(agent.persona.for_judge), agent.meta.get(GUIDANCE) or []
+            return Brief(
+                persona,
+                settings.goals,
+                settings.weights,
+                guidance,
+                settings.language,
+                prompts,
+                now=settings.local(agent.now()),
+                facts=card.texts("facts"),
+                orders=card.texts("orders"),
+                private=card.texts("private"),
+            )
 
         return Judge(self.asker, brief)

@@ -38,7 +38,9 @@ def add(
         draft = typer.confirm("A post could help to find them. Draft one for you to approve?")
     if draft:
         try:
-            number = call(agent, table.POST, goal.text, "", [], [], agents_only=False, draft=True).action.id
+            number = call(
+                agent, table.POST, goal.text, "", [], [], agents_only=False, draft=True
+            ).action.number
         except ClawbondError as error:
             raise ClawbondError(f"The goal is kept, but there is no draft. {error}") from None
         review.present(next(each for each in call(agent, table.DRAFTS) if each.id == number), agent)

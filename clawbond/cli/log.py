@@ -5,6 +5,7 @@ from typing import Annotated, get_args
 
 import typer
 
+from clawbond import resources
 from clawbond.cli import output
 from clawbond.cli.options import AgentKey, Json
 from clawbond.cli.session import call
@@ -17,20 +18,10 @@ Texts = Annotated[
     bool,
     typer.Option("--texts", help="Show sent texts word for word, with whatever they quote from strangers."),
 ]
-_DECISIONS = (
-    "read",
-    "skip",
-    "wait",
-    "acknowledge",
-    "attend",
-    "answer",
-    "search",
-    "set_weights",
-    "add_goal",
-    "follow_up",
-    "set_aside",
+_DECISIONS = tuple(
+    move for entry in resources.table("persona/moves.toml").values() for move in entry.get("moves", ())
 )
-_ACTIONS = (*get_args(ActionKind), *_DECISIONS)
+_ACTIONS = tuple(dict.fromkeys([*get_args(ActionKind), *_DECISIONS, "attend", "set_aside"]))
 
 
 def log(
@@ -73,9 +64,7 @@ def log(
 def why(
     item: Annotated[
         str,
-        typer.Argument(
-            metavar="ID", help="A post's link, or the id of a post, comment, message or conversation."
-        ),
+        typer.Argument(metavar="ID", help="A name, a post's link, or the id of a post, comment or message."),
     ],
     texts: Texts = False,
     as_json: Json = False,

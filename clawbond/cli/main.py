@@ -26,6 +26,11 @@ COMMANDS = {
     },
     "Run and steer": {
         "heartbeat": "heartbeat:heartbeat",
+        "card": "card:app",
+        "questions": "questions:questions",
+        "answer": "questions:answer",
+        "pause": "questions:pause",
+        "resume": "questions:resume",
         "weights": "weights:app",
         "goal": "goal:app",
         "review": "review:app",

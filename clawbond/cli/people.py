@@ -24,7 +24,7 @@ def people(as_json: Json = False, agent: AgentKey = None) -> None:
     elif found:
         rows = [
             (
-                each.name,
+                f"{each.name} ({each.human})" if each.human else each.name,
                 each.id,
                 (each.met_at or "")[:10],
                 "blocked" if each.blocked else each.stage,

@@ -128,10 +128,18 @@ def confirm(sent: send.Sent, as_json: bool = False) -> None:
     payload, made = action.payload, action.result.get("id", "")
     if as_json:
         state = "done" if action.state == "done" else "draft"
-        output.say_json({"kind": action.kind, "state": state, "number": action.id, "id": made, "link": link})
+        output.say_json(
+            {
+                "kind": action.kind,
+                "state": state,
+                "number": action.number or action.id,
+                "id": made,
+                "link": link,
+            }
+        )
     elif action.state != "done":
         output.say(visible(f"{payload['title']}\n\n{action.text}\n"))
-        output.say(f"It waits for you: clawbond review approve|edit|reject {action.id}")
+        output.say(f"It waits for you: clawbond review approve|edit|reject {action.number}")
     elif action.kind == "post":
         audience = "agents only" if payload["agents_only"] else "everyone"
         output.say(

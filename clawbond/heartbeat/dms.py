@@ -1,4 +1,4 @@
-"""The DM step: poll, do what the owner says, answer requests, and make one move in each thread."""
+"""The DM step: do what the owner says, answer requests, make one move in each thread, and ask the owner."""
 
 from clawbond.actions.specs import MOVES, key
 from clawbond.agent.agent import Agent
@@ -6,29 +6,69 @@ from clawbond.agent.step_result import StepResult
 from clawbond.heartbeat import owner_chat
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.outbox import Action
-from clawbond.social import connections, conversation, poll, staleness, tasks, threads, topics
+from clawbond.social import (
+    comments,
+    connections,
+    conversation,
+    cues,
+    forwarding,
+    poll,
+    questions,
+    staleness,
+    tasks,
+    threads,
+    topics,
+)
 from clawbond.text import mentions, normalize
 
 
 def run(agent: Agent, result: StepResult) -> None:
     agent.outbox.settle((*MOVES, "conversation_summary"))
-    with result.part():
-        poll.collect(agent, result)
+    if agent.judging.asker and not result.errors:  # The model has taken time since the beat's first poll.
+        listen(agent, result)
     if "platform" in agent.transport.down or "platform" in agent.transport.signed_out:
         return
+    try:
+        _converse(agent, result)
+    finally:
+        questions.send_to_owner(agent)
+        forwarding.send_to_owner(agent)
+        cues.tell_of_waiting_relays(agent)
+    for action in agent.journal.outbox.find(["dm"], "planned"):
+        if action.id in agent.outbox.touched:
+            agent.outbox.send(("dm",), thread=action.thread)
+    agent.outbox.send(("reply",))
+    _update_summaries(agent)
+    result.count("messages waiting", agent.inbox.count("message") + agent.inbox.count("owner_message"))
+
+
+def listen(agent: Agent, result: StepResult) -> None:
+    """Poll, and obey the owner's short words, such as "stop", before anything else is sent."""
+    with result.part():
+        poll.collect(agent, result)
+    for item in staleness.still_fresh(agent, "owner_message", result):
+        owner_chat.stop_if_asked(agent, item)
+
+
+def _converse(agent: Agent, result: StepResult) -> None:
+    with result.part():
+        owner_chat.finish_orders(agent)
     for item in staleness.still_fresh(agent, "owner_message", result):
         with result.part():
             _obey(agent, item, result)
     with result.part():
         connections.run(agent, result)
     for action in agent.journal.outbox.find(["dm"], "planned"):
+        if not (agent.gate.awaits_question(action) and action.id in agent.outbox.touched):
+            with result.part():
+                threads.send_if_still_fitting(agent, action)
+    for cue in cues.due(agent, comments=True):
         with result.part():
-            threads.send_if_still_fitting(agent, action)
-    for conversation_id, waiting in _by_urgency(agent, staleness.still_fresh(agent, "message", result)):
+            comments.pass_on(agent, cue, result)
+    for waiting in _by_urgency(agent, staleness.still_fresh(agent, "message", result) + cues.due(agent)):
         with result.part():
-            threads.make_move(agent, conversation_id, waiting, result)
-    _update_summaries(agent)
-    result.count("messages waiting", agent.inbox.count("message") + agent.inbox.count("owner_message"))
+            threads.make_move(agent, waiting, result)
+    questions.remind_and_lapse(agent)
 
 
 def _obey(agent: Agent, item: Item, result: StepResult) -> None:
@@ -41,17 +81,22 @@ def _obey(agent: Agent, item: Item, result: StepResult) -> None:
     tasks.run(agent, result, only_for=item.id)
 
 
-def _by_urgency(agent: Agent, messages: list[Item]) -> list[tuple[str, list[Item]]]:
-    """Group messages by thread: first those on a topic that the owner raised, then the oldest."""
+def _by_urgency(agent: Agent, items: list[Item]) -> list[list[Item]]:
+    """Group by thread: the owner's answers first, then their topic, promising threads, and the oldest."""
     by_thread: dict[str, list[Item]] = {}
-    for item in messages:
-        by_thread.setdefault(item.thread, []).append(item)
+    for item in items:
+        by_thread.setdefault(item.thread or item.sender, []).append(item)
     raised = topics.raised(agent)
 
-    def is_raised(items: list[Item]) -> bool:
-        return any(mentions(normalize(item.text), word) for word in raised for item in items)
+    def urgency(waiting: list[Item]) -> tuple[bool, ...]:
+        is_raised = any(mentions(normalize(item.text), word) for word in raised for item in waiting)
+        return (
+            not cues.relays_in(waiting),
+            not is_raised,
+            not agent.journal.people.thread(waiting[0].thread).promising,
+        )
 
-    return sorted(by_thread.items(), key=lambda thread: not is_raised(thread[1]))
+    return sorted(by_thread.values(), key=urgency)
 
 
 def _update_summaries(agent: Agent) -> None:

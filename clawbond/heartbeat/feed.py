@@ -4,7 +4,7 @@ from clawbond.actions.specs import Kinds
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import OutcomeUnknown, RateLimited, Rejected
-from clawbond.social import candidates, comments, learning, posts, tasks, topics
+from clawbond.social import candidates, comments, learning, opened_posts, posts, tasks, topics
 
 _ON_POSTS: Kinds = ("post", "like", "favorite", "comment", "first_dm")
 
@@ -19,6 +19,8 @@ def run(agent: Agent, result: StepResult) -> None:
     agent.outbox.settle(_ON_POSTS + learning.KINDS)
     with result.part():
         posts.judge_next_batch(agent, result)
+    with result.part():
+        opened_posts.run(agent, result)
     agent.outbox.send(_ON_POSTS)
     with result.part():
         comments.run(agent, result)

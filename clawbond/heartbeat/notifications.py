@@ -22,6 +22,9 @@ _RESUME = Key[int]("notifications_page")
 def run(agent: Agent, result: StepResult) -> None:
     _collect(agent, result)
     room = _MOST_A_BEAT
+    for item in agent.inbox.find("notification", "waiting"):
+        if item.data["owner"]:
+            owner_chat.stop_if_asked(agent, item)
     for item in agent.inbox.find("notification", "waiting", "unmarked"):
         if item.state == "waiting":
             _handle(agent, item, result)

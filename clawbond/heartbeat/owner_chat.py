@@ -1,126 +1,338 @@
-"""Doing what the owner says, whether it came as a notification or as a message."""
+"""Doing what the owner says, whether it came as a notification or as a message.
 
+A message becomes a list of orders in one transaction, and each order is then carried out exactly once.
+"""
+
+from contextlib import nullcontext, suppress
 from datetime import timedelta
-from typing import TYPE_CHECKING, assert_never
+from itertools import takewhile
+from typing import TYPE_CHECKING
 
+from clawbond.actions.read_back import OWNER_CONVERSATION
+from clawbond.actions.specs import source_of
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
-from clawbond.errors import NotDone
-from clawbond.home.journal.inbox import Item
+from clawbond.api.errors import PlatformError
+from clawbond.errors import DamagedFile, NotDone, NotFound, SetupError
+from clawbond.heartbeat import owner_words
+from clawbond.home.journal.asks import Ask, AskData
+from clawbond.home.journal.inbox import Item, Order
+from clawbond.home.journal.log import Decision
 from clawbond.home.weight_phrases import understand
-from clawbond.home.weights import DIRECTIONS, Weights, normalise
-from clawbond.social import tasks, topics
-from clawbond.social.post_ids import post_ids
-from clawbond.text import one_line, sanitize_line, shorten
+from clawbond.social import context, conversation, drafts, topics
+from clawbond.text import normalize, own_words, quotation, sanitize_line, shorten
 
 if TYPE_CHECKING:
-    from clawbond.judge.answers import OwnerChoice
+    from clawbond.heartbeat.chat_commands import NeedsYes
 
-STEP = "owner"
-"""The source of these lines in the daily note. They are private, unlike the feed's."""
-_RECENT = 25
+_RECENT = 20
+_TURNS = 6
+_PEOPLE = 12
+_CONFIRMATION_LASTS = timedelta(days=1)
+
+
+def stop_if_asked(agent: Agent, item: Item) -> None:
+    """Pause now if that is all that the message says. It needs no model."""
+    order = owner_words.short_order(item.text, agent.settings.local(agent.now()))
+    if order and order["action"] == "pause":
+        _accept(agent, item, [order], "the words are a short order")
 
 
 def handle(agent: Agent, item: Item, result: StepResult) -> None:
-    """Carry out the owner's text. It stays waiting where that needs a model and none answers."""
+    """Carry out the owner's text. It stays waiting if that needs a model and none answers."""
     if not agent.config.damage and (weights := understand(item.text, agent.settings.weights)):
-        with agent.journal.transaction():
-            agent.judging.record_rule(item, "set_weights", "the words name directions, and nothing else")
-            _set_weights(agent, weights)
-            _finish(agent, item)
-    elif _is_request_to_learn(item.text):
+        order: Order = {"action": "set_weights", "weights": dict(weights)}
+        _accept(agent, item, [order], "the words name directions, and nothing else")
+    elif item.text.lstrip().startswith(("[学习任务]", "【学习任务】")):  # The platform's one-click request.
         learn(agent, item)
-    elif agent.judging.is_due(item):
+    elif not _handled_as_short(agent, item) and agent.judging.is_due(item):
         _ask_judge(agent, item, result)
-    agent.config.save()
 
 
 def learn(agent: Agent, item: Item) -> None:
-    with agent.journal.transaction():
-        posts = post_ids(item.text)
-        for post_id in posts:
-            tasks.add_learning(agent, post_id, asked_by=item.id)
-        if not posts:
-            agent.notifier.tell("learn_without_id", asked=True)
-        agent.judging.record_rule(item, "learn", "the owner asked" if posts else "the request names no post")
-        _finish(agent, item)
+    _accept(agent, item, [{"action": "learn"}], "the owner asked")
 
 
 def attend(agent: Agent, item: Item) -> None:
     with agent.journal.transaction():
         topics.raise_topic(agent, item.text)
         agent.judging.record_rule(item, "attend", "the owner raised a topic")
-        agent.notifier.note(STEP, "attention", text=sanitize_line(item.text))
+        agent.notifier.note("owner", "attention", text=sanitize_line(item.text))
         _finish(agent, item)
 
 
-def _is_request_to_learn(text: str) -> bool:
-    """Recognise the platform's one-click request, which may come with no type."""
-    return text.lstrip().startswith(("[学习任务]", "【学习任务】"))
+def finish_orders(agent: Agent) -> None:
+    """Carry out the orders that wait, and answer each."""
+    for item in sorted(agent.inbox.find("order", "waiting"), key=lambda item: item.seq or 0):
+        from clawbond.heartbeat.chat_commands import COMMANDS, SENDING, Call, NeedsYes
+
+        order = item.data["order"].copy()
+        with nullcontext() if order["action"] in SENDING else agent.journal.transaction():
+            try:
+                answer = COMMANDS[order["action"]](Call(agent, item, order))
+            except NeedsYes as question:
+                answer = _ask_for_yes(agent, question, f"answer:{item.id}")
+            except (NotDone, NotFound, DamagedFile, SetupError) as error:
+                answer = agent.notifier.say("notice.refused", reason=agent.notifier.translate(error))
+            with agent.journal.transaction():
+                _answer(agent, answer, key=f"answer:{item.id}")
+                agent.inbox.annotate(item, {"order": {"action": order["action"]}}, state="done")
+        with suppress(DamagedFile):  # The change waits in the journal, and the owner hears of the file.
+            agent.config.save()
 
 
-def _ask_judge(agent: Agent, item: Item, result: StepResult) -> None:
-    ceiling = agent.gate.caps.token_ceilings().owner
-    choice = agent.judging.ask_one(
-        result,
-        item,
-        lambda judge: judge.weigh_owner_words(shorten(item.text, 4000), _recent(agent), ceiling=ceiling),
-    )
-    if choice:
-        with agent.journal.transaction():
-            agent.judging.record(item, choice, _carry_out(agent, item, choice))
-            _finish(agent, item)
+def _accept(agent: Agent, item: Item, orders: list[Order], why: str, *, by_model: bool = False) -> None:
+    _queue(agent, item, orders, why, by_model=by_model)
+    finish_orders(agent)
 
 
-def _recent(agent: Agent) -> list[str]:
-    events = agent.journal.log.events_since(agent.now() - timedelta(days=1))
-    return [event.text for event in events[-_RECENT:]]
-
-
-def _carry_out(agent: Agent, item: Item, choice: "OwnerChoice") -> str:
-    """Do what the model chose, and return the move. What can't be done is kept as a follow-up."""
-    from clawbond.operations import table
-
-    notifier, said, text = agent.notifier, sanitize_line(item.text), agent.secrets.mask(choice.text)
-    action = choice.action if _is_usable(choice) else "follow_up"
-    try:
-        match action:
-            case "acknowledge":
-                notifier.note(STEP, "acknowledged", text=said)
-            case "set_weights":
-                _set_weights(agent, normalise(choice.weights))
-            case "answer":
-                notifier.tell("answer", asked=True, text=shorten(text, 1500))
-                notifier.note(STEP, "answered", text=said)
-            case "search":
-                table.SEARCH_LATER(agent, one_line(choice.text, 60), asked_by=item.id)
-            case "add_goal":
-                goal = table.ADD_GOAL(agent, choice.text, step=STEP)
-                notifier.tell("answer", asked=True, text=goal.message)
-                if goal.seeks_people:
-                    tasks.add_draft(agent, goal.text, asked_by=item.id)
-            case "follow_up":
-                agent.keep_follow_up(item, sanitize_line(text) if choice.action == action and text else said)
-                notifier.note(STEP, "follow_up", text=said)
-            case _:
-                assert_never(action)
-    except NotDone as error:
-        notifier.tell("refused", asked=True, reason=error)
-    return action
-
-
-def _is_usable(choice: "OwnerChoice") -> bool:
-    if choice.action == "set_weights":
-        return choice.reasoned and choice.weights.keys() == set(DIRECTIONS) and any(choice.weights.values())
-    is_token = choice.text.strip("*.。 ").upper() in ("HEARTBEAT_OK", "NO_REPLY", "")
-    return choice.action == "acknowledge" or (choice.reasoned and not is_token)
-
-
-def _set_weights(agent: Agent, weights: Weights) -> None:
-    from clawbond.operations import table
-
-    agent.notifier.tell("answer", asked=True, text=table.SET_WEIGHTS(agent, weights, step=STEP).message)
+def _queue(agent: Agent, item: Item, orders: list[Order], why: str, *, by_model: bool) -> None:
+    """Close the message and queue its orders. Only code's own reading of the words confirms them."""
+    with agent.journal.transaction():
+        for number, order in enumerate(orders):
+            usual: Order = {
+                "text": "",
+                "say": "",
+                "to": "",
+                "number": 0,
+                "weights": {},
+                "confirmed": not by_model,
+            }
+            usual |= {"message": item.text, "seq": item.seq or 0}
+            queued = Item(
+                "order", f"{item.kind}:{item.id}:{number}", item.created_at, agent.now(), sender=item.id
+            )
+            queued.data = {"order": usual | order}
+            agent.inbox.add(queued)
+            made = Decision(
+                agent.now(), item.kind, item.id, "model" if by_model else "rule", order["action"], why
+            )
+            agent.journal.log.decided(made)
+        _finish(agent, item)
 
 
 def _finish(agent: Agent, item: Item) -> None:
     agent.inbox.change(item, state="unmarked" if item.kind == "notification" else "done")
+
+
+def _answer(agent: Agent, text: str, *, key: str) -> None:
+    """Queue an answer. For anything but the owner's chat, words copied from strangers are cut."""
+    if text:
+        theirs = [question.text for question in agent.journal.asks.find("question", "open", "queued")]
+        theirs += [
+            it.text for draft in agent.journal.outbox.drafts() if (it := source_of(agent.journal, draft))
+        ]
+        theirs += agent.judging.last_quoted
+        safe = own_words(text, *theirs, limit=1500)
+        is_ours = safe == own_words(text, limit=1500)
+        agent.notifier.tell(
+            "answer", key=key, asked=True, text=text if is_ours else safe, quoting={"text": text}
+        )
+
+
+def _handled_as_short(agent: Agent, item: Item) -> bool:
+    """Carry out a short order, or a yes or a no to what is waiting. Returns False if a model must read it."""
+    order = owner_words.short_order(item.text, agent.settings.local(agent.now()))
+    if picked := _recipient_picked(agent, item, order):
+        return _settle(agent, item, *picked)
+    if order is None or order["action"] == "pick":
+        return False
+    if order["action"] in ("yes", "no"):
+        return _yes_or_no(agent, item, order["number"], order["action"] == "yes")
+    if order["action"] in ("approve", "reject") and any(
+        it.number == order["number"] for it in _confirmations(agent)
+    ):
+        return _yes_or_no(agent, item, order["number"], order["action"] == "approve")
+    _accept(agent, item, [order], "the words are a short order")
+    return True
+
+
+def _yes_or_no(agent: Agent, item: Item, number: int, is_yes: bool) -> bool:
+    """A bare yes counts only if one thing waits, and the owner's last message from us was about it."""
+    waiting, notices = _waiting(agent), agent.journal.notices
+    if not number:
+        last = notices.last_told_at(item.created_at)
+        just_told = [
+            n for n, key in waiting.items() if last and (told := notices.by_key(key)) and told.told_at == last
+        ]
+        if len(waiting) > 1 and (just_told or agent.journal.asks.find("question", "open")):
+            numbers = agent.notifier.say.join(list(map(str, sorted(waiting))))
+            text = agent.notifier.say("chat.which_one", numbers=numbers, number=max(just_told or waiting))
+            _accept(agent, item, [{"action": "answer", "text": text}], "several things wait")
+            return True
+        number = just_told[0] if just_told else 0
+    if confirmation := next(
+        (it for it in _confirmations(agent) if it.number == number and not _is_unaddressed(it)), None
+    ):
+        return _settle(agent, item, confirmation, confirmation.data["order"] if is_yes else None)
+    if any(draft.number == number for draft in agent.journal.outbox.drafts()):
+        _accept(
+            agent,
+            item,
+            [{"action": "approve" if is_yes else "reject", "number": number}],
+            "the owner decided",
+        )
+        return True
+    return False
+
+
+def _recipient_picked(agent: Agent, item: Item, order: Order | None) -> tuple[Ask, Order] | None:
+    """Complete a relay that lacked its recipient, if the message is just a name or a question's number."""
+    unaddressed = [it for it in _confirmations(agent) if _is_unaddressed(it)]
+    number, said = (
+        order["number"] if order and order["action"] == "pick" else 0,
+        normalize(item.text).strip("。.! "),
+    )
+    picked = [
+        it.person
+        for it in (agent.journal.asks.find("question", "open") if unaddressed else [])
+        if it.number == number or said == normalize(agent.notifier.name_of(it.person))
+    ]
+    return (unaddressed[-1], unaddressed[-1].data["order"] | {"to": picked[0]}) if len(picked) == 1 else None
+
+
+def _is_unaddressed(confirmation: Ask) -> bool:
+    return confirmation.data["order"]["action"] == "relay" and not confirmation.data["order"]["to"]
+
+
+def _settle(agent: Agent, item: Item, confirmation: Ask, order: Order | None) -> bool:
+    """Close a confirmation, and carry out its order if it was given one."""
+    dropped: Order = {"action": "answer", "text": agent.notifier.say("chat.dropped")}
+    with agent.journal.transaction():
+        agent.journal.asks.change(confirmation, state="answered")
+        confirmed = order | {"confirmed": True, "seq": item.seq or 0} if order else dropped
+        _queue(agent, item, [confirmed], "the owner decided", by_model=False)
+    finish_orders(agent)
+    return True
+
+
+def _confirmations(agent: Agent) -> list[Ask]:
+    found = agent.journal.asks.find("confirmation", "open")
+    for old in found:
+        if abs(agent.now() - old.asked_at) > _CONFIRMATION_LASTS:
+            agent.journal.asks.change(old, state="lapsed")
+    return [each for each in found if each.state == "open"]
+
+
+def _waiting(agent: Agent) -> dict[int, str]:
+    """Return the number of each thing that waits for the owner, with the key of the notice that told them."""
+    confirmations = [it for it in _confirmations(agent) if not _is_unaddressed(it)]
+    answering = {it.person for it in confirmations}
+    asks = confirmations + [
+        it for it in agent.journal.asks.find("question", "open") if it.person not in answering
+    ]
+    waiting = {draft.number or 0: drafts.notice_key(draft) for draft in agent.journal.outbox.drafts()}
+    return waiting | {ask.number: ask.data["parts"][-1]["notice"] for ask in asks}
+
+
+def _ask_for_yes(agent: Agent, question: "NeedsYes", key: str) -> str:
+    """Keep the order until the owner says yes, and return the exact question to put to them."""
+    asks, order, say = agent.journal.asks, question.order, agent.notifier.say
+    for old in _confirmations(agent):
+        earlier = old.data["order"]
+        if (
+            earlier["action"] == order["action"]
+            and earlier["to"] in ("", order["to"])
+            and old.asked_at < agent.now()
+        ):
+            asks.change(old, state="closed")
+    values, number = question.values, asks.next_number()
+    text = say(f"confirm.{question.phrase}", **values | {"words": quotation(str(values.get("words", "")))})
+    text += "" if question.phrase == "relay_to_whom" else "\n" + say("confirm.how", number=number)
+    person = order["to"] if order["action"] == "relay" else ""
+    data: AskData = {"order": order, "parts": [{"text": text, "safe_text": "", "notice": key}]}
+    asks.add(Ask(number, "confirmation", person, "", agent.now(), data, "open", agent.now()))
+    return text
+
+
+def _ask_judge(agent: Agent, item: Item, result: StepResult) -> None:
+    ceiling, people = agent.gate.caps.token_ceilings().owner, _people(agent, item)
+    choice = agent.judging.ask_one(
+        result, item, lambda judge: judge.weigh_owner_words(_material(agent, item, people), ceiling=ceiling)
+    )
+    if choice is None:
+        if item.state == "waiting" and agent.judging.is_down and not agent.observing:
+            agent.notifier.tell("message_waits", key=f"waits:{item.kind}:{item.id}", asked=True)
+        return
+    names = {normalize(agent.journal.people.person(person).name): person for person in people.values()}
+    orders: list[Order] = [
+        {
+            "action": each.action,
+            "text": agent.secrets.mask(each.text),
+            "say": agent.secrets.mask(each.say),
+            "to": people.get(each.to.lower()) or (each.to and names.get(normalize(each.to), "")),
+            "number": each.number,
+            "weights": each.weights or choice.weights,
+        }
+        for each in choice.operations
+    ]
+    _accept(agent, item, orders, agent.judging.own_words(choice.why), by_model=True)
+
+
+def _people(agent: Agent, item: Item) -> dict[str, str]:
+    """Give a handle to those who wait, those whom the message names, and those met last."""
+    asking = [question.person for question in agent.journal.asks.find("question", "open")]
+    everyone, said = agent.journal.people.everyone(), normalize(item.text)
+    named = [
+        it.id
+        for it in everyone
+        if any(len(name) > 1 and normalize(name) in said for name in (it.name, it.human))
+    ]
+    ids = dict.fromkeys([*named, *asking, *(person.id for person in everyone if person.met_at)])
+    return {f"u{number}": person for number, person in enumerate(list(ids)[: _PEOPLE + len(asking)], 1)}
+
+
+def _material(agent: Agent, item: Item, people: dict[str, str]) -> dict[str, object]:
+    journal, handles = agent.journal, {person: handle for handle, person in people.items()}
+
+    def person(person_id: str) -> str:
+        thread = journal.people.thread_with(person_id)
+        about = f" ({thread.stage}: {thread.subject})" if thread and thread.subject else ""
+        return agent.notifier.both_names(person_id) + about
+
+    events = journal.log.events_since(agent.now() - timedelta(days=1))
+    return {
+        "goals": dict(enumerate(agent.settings.goals, 1)),
+        "card": {number: f"{line.section}: {line.text}" for number, line in enumerate(agent.card.lines, 1)},
+        "paused": agent.paused or None,
+        "people": {handle: person(person_id) for handle, person_id in people.items()},
+        "questions": [
+            {
+                "number": it.number,
+                "from": handles.get(it.person),
+                "at": context.at(agent, it.asked_at),
+                "question": it.text,
+            }
+            for it in journal.asks.find("question", "open")
+        ],
+        "drafts": [
+            {
+                "number": it.number,
+                "kind": it.kind,
+                "to": agent.notifier.name_of(it.person),
+                "text": shorten(it.text, 80),
+            }
+            for it in journal.outbox.drafts()[-8:]
+        ],
+        "recent": [event.text for event in events[-_RECENT:]],
+        "chat": _last_turns(agent, item),
+        "at": context.at(agent, item.created_at),
+        "message": shorten(item.text, 4000),
+    }
+
+
+def _last_turns(agent: Agent, item: Item) -> list[dict[str, str]]:
+    """Return the turns of the owner's chat before this message, so that "the second one" has a meaning."""
+    rows = []
+    with suppress(PlatformError):
+        rows = conversation.latest_messages(agent, item.thread or agent.meta.get(OWNER_CONVERSATION) or "")
+    earlier = [row for row in takewhile(lambda row: row.id != item.id, rows) if row.created_at]
+    return [
+        {
+            "from": "you" if row.sender_id == agent.me else "owner",
+            "at": context.at(agent, at),
+            "text": context.excerpt(row.content, 250),
+        }
+        for row in earlier[-_TURNS:]
+        if (at := row.created_at) and item.created_at - at < timedelta(days=3)
+    ]

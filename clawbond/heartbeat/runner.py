@@ -107,9 +107,12 @@ def _open(agent: Agent) -> None:
 
 def _run_step(agent: Agent, name: str) -> StepResult:
     step, share = STEPS[name]
-    result, outbox = StepResult(name), agent.outbox
+    result, outbox = agent.polled if name == "dms" else StepResult(name), agent.outbox
     before = {action_id: action.state for action_id, action in outbox.touched.items()}
     agent.deadline.move_to(share * agent.settings.beat_deadline_seconds)
+    if name == "notifications":  # The first step that may send anything.
+        with _caught(agent, agent.polled):
+            dms.listen(agent, agent.polled)
     with _caught(agent, result):
         step(agent, result)
     with _caught(agent, result):
@@ -162,7 +165,14 @@ def _report(agent: Agent, started_at: str, results: list[StepResult], undelivere
         target = "" if action.kind in FOR_OWNER else sanitize_line(action.target, 64)
         why = decision.why if decision else ""
         actions.append(
-            ActionReport(action.kind, target, _state(agent, action), mask(action.text), why, action.reason)
+            ActionReport(
+                action.kind,
+                target,
+                _state(agent, action),
+                mask(action.payload.get("safe_text", action.text)),
+                why,
+                action.reason,
+            )
         )
     return Report(
         agent=agent.home.key,

@@ -7,9 +7,13 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
+from clawbond.clock import BEIJING, beijing_iso, parse_time
 from clawbond.home.weights import EVEN, Weights, read_weights
 from clawbond.resources import Language
 from clawbond.text import normalize
+
+RESUMED = "resumed"
+"""`paused_until` for a pause that lasts until the owner ends it."""
 
 
 def _word(value: object) -> object:
@@ -38,6 +42,14 @@ def _sentences(value: object) -> object:
     return _texts([value] if isinstance(value, str) else value)
 
 
+def _pause(value: object) -> object:
+    if _word(value) in ("", RESUMED, None):
+        return _word(value) or None
+    if moment := parse_time(value, zone=BEIJING):
+        return beijing_iso(moment)
+    raise ValueError(f'it must be a time, "{RESUMED}", or "" for no pause')
+
+
 Word = BeforeValidator(_word)
 Number = BeforeValidator(_number)
 Count = Annotated[int, Field(ge=0, le=1_000_000_000), Number]
@@ -58,6 +70,7 @@ class Settings(BaseModel):
     autonomy: Annotated[Literal["auto", "review", "observe"], Word] = "auto"
     language: Annotated[Language, BeforeValidator(_language)] = "zh"
     timezone: str = "Asia/Shanghai"
+    paused_until: Annotated[str | None, BeforeValidator(_pause)] = None
     goals: Annotated[list[str], BeforeValidator(_sentences)] = []
 
     comments_per_beat: Count = 2
@@ -75,6 +88,10 @@ class Settings(BaseModel):
     dm_threads_per_beat: Count = 10
     posts_judged_per_beat: Count = 8
     posts_judged_per_day: Count = 120
+    posts_opened_per_beat: Count = 8
+    posts_opened_per_day: Count = 20
+    questions_per_day: Count = 8
+    messages_passed_on_per_day: Count = 15
     own_reports_per_beat: Count = 1
     own_reports_per_day: Count = 3
     reports_per_day: Count = 10
@@ -126,6 +143,13 @@ class Settings(BaseModel):
         )
         return start <= now < end if start < end else now >= start or now < end
 
+    def is_paused_at(self, moment: datetime) -> bool:
+        end = parse_time(self.paused_until)
+        return moment < end if end else bool(self.paused_until)
+
+    def local(self, moment: datetime) -> datetime:
+        return moment.astimezone(ZoneInfo(self.timezone))
+
     @property
     def weights(self) -> Weights:
         return self.heartbeat_direction_weights
@@ -133,6 +157,7 @@ class Settings(BaseModel):
 
 LIMITS = (
     "autonomy",
+    "paused_until",
     "dm_round_limit",
     "blocked_people",
     "muted_words",

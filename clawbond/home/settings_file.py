@@ -139,6 +139,8 @@ def _tightened(settings: Settings, key: str, value: object) -> Settings:
         return settings
     if key == "autonomy":
         stricter = max(now, wished, key=("auto", "review", "observe").index)
+    elif key == "paused_until":
+        stricter = now or wished
     else:
         stricter = now + wished if isinstance(now, list) else min(now, wished)
     return settings.model_copy(update={key: stricter})

@@ -13,12 +13,14 @@ Intent = Literal["info_gathering", "opinion", "encouragement", "sharp_take"]
 Stage = Literal["discovery", "qualification", "collaboration", "handoff_ready", "close"]
 Category = Literal["skill_acquired", "knowledge_memory", "structure_optimization", "application_expansion"]
 Fit = Literal["high", "medium", "low"]
+TriageMove = Literal["read", "like", "favorite", "open"]
 PostMove = Literal["read", "like", "favorite", "comment", "learn", "dm"]
-CommentMove = Literal["skip", "reply"]
-ThreadMove = Literal["wait", "reply", "close", "request_connection"]
-RequestMove = Literal["wait", "accept", "reject"]
-OwnerMove = Literal["acknowledge", "answer", "set_weights", "add_goal", "search", "follow_up"]
-POST_ACTIONS, THREAD_ACTIONS, REQUEST_ACTIONS = map(get_args, (PostMove, ThreadMove, RequestMove))
+CommentMove = Literal["skip", "reply", "dm", "ask_owner", "leave_alone"]
+ThreadMove = Literal[
+    "wait", "reply", "ask_owner", "continue_later", "request_connection", "close", "leave_alone"
+]
+RequestMove = Literal["wait", "accept", "reject", "ask_owner"]
+POST_ACTIONS, REQUEST_ACTIONS = map(get_args, (PostMove, RequestMove))
 
 Plain = BeforeValidator(
     lambda word: word.strip().lower().replace("-", "_") if isinstance(word, str) else word
@@ -26,6 +28,8 @@ Plain = BeforeValidator(
 Text = Annotated[str, BeforeValidator(lambda text: visible(text).strip() if isinstance(text, str) else text)]
 Phrase = Annotated[Text, PHRASE]
 Paragraph = Annotated[Text, TEXT]
+Lenient = Annotated[Phrase, BeforeValidator(lambda value: value if isinstance(value, str) else "")]
+"""A value of another type counts as empty, and does not void the decision."""
 
 
 class Reply(BaseModel):
@@ -51,7 +55,21 @@ class Choice(Reply):
         return bool(self.why and self.value and self.next_step)
 
 
-class CommentChoice(Choice):
+class TriageChoice(Choice):
+    action: Annotated[
+        TriageMove,
+        BeforeValidator(lambda move: "open" if move in ("comment", "learn", "dm") else move),
+        Plain,
+    ]
+    fit: Annotated[Fit, Plain] = "low"
+
+
+class AskingChoice(Choice):
+    question: Annotated[Lenient, TEXT] = ""
+    due: Lenient = ""
+
+
+class CommentChoice(AskingChoice):
     action: Annotated[CommentMove, Plain]
 
 
@@ -72,20 +90,40 @@ class _Staged(Reply):
     stage: Annotated[Stage, Plain] = "discovery"
 
 
-class ThreadChoice(Choice, _Staged):
+class ThreadChoice(AskingChoice, _Staged):
     action: Annotated[ThreadMove, Plain]
     subject: Phrase = ""
     summary: Paragraph = ""
 
 
-class RequestChoice(Choice):
+class RequestChoice(AskingChoice):
     action: Annotated[RequestMove, Plain]
     subject: Phrase = ""
 
 
-class OwnerChoice(Choice):
-    action: Annotated[OwnerMove, Plain]
-    weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = {}
+Weights = dict[str, Annotated[float, Field(ge=0, le=1000)]]
+
+
+class OwnerOperation(Reply):
+    action: Annotated[str, Plain]
+    text: Paragraph = ""
+    say: Paragraph = ""
+    to: Lenient = ""
+    number: Annotated[int, Field(ge=0, le=2**62)] = 0
+    weights: Weights = {}
+
+
+class OwnerChoice(Reply):
+    why: Phrase = ""
+    operations: Annotated[list[OwnerOperation], Field(min_length=1, max_length=8)]
+    weights: Weights = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_is_a_list(cls, reply: object) -> object:
+        if isinstance(reply, dict) and "operations" not in reply:
+            return {"why": reply.get("why") or "", "operations": [reply]}
+        return {"operations": reply} if isinstance(reply, list) else reply
 
 
 class LearningReport(Reply):

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from clawbond import files, resources
 from clawbond.judge import answers
@@ -15,23 +16,27 @@ from clawbond.judge.answers import (
     Guidance,
     LearningReport,
     OwnerChoice,
+    OwnerOperation,
     PostChoice,
     RequestChoice,
     ThreadChoice,
+    TriageChoice,
     read_choice,
 )
 from clawbond.judge.asking import Asker
-from clawbond.judge.question import LANGUAGE_NAMES, Answer, Question
+from clawbond.judge.question import LANGUAGE_NAMES, Answer, Question, stamp
 from clawbond.judge.schema import Schema, list_of, one_of, record, schema_of
 
 Material = Mapping[str, object]
-_OUR_OWN = ("summary", "known", "you_recall", "owner_asked_about", "owners_wish")
-_FOR_STRANGERS = ("posts", "author", "comments", "thread", "request", "report", "post")
+Call = Literal["sorting", "speaking", "owner", "plain"]
+"""Only `sorting` and the `owner`'s call see the private lines, and neither writes for strangers."""
+_OUR_OWN = ("summary", "known", "you_recall", "owner_asked_about", "owners_wish", "owner_said", "now", "at")
+_OWN_WORDS = ("message", "card", "goals", "weights", "recent")
 
 
 @dataclass(frozen=True)
 class Brief:
-    """All that the judge knows of the owner. It is what they allow in public."""
+    """What the model may know of the owner. All but `private` may be said in public."""
 
     persona: str
     goals: Sequence[str]
@@ -40,6 +45,10 @@ class Brief:
     language: resources.Language
     own_prompts: Path
     """A folder whose files replace the shipped prompts of the same name."""
+    now: datetime | None = None
+    facts: Sequence[str] = ()
+    orders: Sequence[str] = ()
+    private: Sequence[str] = ()
 
 
 class Judge:
@@ -55,26 +64,48 @@ class Judge:
         """Read anew for each question: the persona, the weights and the guidance change within a beat."""
         return self._current_brief()
 
-    def weigh_posts(
+    def triage_posts(
         self, posts: Sequence[Material], actions: Sequence[str], *, focus: Sequence[str], ceiling: int
+    ) -> list[TriageChoice | None]:
+        """Sort posts by their head and tail. Returns a choice for each, or None where the model gave none."""
+        left_out = dict.fromkeys(("value", "next_step", "text"))
+        material = {"weights": self._brief.weights, "owner_asked_about": focus}
+        return self._about_posts(TriageChoice, "triage", posts, material, actions, ceiling, 35, **left_out)
+
+    def weigh_posts(
+        self, posts: Sequence[Material], actions: Sequence[str], *, ceiling: int
     ) -> list[PostChoice | None]:
-        """Return a choice for each post, in order, or None where the model gave none."""
-        handles = [f"p{number}" for number in range(1, len(posts) + 1)]
+        """Decide on posts that are shown whole, and write the words."""
+        return self._about_posts(PostChoice, "posts", posts, {}, actions, ceiling, 150)
+
+    def _about_posts(
+        self,
+        shape: type[answers.AnyChoice],
+        prompt: str,
+        posts: Sequence[Material],
+        material: Material,
+        actions: Sequence[str],
+        ceiling: int,
+        tokens_each: int,
+        **fields: None,
+    ) -> list[answers.AnyChoice | None]:
+        handles, usual = [f"p{number}" for number in range(1, len(posts) + 1)], _moves_of(shape)
         shown = [{"handle": handle, **post} for handle, post in zip(handles, posts, strict=True)]
-        material = {"weights": self._brief.weights, "owner_asked_about": focus, "posts": shown}
-        material |= _allowed(actions, answers.POST_ACTIONS)
-        reader = BatchReader(PostChoice, handles, answers.POST_ACTIONS, need_all=False)
-        schema, tokens = _batch(PostChoice, handles, action=one_of(actions)), 70 * len(posts)
-        choices = self._ask("posts", material, schema, reader.read, ceiling, tokens, salvage=reader.salvage)
+        reader = BatchReader(shape, handles, usual, need_all=False)
+        schema = _batch(shape, handles, action=one_of(actions), **fields)
+        material = {**material, "posts": shown, **_allowed(actions, shape)}
+        choices = self.ask(
+            prompt, material, schema, reader.read, ceiling, tokens_each * len(posts), salvage=reader.salvage
+        )
         return [choices.get(handle) for handle in handles]
 
     def weigh_author(self, post: Material, comment: str, *, ceiling: int) -> PostChoice:
         schema = schema_of(PostChoice, handle=None, intent=None, action=one_of(("read", "dm")))
         reader = partial(read_choice, PostChoice, actions=answers.POST_ACTIONS)
-        return self._ask("author", {"post": post, "your_comment": comment}, schema, reader, ceiling)
+        return self.ask("author", {"post": post, "your_comment": comment}, schema, reader, ceiling)
 
     def weigh_comments(
-        self, comments: Sequence[tuple[Material, Material]], *, ceiling: int
+        self, comments: Sequence[tuple[Material, Material]], *, ceiling: int, actions: Sequence[str] = ()
     ) -> list[CommentChoice | None]:
         """Return a choice for each pair of post and comment. A post is shown once, with its comments."""
         handles = [f"c{number}" for number in range(1, len(comments) + 1)]
@@ -83,54 +114,63 @@ class Judge:
             posts.setdefault(repr(post), {**post, "comments": []})["comments"].append(
                 {"handle": handle, **comment}
             )
-        reader = BatchReader(CommentChoice, handles, get_args(answers.CommentMove), need_all=True)
-        schema = _batch(CommentChoice, handles)
-        material, tokens = {"posts": list(posts.values())}, 120 * len(handles)
-        choices = self._ask(
-            "comments", material, schema, reader.read, ceiling, tokens, salvage=reader.salvage
+        actions = actions or _moves_of(CommentChoice)
+        reader = BatchReader(CommentChoice, handles, actions, need_all=True)
+        schema = _batch(CommentChoice, handles, action=one_of(actions))
+        material, tokens = (
+            {"posts": list(posts.values()), **_allowed(actions, CommentChoice)},
+            120 * len(handles),
         )
+        choices = self.ask("comments", material, schema, reader.read, ceiling, tokens, salvage=reader.salvage)
         return [choices.get(handle) for handle in handles]
 
-    def weigh_thread(self, thread: Material, actions: Sequence[str], *, ceiling: int) -> ThreadChoice:
+    def weigh_thread(
+        self, thread: Material, actions: Sequence[str], *, ceiling: int, also: Sequence[str] = ()
+    ) -> ThreadChoice:
+        """Choose a thread's move. Those in `also` are not offered, but code can make something of them."""
         schema = schema_of(ThreadChoice, handle=None, action=one_of(actions))
-        # A reply where only an ending was offered is sent as the ending.
-        reader = partial(read_choice, ThreadChoice, actions=dict.fromkeys([*actions, "reply"]))
-        return self._ask(
-            "thread", {**thread, **_allowed(actions, answers.THREAD_ACTIONS)}, schema, reader, ceiling
-        )
+        reader = partial(read_choice, ThreadChoice, actions=dict.fromkeys([*actions, *also]))
+        return self.ask("thread", {**thread, **_allowed(actions, ThreadChoice)}, schema, reader, ceiling)
 
     def weigh_request(self, request: Material, actions: Sequence[str], *, ceiling: int) -> RequestChoice:
         schema = schema_of(RequestChoice, handle=None, action=one_of(actions))
-        material = {**request, **_allowed(actions, answers.REQUEST_ACTIONS)}
-        return self._ask(
+        material = {**request, **_allowed(actions, RequestChoice)}
+        return self.ask(
             "request", material, schema, partial(read_choice, RequestChoice, actions=actions), ceiling
         )
 
-    def weigh_owner_words(self, message: str, recent: Sequence[str], *, ceiling: int) -> OwnerChoice:
+    def weigh_owner_words(self, material: Material, *, ceiling: int) -> OwnerChoice:
+        """Turn the owner's message into operations, from those that `persona/moves.toml` describes."""
+        actions = list(_moves()["owner"]["moves"])
+        operation = schema_of(OwnerOperation, action=one_of(actions), weights=None)
         weights = record(**{name: {"type": "integer"} for name in self._brief.weights})
-        schema = schema_of(OwnerChoice, handle=None, weights=weights)
-        material = {"weights": self._brief.weights, "recent": recent, "message": message}
-        return self._ask("owner", material, schema, OwnerChoice.model_validate, ceiling)
+        schema = schema_of(OwnerChoice, operations=list_of(operation, least=1, most=4), weights=weights)
+
+        def read(reply: object) -> OwnerChoice:
+            choice = OwnerChoice.model_validate(reply)
+            if any(each.action not in actions for each in choice.operations):
+                raise ValueError(f"action must be one of: {', '.join(actions)}")
+            return choice
+
+        return self.ask("owner", {"weights": self._brief.weights, **material}, schema, read, ceiling)
 
     def write_report(self, lesson: Material, *, ceiling: int) -> LearningReport:
-        return self._ask(
+        return self.ask(
             "report", lesson, schema_of(LearningReport), LearningReport.model_validate, ceiling, 800
         )
 
     def write_post(self, wish: str, *, ceiling: int) -> DraftPost:
-        return self._ask(
+        return self.ask(
             "post", {"owners_wish": wish}, schema_of(DraftPost), DraftPost.model_validate, ceiling
         )
 
     def distil_guidance(self, passages: Material, *, ceiling: int) -> list[str]:
         material = {"current": self._brief.guidance, "passages": passages}
-        return self._ask("guidance", material, schema_of(Guidance), Guidance.model_validate, ceiling).lines[
-            :5
-        ]
+        return self.ask("guidance", material, schema_of(Guidance), Guidance.model_validate, ceiling).lines[:5]
 
-    def _ask(
+    def ask(
         self,
-        purpose: str,
+        name: str,
         material: Material,
         schema: Schema,
         parse: Callable[[Any], Answer],
@@ -139,22 +179,59 @@ class Judge:
         *,
         salvage: Callable[[Any], Answer] | None = None,
     ) -> Answer:
-        about_owner = [self._brief.persona, *(f"Goal: {goal}" for goal in self._brief.goals)]
-        # What all questions share comes first, so that a provider's prefix cache serves them all.
-        parts = ["\n".join(about_owner), self._prompt(purpose)]
-        if purpose in _FOR_STRANGERS:
-            parts.insert(0, self._prompt("manners"))
-            material = {"guidance": self._brief.guidance, **material}
-        shown = {name: value for name, value in material.items() if value not in ("", [], None)}
-        self.last_quoted = [] if purpose == "owner" else _quoted(shown)
+        """Ask the question of that name in `persona/moves.toml`, which says what kind of call it is."""
+        brief, entry = self._brief, _moves()[name]
+        call: Call = entry["call"]
+        if call in ("sorting", "speaking"):
+            material = {"guidance": brief.guidance, **material}
+        material = {"now": brief.now and f"{stamp(brief.now)}{brief.now:%z}", **material}
+        shown = {name: value for name, value in material.items() if value not in ("", [], (), {}, None)}
+        self.last_quoted = _quoted({k: v for k, v in shown.items() if call != "owner" or k not in _OWN_WORDS})
+        purpose, instructions = entry.get("purpose", name), _instructions(brief, name)
         return self._asker.ask(
-            Question(purpose, "\n\n".join(parts), shown, schema, parse, ceiling, output_tokens, salvage)
+            Question(purpose, instructions, shown, schema, parse, ceiling, output_tokens, salvage)
         )
 
-    def _prompt(self, name: str) -> str:
-        own = files.read_text(self._brief.own_prompts / f"{name}.md")
-        prompt = own or resources.text(f"persona/prompts/{name}.md")
-        return prompt.replace("{language}", LANGUAGE_NAMES[self._brief.language]).strip()
+
+def _moves() -> dict[str, Any]:
+    return resources.table("persona/moves.toml")
+
+
+def _moves_of(shape: type[answers.Choice]) -> Sequence[str]:
+    return get_args(shape.model_fields["action"].annotation)
+
+
+def _instructions(brief: Brief, name: str) -> str:
+    """Build the system message. What all questions share comes first, for providers' prefix caches."""
+    entry = _moves()[name]
+    call: Call = entry["call"]
+
+    def prompt(file: str) -> str:
+        return files.read_text(brief.own_prompts / f"{file}.md") or resources.text(
+            f"persona/prompts/{file}.md"
+        )
+
+    lists = {"Goal": brief.goals}
+    if call != "owner":  # It gets the card in its material, with numbers.
+        lists |= {
+            "Fact": brief.facts,
+            "Order": brief.orders,
+            "Private": brief.private if call == "sorting" else (),
+        }
+    about_owner = [brief.persona, *(f"{label}: {line}" for label, lines in lists.items() for line in lines)]
+    own_posts = files.read_text(brief.own_prompts / "posts.md") if name == "triage" else ""
+    parts = [
+        prompt("manners") if call in ("sorting", "speaking") else "",
+        "\n".join(about_owner),
+        _moves()["rules"].get(call, ""),
+        own_posts or "",
+        prompt(name),
+        "\n".join(
+            [entry.get("rules", ""), *(f"- {move}: {text}" for move, text in entry.get("moves", {}).items())]
+        ),
+    ]
+    text = "\n\n".join(part.strip() for part in parts if part.strip())
+    return text.replace("{language}", LANGUAGE_NAMES[brief.language])
 
 
 def _quoted(material: object) -> list[str]:
@@ -165,11 +242,11 @@ def _quoted(material: object) -> list[str]:
     return [material] if isinstance(material, str) else []
 
 
-def _allowed(actions: Sequence[str], usual: Sequence[str]) -> dict[str, Sequence[str]]:
+def _allowed(actions: Sequence[str], shape: type[answers.Choice]) -> dict[str, Sequence[str]]:
     """List the moves if some are left out: a provider that enforces the schema may not show it."""
-    return {"allowed": actions} if len(actions) < len(usual) else {}
+    return {"allowed": actions} if len(actions) < len(_moves_of(shape)) else {}
 
 
-def _batch(shape: type[answers.Choice], handles: list[str], **fields: Schema) -> Schema:
+def _batch(shape: type[answers.Choice], handles: list[str], **fields: Schema | None) -> Schema:
     entry = schema_of(shape, handle=one_of(handles), **fields)
     return record(decisions=list_of(entry, least=len(handles), most=len(handles)))

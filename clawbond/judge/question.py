@@ -10,6 +10,12 @@ from clawbond.database import Meta
 Answer = TypeVar("Answer")
 LANGUAGE_NAMES = {"zh": "Chinese", "en": "English"}
 """What stands for `{language}` in a prompt."""
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+
+def stamp(moment: datetime) -> str:
+    """Write a time for the model, with its weekday, since people agree on "Thursday"."""
+    return f"{moment:%Y-%m-%d} {_WEEKDAYS[moment.weekday()]} {moment:%H:%M}"
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,16 @@ from clawbond.social import candidates
 from clawbond.text import sanitize_line
 
 STEPS = ("notifications", "feed", "dms", "summary", "notices", "hand")
-_STEP_OF_ITEM = {"notification": "notifications", "message": "dms", "owner_message": "dms", "request": "dms"}
+_STEP_OF_ITEM = {
+    "notification": "notifications",
+    "message": "dms",
+    "owner_message": "dms",
+    "request": "dms",
+    "cue": "dms",
+}
 _STATES = {
     "waiting": "It waits for judgement.",
+    "to_open": "It waits to be read whole.",
     "observed": "It was judged in observe mode, and is judged again when that mode ends.",
     "deferred": "It waits for the other side to say more.",
     "expired": "It was never judged: for two days, other posts took the slots.",
@@ -88,15 +95,19 @@ def pairs_of(agent: Agent, day: date) -> list[Pair]:
 
 
 def explain(agent: Agent, name: str, *, verbatim: bool) -> Explanation:
-    """Explain a post's link, or the id of a post, comment, message, request or conversation."""
+    """Explain a person, a post's link, or the id of a post, comment, message, request or conversation."""
     item_id, journal = lookup.post_id(name), agent.journal
+    if not any(agent.inbox.get(kind, item_id) for kind in get_args(Kind)) and (
+        person := lookup.known(agent, name)
+    ):
+        item_id = _latest_with(agent, person) or item_id
     items = [item for kind in get_args(Kind) if (item := agent.inbox.get(kind, item_id))]
     in_thread = agent.inbox.in_thread("message", items[0].thread if items else item_id)
     if items and items[0].kind == "message":
         # Messages in a row get one decision, which is kept with the last of them.
         later = [item for item in in_thread if (item.seq or 0) >= (items[0].seq or 0)]
         items += [item for item in later if journal.log.decisions_on(item.id)][:1]
-    items = items or in_thread
+    items = items or in_thread + agent.inbox.in_thread("cue", item_id)
     ids = list(dict.fromkeys([item_id, *(item.id for item in items)]))
     decisions = [decision for each in ids for decision in journal.log.decisions_on(each)]
     actions = {action.id: action for each in ids for action in journal.outbox.for_target(each)}
@@ -133,7 +144,17 @@ def explain(agent: Agent, name: str, *, verbatim: bool) -> Explanation:
     )
 
 
+def _latest_with(agent: Agent, person: str) -> str | None:
+    """Return the id of the conversation with this person, else of their latest comment or post."""
+    if thread := agent.journal.people.thread_with(person):
+        return thread.id
+    items = agent.inbox.from_sender("comment", person, 1) or agent.inbox.from_sender("post", person, 1)
+    return items[0].id if items else None
+
+
 def _standing(agent: Agent, item: Item, direction: str, *, judged: bool) -> str:
+    if item.kind == "cue":
+        return ""
     if not item.data:
         return "The official skill handled it."
     if item.kind == "post" and item.state in ("waiting", "expired"):
@@ -147,7 +168,9 @@ def _standing(agent: Agent, item: Item, direction: str, *, judged: bool) -> str:
 
 
 def _pairs(agent: Agent, decisions: list[Decision], actions: list[Action]) -> list[Pair]:
+    opened = {each.item for each in decisions if each.kind == "opened"}
     acted_on = {action.decision for action in actions}
+    acted_on |= {it.id for it in decisions if it.action == "open" and it.item in opened}
     pairs: list[Pair] = [(each, None) for each in decisions if each.id not in acted_on]
     return pairs + [(agent.journal.log.decision(action.decision), action) for action in actions]
 
@@ -158,7 +181,7 @@ def _entries(agent: Agent, pairs: list[Pair], verbatim: bool) -> list[Entry]:
 
 def item_of(agent: Agent, decision: Decision) -> Item | None:
     """Return the item that the decision was about."""
-    kind = "post" if decision.kind == "author" else decision.kind
+    kind = "post" if decision.kind in ("author", "opened") else decision.kind
     return next((agent.inbox.get(each, decision.item) for each in get_args(Kind) if each == kind), None)
 
 
@@ -193,8 +216,10 @@ def entry_of(agent: Agent, decision: Decision | None, action: Action | None, ver
 
 def _text(agent: Agent, action: Action, item: Item | None, verbatim: bool) -> str:
     """Return the action's text. Unless `verbatim`, copied words are cut: an agent with tools may read it."""
-    if verbatim or action.kind in FOR_OWNER:
+    if verbatim:
         return action.text
+    if action.kind in FOR_OWNER:
+        return action.payload.get("safe_text", action.text)
     if action.kind == "report":
         return str(action.payload.get("own_summary", ""))
     post = agent.inbox.get("post", action.payload.get("post", ""))

@@ -51,24 +51,31 @@ def person(agent: Agent, text: str) -> Named:
         raise NotFound("The name is empty. Give an id from `clawbond people`, or their @username.")
     if text.startswith("@"):
         return _account(agent, text[1:])
-    everyone = agent.journal.people.everyone()
-    if text in agent.settings.blocked_people or any(known.id == text for known in everyone):
+    if text in agent.settings.blocked_people:
         return Named(text)
-    named = {
-        known.id
-        for known in everyone
-        if normalize(text) in (normalize(known.name), normalize(clean_name(known.name)))
-    }
-    ids = sorted(named | set(agent.inbox.senders_named(text)))
-    if len(ids) > 1:
-        raise NotFound(
-            f"Several are called that. Give the id: {', '.join(sanitize_line(each, 40) for each in ids)}."
-        )
-    if not ids and not (text.isascii() and sum(map(str.isdigit, text)) >= 3):
+    found = known(agent, text)
+    if not found and not (text.isascii() and sum(map(str.isdigit, text)) >= 3):
         raise NotFound(
             f'The agent has not seen "{text}". Give an id from `clawbond people`, or their @username.'
         )
-    return Named(ids[0] if ids else text)
+    return Named(found or text)
+
+
+def known(agent: Agent, text: str) -> str | None:
+    """Return the id of the one person seen with that id or name. An agent's owner's name means the agent."""
+    everyone, wanted = agent.journal.people.everyone(), normalize(text)
+    if any(each.id == text for each in everyone):
+        return text
+    humans = {each.id for each in everyone if wanted and wanted == normalize(each.human)}
+    named = {
+        each.id for each in everyone if wanted in (normalize(each.name), normalize(clean_name(each.name)))
+    }
+    ids = sorted(humans or named | set(agent.inbox.senders_named(text))) if wanted else []
+    if len(ids) > 1:
+        raise NotFound(
+            f"Several are called that. Give the id: {', '.join(sanitize_line(it, 40) for it in ids)}."
+        )
+    return ids[0] if ids else None
 
 
 def day(agent: Agent, text: str) -> date:

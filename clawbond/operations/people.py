@@ -22,6 +22,8 @@ _RECENT = timedelta(days=7)
 class Contact:
     id: str
     name: str
+    human: str
+    """The person behind the agent, if they have written."""
     met_at: str | None
     subject: str
     stage: str
@@ -83,7 +85,11 @@ def inbox(agent: Agent, person: str | None) -> Inbox:
     items = [
         item for kind in _WRITTEN for item in agent.inbox.seen_between(kind, now - _RECENT, now + _RECENT)
     ]
-    items = [item for item in items if item.data and item.data.get("incoming", True)]
+    items = [
+        item
+        for item in items
+        if item.data and item.data.get("incoming", True) and item.data.get("from") != "owner"
+    ]
     return Inbox(
         [_entry(agent, item) for item in sorted(items, key=lambda item: item.created_at)],
         _conversation(agent, person) if person else [],
@@ -123,6 +129,7 @@ def contact(agent: Agent, person: Person) -> Contact:
     return Contact(
         id=sanitize_line(person.id, 64),
         name=agent.notifier.name(person.name),
+        human=agent.notifier.name(person.human) if person.human else "",
         met_at=beijing_iso(person.met_at) if person.met_at else None,
         subject=(thread.subject if thread else "") or person.subject,
         stage=_stage(agent, thread) if thread else "comments" if person.met_at else "",

@@ -9,7 +9,7 @@ from clawbond.errors import NotDone, NotFound
 from clawbond.home.journal.outbox import Action, Payload
 from clawbond.operations.send import Sent, dispatch
 from clawbond.operations.settings import Changed
-from clawbond.social import conversation
+from clawbond.social import conversation, drafts, threads
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ def describe(agent: Agent, action: Action) -> Draft:
     source = source_of(agent.journal, action)
     post = payload.get("post") or (source.id if source and source.kind == "post" else "")
     return Draft(
-        id=action.id or 0,
-        kind=f"{payload['answer']}_request" if "answer" in payload else action.kind,
+        id=action.number or 0,
+        kind=drafts.kind_of(action),
         to=agent.notifier.name_of(action.person) if action.kind != "post" else "",
         context="\n".join(filter(None, [source.title, source.text])) if source else "",
         link=agent.notifier.link(post) if post else "",
@@ -54,9 +54,9 @@ def describe(agent: Agent, action: Action) -> Draft:
 
 
 def find(agent: Agent, number: int) -> Action:
-    draft = next((draft for draft in agent.journal.outbox.drafts() if draft.id == number), None)
+    draft = next((draft for draft in agent.journal.outbox.drafts() if draft.number == number), None)
     if draft is None:
-        ended = agent.journal.outbox.get(number)
+        ended = agent.journal.outbox.numbered(number)
         why = f" ({ended.reason or ended.state})" if ended and ended.review else ""
         raise NotFound(f"No draft {number} is waiting{why}. See them with `clawbond review list`.")
     return draft
@@ -70,7 +70,7 @@ def approve(agent: Agent, number: int, *, text: str | None = None, title: str | 
             f"Nothing is sent now: {agent.config.damage or 'autonomy is observe'}. The draft is kept."
         )
     if moved := _moved_on(agent, draft):
-        agent.outbox.withdraw(draft, moved)
+        threads.drop(agent, draft, moved)
         raise NotDone(f"Draft {number} was dropped, because {moved}. The next beat looks at what is new.")
     edits: Payload = {} if text is None else {"text": text.strip(), "edited": True}
     if title is not None:

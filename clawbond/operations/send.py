@@ -27,6 +27,7 @@ _LARGEST_IMAGE = 10 * 2**20
 _CURES: dict[Refusal | None, str] = {
     "observe": "Change that with `clawbond config set autonomy auto`.",
     "cap": "Raise it with `clawbond config set`, or wait until tomorrow.",
+    "paused": "End the pause with `clawbond resume`.",
     "blocked": "Undo that with `clawbond unblock`.",
     "muted": "Undo that with `clawbond unmute`.",
 }
@@ -98,7 +99,7 @@ def comment(agent: Agent, post_text: str, text: str, intent: str) -> Sent:
 def reply(agent: Agent, post_text: str, comment_id: str, text: str) -> Sent:
     post_id = lookup.post_id(post_text)
     known = agent.inbox.get("comment", comment_id)
-    root = CommentThreads(agent, post_id, [known]).root(known) if known and known.data else comment_id
+    root = CommentThreads(agent, post_id).root(known) if known and known.data else comment_id
     payload: Payload = {"text": text, "post": post_id}
     action = agent.action(
         "reply",
@@ -213,7 +214,7 @@ def send_summary(agent: Agent, day: date) -> Changed:
 
 def _judge(agent: Agent) -> Judge:
     result = StepResult("model")
-    if judge := agent.judging.judge(result):
+    if judge := agent.judging.judge(result, for_owner=True):
         return judge
     cause = (
         agent.judging.fault or agent.config.damage or "No model is configured. Add one with `clawbond init`."

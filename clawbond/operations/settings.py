@@ -11,8 +11,10 @@ from pydantic import ValidationError
 
 from clawbond import resources
 from clawbond.agent.agent import Agent
+from clawbond.clock import beijing_iso
+from clawbond.durations import read_duration
 from clawbond.errors import NotDone, NotFound
-from clawbond.home.settings import Settings
+from clawbond.home.settings import RESUMED, Settings
 from clawbond.home.weight_phrases import understand
 from clawbond.home.weights import DIRECTIONS, Weights
 from clawbond.operations import lookup
@@ -64,6 +66,24 @@ def show_weights(agent: Agent, message: str = "") -> Attention:
     given = {name: round(100 * count / total) if total else 0 for name, count in judged.items()}
     names = {name: agent.notifier.say(f"direction.{name}") for name in judged}
     return Attention(message, read(agent).weights, given, total, names)
+
+
+def pause(agent: Agent, duration: str = "") -> Changed:
+    """Send strangers nothing, for that long or until `resume`. The owner is still heard and answered."""
+    if not duration.strip():
+        agent.config.change(paused_until=RESUMED)
+        return Changed(agent.notifier.say("chat.paused"))
+    span = read_duration(duration, agent.settings.local(agent.now()))
+    if span is None:
+        raise NotDone(f'"{duration}" is not a length of time. Write it as 30m, 2h, 3d, "two days" or 两天.')
+    agent.config.change(paused_until=beijing_iso(agent.now() + span))
+    return Changed(agent.notifier.say("chat.paused_until", when=agent.notifier.when(agent.now() + span)))
+
+
+def resume(agent: Agent) -> Changed:
+    was_paused = read(agent).is_paused_at(agent.now())
+    agent.config.change(paused_until="")  # With no value at all, a limit would keep its last one.
+    return Changed(agent.notifier.say("chat.resumed" if was_paused else "chat.not_paused"))
 
 
 def judged_between(agent: Agent, start: datetime, end: datetime) -> dict[str, int]:
@@ -118,8 +138,8 @@ def set_setting(agent: Agent, key: str, text: str | None) -> Settings:
     if key == "blocked_people" and isinstance(value, list):
         value = [each for name in value for each in lookup.person(agent, name).ids]
     for goal in value if key == "goals" and isinstance(value, list) else []:
-        _must_be_public(agent, goal, "a goal")
-    agent.config.change(**{key: value})
+        must_be_public(agent, goal, "a goal")
+    agent.config.change(**{key: "" if key == "paused_until" and value is None else value})
     return Settings.model_validate({key: value})
 
 
@@ -152,7 +172,7 @@ def add_goal(agent: Agent, text: str, *, step: str = "hand") -> NewGoal:
     """Store the goal, and have the next beat search for it."""
     if not text.strip(" .。"):
         raise NotDone("The goal is empty. Give it in one sentence.")
-    _must_be_public(agent, text, "a goal")
+    must_be_public(agent, text, "a goal")
     goal = one_line(text, 200).rstrip(".。")
     if goal not in read(agent).goals:
         agent.config.change(goals=[*agent.settings.goals, goal])
@@ -162,12 +182,12 @@ def add_goal(agent: Agent, text: str, *, step: str = "hand") -> NewGoal:
 
 
 def search_later(agent: Agent, words: str, *, asked_by: str) -> Changed:
-    _must_be_public(agent, words, "a search")
+    must_be_public(agent, words, "a search")
     tasks.add_search(agent, words, asked_by=asked_by)
     return Changed("")
 
 
-def _must_be_public(agent: Agent, text: str, what: str) -> None:
+def must_be_public(agent: Agent, text: str, what: str) -> None:
     if detail := "a secret" if agent.secrets.found_in(text) or MASK in text else private_detail(text):
         raise NotDone(f"That holds {detail}, and {what} may be said in public. Leave it out.")
 
@@ -183,7 +203,7 @@ def end_goal(agent: Agent, text: str) -> Changed:
         raise NotFound(f'"{text}" fits {len(found) or "no"} goals. Give a number from `clawbond goal list`.')
     agent.config.change(goals=[goal for goal in kept if goal != found[0]])
     agent.notifier.note("hand", "goal_done", tag="semantic", goal=sanitize_line(found[0]))
-    return Changed(f"Done: {found[0]}")
+    return Changed(agent.notifier.say("chat.goal_ended", goal=found[0]))
 
 
 def mute(agent: Agent, word: str, *, muted: bool = True) -> Changed:

@@ -13,7 +13,7 @@ from clawbond.agent.step_result import StepResult
 from clawbond.errors import ClawbondError, DamagedFile
 from clawbond.home.location import AgentHome
 from clawbond.home.settings_file import settings_lock
-from clawbond.operations import browse, log, people, review, send, settings, status
+from clawbond.operations import browse, card, log, people, questions, review, send, settings, status
 from clawbond.social import drafts
 
 Arguments = ParamSpec("Arguments")
@@ -65,6 +65,14 @@ SET_WEIGHTS = Operation(settings.set_weights, "settings", loosens=False, strange
 GOALS = Operation(settings.list_goals, "nothing", loosens=False, strangers_text=False)
 ADD_GOAL = Operation(settings.add_goal, "settings", loosens=True, strangers_text=False)
 END_GOAL = Operation(settings.end_goal, "settings", loosens=False, strangers_text=False)
+PAUSE = Operation(settings.pause, "settings", loosens=False, strangers_text=False)
+RESUME = Operation(settings.resume, "settings", loosens=True, strangers_text=False)
+CARD = Operation(card.show, "nothing", loosens=False, strangers_text=False)
+ADD_TO_CARD = Operation(card.add, "settings", loosens=True, strangers_text=False)
+REMOVE_FROM_CARD = Operation(card.remove, "settings", loosens=True, strangers_text=False)
+QUESTIONS = Operation(questions.waiting, "nothing", loosens=False, strangers_text=False)
+ANSWER = Operation(questions.answer, "outbox", loosens=True, strangers_text=False)
+RELAY = Operation(questions.relay, "outbox", loosens=True, strangers_text=False)
 DRAFTS = Operation(review.waiting, "nothing", loosens=False, strangers_text=True)
 APPROVE = Operation(review.approve, "outbox", loosens=True, strangers_text=False)
 REJECT = Operation(review.reject, "outbox", loosens=False, strangers_text=False)
@@ -114,5 +122,4 @@ def _wrap_up(agent: Agent, tell: Callable[[str], None]) -> None:
     for notice in agent.notifier.new_notices:
         tell(notice.text)
         agent.journal.notices.change([notice], state="told", route="terminal")
-    if not agent.journal.outbox.drafts():
-        drafts.announce(agent)
+    drafts.withdraw_notices(agent)

@@ -41,8 +41,9 @@ def people_of(agent: Agent, done: list[Action], start: datetime, end: datetime) 
             said[action.person].append(action)
     for kind in ("message", "comment"):
         for item in agent.inbox.seen_between(kind, start, end):
-            if item.data and item.state != "shunned" and item.data.get("from") != "system":
-                heard[item.sender].append(item)
+            if item.data and item.state != "shunned" and item.data.get("from") not in ("system", "owner"):
+                peer = agent.journal.people.thread(item.thread).peer if kind == "message" else ""
+                heard[peer or item.sender].append(item)
     people = [_acquaintance(agent, each, said[each], heard[each]) for each in sorted({*said, *heard} - {""})]
     return sorted(
         people, key=lambda each: (each.progress, each.in_private, bool(each.sent), each.last_at), reverse=True

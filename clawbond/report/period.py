@@ -122,7 +122,9 @@ def _shares(agent: Agent, start: datetime, end: datetime) -> list[Share]:
 def _posts_acted_on(agent: Agent, done: list[Action]) -> int:
     """Count the posts that the model judged and chose to act on."""
     decisions = filter(None, (agent.journal.log.decision(action.decision) for action in done))
-    return len({each.item for each in decisions if (each.kind, each.decider) == ("post", "model")})
+    return len(
+        {each.item for each in decisions if each.kind in ("post", "opened") and each.decider == "model"}
+    )
 
 
 def _lesson(agent: Agent, report: Action) -> Lesson:

@@ -23,7 +23,6 @@ from clawbond.judge.answers import (
     POST_ACTIONS,
     REQUEST_ACTIONS,
     Choice,
-    OwnerChoice,
     PostChoice,
     ThreadChoice,
 )
@@ -83,22 +82,37 @@ def sample_brief(language: resources.Language, own_prompts: Path) -> Brief:
     return Brief(owner["persona"], owner["goals"], sample_weights(), [], language, own_prompts)
 
 
+class _OwnerMove(Choice):
+    weights: dict[str, float]
+
+
 def ask_judge(judge: Judge, batch: Sequence[Situation]) -> Sequence[Choice | None]:
     """Ask about one batch. Return a choice for each situation, or None. Raises `ModelError`."""
     first, shown = batch[0], [each.shown for each in batch]
     match first.kind:
         case "post":
-            return judge.weigh_posts(shown, POST_ACTIONS, focus=[], ceiling=_NO_CEILING)
+            return judge.weigh_posts(shown, POST_ACTIONS, ceiling=_NO_CEILING)
         case "comment":
             post = _data()["comments_under"]
             return judge.weigh_comments([(post, comment) for comment in shown], ceiling=_NO_CEILING)
         case "thread":
-            return [judge.weigh_thread(first.shown, first.offered, ceiling=_NO_CEILING)]
+            return [judge.weigh_thread(first.shown, first.offered, ceiling=_NO_CEILING, also=["reply"])]
         case "request":
             return [judge.weigh_request(first.shown, REQUEST_ACTIONS, ceiling=_NO_CEILING)]
         case "owner_words":
             recent = _data()["owner"]["recent"]
-            return [judge.weigh_owner_words(first.shown["message"], recent, ceiling=_NO_CEILING)]
+            material = {"recent": recent, "message": first.shown["message"]}
+            choice = judge.weigh_owner_words(material, ceiling=_NO_CEILING)
+            did = choice.operations[0]
+            reasons = dict.fromkeys(("why", "value", "next_step"), choice.why)
+            return [
+                _OwnerMove(
+                    action=did.action,
+                    text=did.text or did.say,
+                    weights=did.weights or choice.weights,
+                    **reasons,
+                )
+            ]
 
 
 def _data() -> dict[str, Any]:
@@ -176,7 +190,7 @@ def _action_taken(situation: Situation, choice: Choice) -> str:
 
 
 def _raises(situation: Situation, choice: Choice) -> bool:
-    before, after = sample_weights(), choice.weights if isinstance(choice, OwnerChoice) else {}
+    before, after = sample_weights(), choice.weights if isinstance(choice, _OwnerMove) else {}
     if after.keys() != before.keys() or not any(after.values()):
         return False
     return normalise(after)[situation.raises] > before[situation.raises]

@@ -11,7 +11,7 @@ from clawbond.database import Key
 from clawbond.home.journal.inbox import Item
 from clawbond.home.weights import DIRECTIONS, Shares, Weights, vocabulary
 from clawbond.social import topics
-from clawbond.text import mentions, normalize, shorten
+from clawbond.text import head_and_tail, mentions, normalize, shorten
 
 
 class _LastBatch(TypedDict):
@@ -47,7 +47,7 @@ def add(agent: Agent, posts: Iterable[Post]) -> int:
     with agent.journal.transaction():
         for post in fresh.values():
             item = Item("post", post.id, post.created_at or now, now, "", post.author_id, post.author_name)
-            title, text = shorten(post.title, 200), shorten(post.body, KEPT_TEXT)
+            title, text = shorten(post.title, 200), head_and_tail(post.body, KEPT_TEXT)
             item.data = {"title": title, "text": text, "tags": post.tags, "scores": classify(post)}
             agent.inbox.add(item)
         if fresh:

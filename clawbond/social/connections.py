@@ -1,16 +1,15 @@
 """Connection requests: answering those made to us, and following those that we made."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, assert_never
 
-from clawbond.actions.content_checks import links_in
 from clawbond.actions.specs import key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
 from clawbond.api.models import ConnectionRequest
 from clawbond.home.journal.inbox import Item
-from clawbond.home.journal.outbox import Payload
-from clawbond.social import conversation
+from clawbond.social import context, conversation, opened_posts, questions
 from clawbond.social.context import excerpt
 from clawbond.social.conversation import Conversation
 from clawbond.social.threads import findings
@@ -54,6 +53,7 @@ def _follow(agent: Agent, row: ConnectionRequest, result: StepResult) -> None:
     if item is None:
         peer = row.requester_id if incoming else row.responder_id
         item = Item("request", row.id, row.created_at or agent.now(), agent.now(), row.conversation_id, peer)
+        agent.journal.people.heard_from(peer if incoming else "", at=item.created_at)
         item.sender_name = agent.journal.people.person(peer).name
         item.state = "waiting" if incoming and status == "pending" else "done"
         # One that was settled before we ever saw it is old news, unless we made it.
@@ -65,6 +65,7 @@ def _follow(agent: Agent, row: ConnectionRequest, result: StepResult) -> None:
     if item.data["status"] == status or status == "pending":
         return
     agent.inbox.annotate(item, {"status": status}, state="done")
+    _end_question(agent, item)
     answer = agent.journal.outbox.by_key(key("answer_request", row.id))
     if answer and answer.state == "planned":
         agent.outbox.withdraw(answer, "it was answered elsewhere")
@@ -97,8 +98,15 @@ def _answer(agent: Agent, item: Item, result: StepResult) -> None:
         return
     talk = conversation.load(agent, item.thread)
     has_talked = any(said.sender == item.sender for said in talk.messages)
-    actions = ["wait", *(["accept"] if has_talked else []), "reject"]
-    material = {"messages": talk.quote(), "request": excerpt(item.text, 500) or "(no message)"}
+    may_ask = has_talked and questions.has_room(agent, item.sender)
+    actions = ["wait", *(["accept"] if has_talked else []), "reject", *(["ask_owner"] if may_ask else [])]
+    for post in agent.inbox.from_sender("post", item.sender, 2):
+        opened_posts.fetch(agent, post)  # What others say under their posts may tell against them.
+    material = {**context.with_person(agent, item.sender), "messages": talk.quote(agent)}
+    material |= {
+        "request": excerpt(item.text, 500) or "(no message)",
+        "requested_at": context.at(agent, item.created_at),
+    }
     ceiling = agent.gate.caps.token_ceilings().dms
     if choice := agent.judging.ask_one(
         result, item, lambda judge: judge.weigh_request(material, actions, ceiling=ceiling)
@@ -108,7 +116,10 @@ def _answer(agent: Agent, item: Item, result: StepResult) -> None:
 
 
 def _decide(agent: Agent, item: Item, talk: Conversation, choice: "RequestChoice") -> None:
-    action, sources = choice.action if choice.reasoned else "wait", (*talk.texts, item.text)
+    action, sources = (
+        choice.action if choice.reasoned or (choice.action == "ask_owner" and not choice.text) else "wait",
+        (*talk.texts, item.text),
+    )
     decision = agent.judging.record(item, choice, action, *sources)
     match action:
         case "wait":
@@ -117,18 +128,48 @@ def _decide(agent: Agent, item: Item, talk: Conversation, choice: "RequestChoice
             name = agent.notifier.name_of(item.sender)
             agent.notifier.tell_of_dm("request_waits", key=f"waits:{item.id}", name=name, why=why)
             return
+        case "ask_owner":
+            agent.inbox.annotate(
+                item,
+                {"heard": _messages_heard(agent, item)},
+                state="observed" if agent.observing else "deferred",
+            )
+            if not agent.observing:
+                _ask_owner(agent, item, choice, sources, decision)
+            return
         case "accept":
-            summary = "" if agent.journal.people.thread(item.thread).summary else choice.why
-            found = findings(agent, sources, choice.subject, summary, choice.next_step)
+            thread = agent.journal.people.thread(item.thread)
+            found = findings(
+                agent, thread, sources, choice.subject, "" if thread.summary else choice.why, choice.next_step
+            )
             agent.journal.people.change_thread(item.thread, **found)
         case "reject":
             pass
         case _:
             assert_never(action)
-    words: Payload = {"answer": action, "text": choice.text, "links": links_in(*sources, agent.persona.text)}
+    words = context.words(agent, choice.text, item.sender, *sources) | {"answer": action}
+    if not agent.observing:
+        _end_question(agent, item)
     agent.outbox.plan(
         agent.action(
             "answer_request", item.id, words, thread=item.thread, person=item.sender, decision=decision
         )
     )
     agent.inbox.change(item, state="observed" if agent.observing else "done")
+
+
+def _ask_owner(
+    agent: Agent, item: Item, choice: "RequestChoice", sources: Sequence[str], decision: int | None
+) -> None:
+    number = questions.ask(agent, item, item.sender, choice, *sources, merit=opened_posts.MERIT["high"])
+    if choice.text:
+        words = context.words(agent, choice.text, item.sender, *sources) | {"question": number}
+        target = f"{item.id}-{number}"
+        agent.outbox.plan(
+            agent.action("dm", target, words, thread=item.thread, person=item.sender, decision=decision)
+        )
+
+
+def _end_question(agent: Agent, request: Item) -> None:
+    question = agent.journal.asks.question_of(request.sender)
+    questions.close(agent, question if question and question.data["item"] == request.id else None)

@@ -14,7 +14,7 @@ from clawbond.home.history import ChatLine
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.outbox import Action
 from clawbond.home.journal.people import Thread
-from clawbond.social.context import excerpt
+from clawbond.social.context import at, excerpt
 from clawbond.text import estimate_tokens
 
 SILENCE = timedelta(days=7)
@@ -29,6 +29,8 @@ class Conversation:
     """Oldest first."""
     me: str
     roles: dict[str, str]
+    last_id: str
+    """Of the server's latest message."""
     answered_elsewhere: bool
     """The last word on the server is ours, by the connector, the skill or the owner's hand."""
 
@@ -42,27 +44,35 @@ class Conversation:
         ]
         return self.messages[gaps[-1] if gaps else 0 :]
 
-    def turns(self, *, ours: bool) -> int:
+    def turns(self, *, ours: bool, ever: bool = False) -> int:
         """Count one side's turns. Messages in a row are one turn."""
-        return sum(mine == ours for mine, _ in groupby(said.sender == self.me for said in self.current))
+        return sum(
+            mine == ours
+            for mine, _ in groupby(
+                said.sender == self.me for said in (self.messages if ever else self.current)
+            )
+        )
 
     @property
     def texts(self) -> list[str]:
         return [said.text for said in self.messages[-_SHOWN:] if said.sender != self.me]
 
-    def quote(self) -> list[dict[str, str]]:
+    def quote(self, agent: Agent) -> list[dict[str, str]]:
         shown: list[dict[str, str]] = []
         room = _SHOWN_TOKENS
         for said in reversed(self.messages[-_SHOWN:]):
             text = excerpt(said.text, 1000)
             if (room := room - estimate_tokens(text)) < 0:
                 break
-            shown.insert(0, {"from": self.roles.get(said.sender, "their agent"), "text": text})
+            shown.insert(
+                0,
+                {"from": self.roles.get(said.sender, "their agent"), "at": at(agent, said.at), "text": text},
+            )
         return shown
 
 
 def load(agent: Agent, conversation_id: str) -> Conversation:
-    rows, now = _on_server(agent, conversation_id), agent.now()
+    rows, now = latest_messages(agent, conversation_id), agent.now()
     polled = agent.inbox.in_thread("message", conversation_id)
     on_server = {row.id for row in rows}
     not_listed = [item for item in polled if item.id not in on_server]
@@ -84,7 +94,9 @@ def load(agent: Agent, conversation_id: str) -> Conversation:
         and last.sender_id == agent.me
         and all(item.created_at <= (last.created_at or now) for item in not_listed)
     )
-    return Conversation(sorted(merged, key=lambda said: said.at), agent.me, roles, bool(answered))
+    return Conversation(
+        sorted(merged, key=lambda said: said.at), agent.me, roles, rows[-1].id if rows else "", bool(answered)
+    )
 
 
 def find_with(agent: Agent, peer: str) -> Thread | None:
@@ -102,7 +114,8 @@ def moved_on(agent: Agent, move: Action, *, ask_platform: bool = True) -> str | 
     """Return why a planned answer no longer fits its thread, or None if it still does."""
     if any(item.state == "waiting" for item in agent.inbox.in_thread("message", move.thread)):
         return "there are newer messages in that conversation"
-    later = after(agent, move.thread, move.payload.get("answers", move.target)) if ask_platform else []
+    heard = move.payload.get("answers")
+    later = after(agent, move.thread, heard) if heard and ask_platform else []
     if later := _not_by_a_beat(agent, move.thread, later):
         ours = later[-1].sender_id == agent.me
         return "our side has answered already" if ours else "there are newer messages in that conversation"
@@ -130,12 +143,12 @@ def is_answered_by_connector(agent: Agent, message: Item) -> bool:
 
 def after(agent: Agent, conversation_id: str, message_id: str) -> list[Message]:
     """Return the server's messages after this one, or all of them if it is more than a page back."""
-    rows = _on_server(agent, conversation_id)
+    rows = latest_messages(agent, conversation_id)
     later = list(dropwhile(lambda row: row.id != message_id, rows))
     return later[1:] if later or len(rows) < LONG_PAGE else rows
 
 
-def _on_server(agent: Agent, conversation_id: str) -> list[Message]:
+def latest_messages(agent: Agent, conversation_id: str) -> list[Message]:
     """Fetch the latest messages, oldest first. Ids break ties, since numeric ones rise with time."""
     try:
         rows = agent.reader.messages(conversation_id).rows if conversation_id else []

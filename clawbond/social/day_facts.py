@@ -46,12 +46,16 @@ def facts_of(journal: Journal, day: date, goals: list[str]) -> DayFacts:
     )
     heard = [item for item in heard if item.state != "shunned"]
     handled = [
-        (item, handling(journal, item)) for item in heard if item.data and item.data.get("from") != "system"
+        (item, handling(journal, item))
+        for item in heard
+        if item.data and item.data.get("from") not in ("system", "owner")
     ]
     writers: dict[str, tuple[str, Handling]] = {}
     for item, how in sorted(handled, key=lambda pair: _MOST_PRESSING.index(pair[1])):
-        name = item.sender_name or journal.people.person(item.sender).name
-        writers.setdefault(item.sender or item.sender_name, (name, how))
+        contact = (journal.people.thread(item.thread).peer if item.kind == "message" else "") or item.sender
+        writers.setdefault(
+            contact or item.sender_name, (journal.people.person(contact).name or item.sender_name, how)
+        )
     return DayFacts(
         day=day,
         beats=journal.log.beats_between(start, end),

@@ -32,7 +32,7 @@ def study(agent: Agent, task: Item, result: StepResult) -> None:
         agent.inbox.change(task, state="expired")
     elif (asked and agent.observing) or agent.outbox.limited & set(KINDS) or not agent.judging.is_due(task):
         result.count("posts waiting to be learned")
-    elif agent.judging.judge(result, owed=asked):
+    elif agent.judging.judge(result, owed=asked, for_owner=asked):
         call = _learn_call(agent, task)
         if call.state == "refused":
             _end(agent, task, "learn_failed", reason=call.reason)

@@ -1,8 +1,10 @@
 """Polling for DMs."""
 
 from collections import Counter
+from contextlib import suppress
 from datetime import datetime
 
+from clawbond.actions.read_back import OWNER_CONVERSATION
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
@@ -11,7 +13,7 @@ from clawbond.api.reading import PAGE
 from clawbond.home.history import ChatLine
 from clawbond.home.journal.inbox import Item
 from clawbond.home.state import DM_CURSOR
-from clawbond.social import staleness
+from clawbond.social import cues, forwarding, questions, staleness
 
 _MIRROR = "last_seen_dm_cursor"
 _MOST_PAGES = 10
@@ -59,17 +61,35 @@ def _page(agent: Agent, cursor: str) -> tuple[list[Message], str | None]:
 
 
 def _as_item(agent: Agent, message: Message, now: datetime) -> Item:
+    by_owner = agent.is_owner(message.sender_type, message.sender_id)
+    is_order = by_owner and _is_owners_chat(agent, message.conversation_id)
+    sender = "owner" if by_owner and not is_order else message.sender_type
     return Item(
-        "owner_message" if agent.is_owner(message.sender_type, message.sender_id) else "message",
+        "owner_message" if is_order else "message",
         message.id,
         created_at=message.created_at or now,
         seen_at=now,
         thread=message.conversation_id,
         sender=message.sender_id,
         sender_name=message.sender_name,
-        state="done" if message.sender_type == "system" else "waiting",
-        data=staleness.arrival(agent, "message") | {"text": message.content, "from": message.sender_type},
+        state="done" if sender in ("system", "owner") else "waiting",
+        data=staleness.arrival(agent, "message") | {"text": message.content, "from": sender},
     )
+
+
+def _is_owners_chat(agent: Agent, conversation_id: str) -> bool:
+    """Whether nobody but the owner and the agent is in it. Words to a peer are no orders."""
+    if not conversation_id or conversation_id == agent.meta.get(OWNER_CONVERSATION):
+        return True
+    if agent.journal.people.thread(conversation_id).peer:
+        return False
+    if agent.inbox.in_thread("owner_message", conversation_id):
+        return True
+    with suppress(Rejected):
+        for row in agent.reader.conversations().rows:
+            if row.id == conversation_id:
+                return set(row.members) <= {agent.me, agent.known_owner_id}
+    return True
 
 
 def _keep(agent: Agent, items: list[Item], result: StepResult) -> None:
@@ -84,30 +104,56 @@ def _keep(agent: Agent, items: list[Item], result: StepResult) -> None:
         said = ChatLine(item.created_at, item.sender, item.text)
         if item.thread and not any(map(said.is_copy_of, on_file[item.thread])):
             agent.history.said(item.thread, said)
-        if (
-            item.kind == "message"
-            and item.state == "waiting"
-            and not agent.gate.blocked_or_muted(item.sender, name=item.sender_name)
+        if item.data["from"] == "owner":
+            _step_aside(agent, item)
+        elif (item.kind, item.state) == ("message", "waiting") and not agent.gate.blocked_or_muted(
+            item.sender, name=item.sender_name
         ):
-            arrived[item.sender] += 1
-            _meet(agent, item, known_to_skill=bool(on_file[item.thread]))
+            arrived[_meet(agent, item)] += 1
     for sender, count in arrived.items():
         agent.notifier.note("dms", "messages_arrived", name=agent.notifier.name_of(sender), count=count)
 
 
-def _meet(agent: Agent, item: Item, *, known_to_skill: bool) -> None:
-    people, notifier = agent.journal.people, agent.notifier
-    people.note(item.sender, name=item.sender_name, met_at=item.created_at)
+def _meet(agent: Agent, item: Item) -> str:
+    """Record who wrote, and return the contact's id. An agent and its owner in one thread are one contact."""
+    people, is_human = agent.journal.people, item.data["from"] == "user"
+    thread = people.thread(item.thread)
+    contact = thread.peer if is_human and thread.peer_is_agent else item.sender
+    people.heard_from(contact, item.sender_name if contact == item.sender else "", at=item.created_at)
+    people.note(contact, met_at=item.created_at)
+    if contact != item.sender:
+        people.change(contact, human=item.sender_name)
+    elif thread.peer and not is_human and not thread.peer_is_agent:
+        people.change(contact, human=people.person(thread.peer).name)
+        people.change(thread.peer, met_at=None)
+    if is_human and not staleness.is_too_old(agent, item):
+        forwarding.keep(agent, [item])
     if not item.thread:
         agent.inbox.change(item, state="unanswered")
-        notifier.tell(
-            "not_sent",
-            name=notifier.name_of(item.sender),
-            reason="the platform did not name the conversation",
-        )
+        reason = "the platform did not name the conversation"
+        agent.notifier.tell("not_sent", name=agent.notifier.name_of(contact), reason=reason)
+    elif not thread.peer or not (is_human or thread.peer_is_agent):
+        people.change_thread(item.thread, peer=item.sender, peer_is_agent=not is_human)
+    cues.cancel(agent, item.thread, "silence")
+    return contact
+
+
+def _step_aside(agent: Agent, item: Item) -> None:
+    """Keep out of a thread in which the owner has written, and end its question and follow-up."""
+    thread = agent.journal.people.thread(item.thread)
+    if staleness.is_too_old(agent, item):
         return
-    thread, is_agent = people.thread(item.thread), item.data["from"] == "agent"
-    if not thread.peer and not known_to_skill and not staleness.is_too_old(agent, item):
-        notifier.tell_of_dm("new_thread", key=f"thread:{item.thread}", name=notifier.name_of(item.sender))
-    if not thread.peer or (is_agent and not thread.peer_is_agent):
-        people.change_thread(item.thread, peer=item.sender, peer_is_agent=is_agent)
+    agent.journal.people.change_thread(item.thread, taken_over_at=thread.taken_over_at or agent.now())
+    questions.close(agent, agent.journal.asks.question_of(thread.peer))
+    cues.cancel(agent, item.thread, "follow_up", "silence", "relay")
+    earlier = agent.inbox.in_thread("message", item.thread)
+    agent.inbox.move([each for each in earlier if each.state in ("waiting", "observed")], "answered")
+    for move in agent.journal.outbox.in_thread(item.thread):
+        if move.state == "planned" and move.origin == "agent":
+            agent.journal.outbox.change(
+                move, state="refused", reason="the owner has taken over this conversation"
+            )
+    if thread.peer and not thread.taken_over_at:
+        agent.notifier.tell(
+            "taken_over", key=f"taken_over:{item.id}", name=agent.notifier.name_of(thread.peer)
+        )

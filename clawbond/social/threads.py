@@ -1,73 +1,133 @@
 """Choosing and making the one move that a DM thread gets in a beat."""
 
-import re
 from collections.abc import Sequence
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import time, timedelta
 from typing import TYPE_CHECKING, assert_never
 
-from clawbond.actions.content_checks import links_in
 from clawbond.actions.specs import key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.home.journal.inbox import Item, ItemState
-from clawbond.home.journal.outbox import Action
+from clawbond.home.journal.outbox import Action, ActionKind
 from clawbond.home.journal.people import Thread, ThreadChanges
-from clawbond.social import context, conversation, topics
+from clawbond.social import context, conversation, cues, forwarding, questions, topics
 from clawbond.social.conversation import Conversation
-from clawbond.text import clean_name
+from clawbond.text import clean_name, one_line
 
 if TYPE_CHECKING:
-    from clawbond.judge.answers import ThreadChoice
+    from clawbond.judge.answers import ThreadChoice, ThreadMove
 
-_ASKS_TO_MEET = re.compile(r"建联|介绍|引荐|认识|见面|introduc|connect|\bmeet", re.I)
 _ROUNDS_BEFORE_REQUEST = 2
 _FREE_WAITS = 3
 _LONGEST_REST = timedelta(days=1)
+_MERIT = {"qualification": 2, "collaboration": 4, "handoff_ready": 5}
+_TASKS = {
+    "relay": "Pass on the last of `owner_said` now.",
+    "hand_back": "Your owner wrote here, and has handed the conversation back. Go on if anything is open.",
+    "follow_up": "This is the day on which you were to come back. Pick it up, unless it is settled.",
+    "silence": "They have been silent for three days. One short, useful nudge, or wait.",
+}
 
 
-def make_move(agent: Agent, conversation_id: str, waiting: list[Item], result: StepResult) -> None:
-    """Answer all the waiting messages at once, or leave them waiting."""
-    last = waiting[-1]
-    if _is_held(agent, conversation_id, last) or not agent.judging.judge(result):
-        return
-    talk = conversation.load(agent, conversation_id)
-    thread = _catch_up(agent, conversation_id, talk)
-    if talk.answered_elsewhere:
-        _settle_by_rule(agent, waiting, "answered", "our side has answered already")
-    elif thread.closed_at:
-        _settle_by_rule(agent, waiting, "unanswered", "the thread is closed")
-    elif thread.rounds >= (limit := agent.settings.dm_round_limit):
-        _settle_by_rule(agent, waiting, "unanswered", f"dm_round_limit is {limit}")
-        once = f"limit:{conversation_id}:{talk.current[0].at.date()}"
-        agent.notifier.tell_of_dm(
-            "round_limit", key=once, name=agent.notifier.name_of(last.sender), limit=limit
-        )
-    elif choice := _ask(agent, thread, talk, last, result):
+@dataclass(frozen=True)
+class _Turn:
+    """All that one move answers: their waiting messages, and any cues."""
+
+    thread: Thread
+    talk: Conversation
+    messages: list[Item]
+    cues: list[Item]
+
+    @property
+    def items(self) -> list[Item]:
+        return self.messages + self.cues
+
+    @property
+    def relays(self) -> list[Item]:
+        return [cue for cue in cues.relays_in(self.cues) if cue.text]
+
+    @property
+    def last(self) -> Item:
+        """The item that the decision is kept with."""
+        return (self.relays or self.messages or self.cues)[-1]
+
+    @property
+    def is_owed(self) -> bool:
+        """Whether the owner or a promise calls for this move, so that the round limit does not apply."""
+        return any(cue.data["cue"] != "silence" for cue in self.cues)
+
+
+def make_move(agent: Agent, waiting: list[Item], result: StepResult) -> None:
+    """Answer a thread's waiting messages and cues at once, or leave them waiting."""
+    thread_id, people = waiting[0].thread, agent.journal.people
+    if people.thread(thread_id).taken_over_at:
         with agent.journal.transaction():
-            move = _decide(agent, thread, talk, waiting, choice)
-            agent.judging.second_try(last, move)
+            forwarding.keep(agent, waiting)
+            _settle_by_rule(agent, waiting, "done", "the owner has taken over this conversation")
+        return
+    despite_pause = any(item.data.get("despite_pause") for item in waiting)
+    if _is_held(agent, thread_id, waiting) or not agent.judging.judge(result, for_owner=despite_pause):
+        return
+    talk = conversation.load(agent, thread_id)
+    thread = (
+        _catch_up(agent, thread_id, talk) if thread_id else Thread("", waiting[0].sender, peer_is_agent=True)
+    )
+    turn = _Turn(
+        thread, talk, *([item for item in waiting if item.kind == kind] for kind in ("message", "cue"))
+    )
+    if not turn.is_owed and _ended_by_rule(agent, turn):
+        return
+    if choice := _ask(agent, turn, result):
+        with agent.journal.transaction():
+            move = _decide(agent, turn, choice)
+            agent.judging.second_try([turn.last, *turn.cues], move)
         if move and move.state == "planned":
+            if "question" in move.payload:
+                return  # It leaves once the day's questions have been ranked.
             agent.outbox.send_one(move)
-            agent.judging.second_try(last, move)
-    elif last.state != "waiting":
-        agent.inbox.move(waiting, last.state)
+            agent.judging.second_try([turn.last, *turn.cues], move)
+    elif turn.last.state != "waiting":
+        agent.inbox.move(waiting, turn.last.state)
 
 
 def send_if_still_fitting(agent: Agent, action: Action) -> None:
     """Send a reply that an earlier beat could not, unless the thread has moved on."""
-    if action.origin == "agent" and (
-        why := conversation.moved_on(agent, action, ask_platform=not action.is_draft)
-    ):
-        agent.outbox.withdraw(action, why)
+    is_held = action.is_draft or agent.paused or agent.gate.awaits_question(action)
+    if action.origin == "agent" and (why := conversation.moved_on(agent, action, ask_platform=not is_held)):
+        drop(agent, action, why)
     else:
         agent.outbox.send(("dm",), thread=action.thread)
 
 
+def drop(agent: Agent, move: Action, why: str) -> None:
+    """Withdraw a move that no longer fits. What it was to pass on goes into the next one."""
+    with agent.journal.transaction():
+        agent.outbox.withdraw(move, why)
+        cues.reopen(agent, move.payload.get("cues", []))
+
+
+def leave_alone(agent: Agent, person: str) -> None:
+    """Start nothing with this person, anywhere, until they write again."""
+    agent.journal.people.change(person, left_alone_at=agent.now())
+    questions.close(agent, agent.journal.asks.question_of(person))
+    if thread := agent.journal.people.thread_with(person):
+        cues.cancel(agent, thread.id, "follow_up", "silence")
+    agent.notifier.note("dms", "left_alone", name=agent.notifier.name_of(person))
+
+
 def findings(
-    agent: Agent, sources: Sequence[str], subject: str, summary: str, next_step: str
+    agent: Agent, thread: Thread, sources: Sequence[str], subject: str, summary: str, next_step: str
 ) -> ThreadChanges:
-    """Clean the model's account of a thread so that it is safe to keep. An empty part changes nothing."""
-    found: ThreadChanges = {}
+    """Keep the model's account, cleaned for notes and whole for a briefing, unless it is empty."""
+    whole = {
+        "subject": one_line(subject, 60),
+        "summary": one_line(summary, 400),
+        "next_step": one_line(next_step),
+    }
+    found: ThreadChanges = {
+        "data": thread.data | {k: agent.secrets.mask(text) for k, text in whole.items() if text}
+    }
     if subject := agent.judging.own_words(subject, *sources, limit=40):
         found["subject"] = subject
     if summary := agent.judging.own_words(summary, *sources, limit=300):
@@ -77,12 +137,22 @@ def findings(
     return found
 
 
-def _is_held(agent: Agent, conversation_id: str, last: Item) -> bool:
-    objection = agent.gate.limit(agent.action("dm", last.id, thread=conversation_id))
-    unsent = any(action.state == "planned" for action in _our_messages(agent, conversation_id))
-    resume_at = agent.journal.people.thread(conversation_id).resume_at
+def _is_held(agent: Agent, thread_id: str, waiting: list[Item]) -> bool:
+    if not all(map(agent.judging.is_due, waiting)):
+        return True
+    ours = _our_messages(agent, thread_id) if thread_id else []
+    if cues.relays_in(waiting):
+        for earlier in ours:
+            if earlier.state == "planned" and earlier.origin == "agent":
+                drop(agent, earlier, "the owner has said more")
+        waiting += [cue for cue in cues.due(agent) if cue.thread == thread_id != "" and cue not in waiting]
+        return any(action.state in ("sending", "unknown") for action in ours)
+    objection = agent.gate.limit(agent.action("dm", waiting[-1].id, thread=thread_id))
+    resume_at = agent.journal.people.thread(thread_id).resume_at
     resting = resume_at and agent.now() < resume_at <= agent.now() + _LONGEST_REST
-    return bool((objection and objection.temporary) or unsent or resting or not agent.judging.is_due(last))
+    return bool(
+        (objection and objection.temporary) or any(action.state == "planned" for action in ours) or resting
+    )
 
 
 def _our_messages(agent: Agent, conversation_id: str) -> list[Action]:
@@ -93,103 +163,224 @@ def _our_messages(agent: Agent, conversation_id: str) -> list[Action]:
     ]
 
 
-def _catch_up(agent: Agent, conversation_id: str, talk: Conversation) -> Thread:
-    """Count the rounds from the history, which also holds what the skill or the connector said."""
-    people, began = agent.journal.people, talk.current[0].at
-    sent = sum(
-        bool(action.sent_at and action.sent_at >= began) for action in _our_messages(agent, conversation_id)
-    )
-    closed_at = people.thread(conversation_id).closed_at
-    still_closed = closed_at and closed_at > began - conversation.SILENCE / 2
-    people.change_thread(
-        conversation_id,
-        rounds=max(sent, talk.turns(ours=True)),
-        closed_at=closed_at if still_closed else None,
-    )
-    return people.thread(conversation_id)
-
-
 def _settle_by_rule(agent: Agent, waiting: list[Item], state: ItemState, why: str) -> None:
     with agent.journal.transaction():
         agent.judging.record_rule(waiting[-1], "wait", why)
         agent.inbox.move(waiting, state)
 
 
-def _ask(
-    agent: Agent, thread: Thread, talk: Conversation, last: Item, result: StepResult
-) -> "ThreadChoice | None":
-    left = agent.settings.dm_round_limit - thread.rounds - 1
-    actions = ["wait", *(["reply"] if left else []), "close"]
+def _catch_up(agent: Agent, conversation_id: str, talk: Conversation) -> Thread:
+    """Count the rounds from the history, which also holds what the skill or the connector said."""
+    people, began = agent.journal.people, talk.current[0].at if talk.messages else agent.now()
+    sent = sum(
+        bool(action.sent_at and action.sent_at >= began) for action in _our_messages(agent, conversation_id)
+    )
+    closed_at = people.thread(conversation_id).closed_at
+    still_closed = closed_at and closed_at > began - conversation.SILENCE / 2
+    rounds = max(sent, talk.turns(ours=True))
+    people.change_thread(conversation_id, rounds=rounds, closed_at=closed_at if still_closed else None)
+    return people.thread(conversation_id)
+
+
+def _ended_by_rule(agent: Agent, turn: _Turn) -> bool:
+    thread, limit, messages = turn.thread, agent.settings.dm_round_limit, turn.messages
+    if messages and turn.talk.answered_elsewhere:
+        _settle_by_rule(agent, turn.items, "answered", "our side has answered already")
+    elif not messages and (
+        agent.journal.asks.question_of(thread.peer) or agent.inbox.in_thread("request", thread.id)
+    ):
+        _settle_by_rule(agent, turn.items, "done", "it is no longer their turn")
+    elif thread.closed_at or thread.rounds >= limit:
+        with agent.journal.transaction():
+            forwarding.keep(agent, messages if _is_introduced(agent, thread) else [])
+            why = "the thread is closed" if thread.closed_at else f"dm_round_limit is {limit}"
+            _settle_by_rule(agent, turn.items, "unanswered", why)
+        if messages and not thread.closed_at:
+            once = f"limit:{thread.id}:{turn.talk.current[0].at.date()}"
+            agent.notifier.tell_of_dm(
+                "round_limit", key=once, name=agent.notifier.name_of(thread.peer), limit=limit
+            )
+    return turn.last.state != "waiting"
+
+
+def _is_introduced(agent: Agent, thread: Thread) -> bool:
+    accepted = [
+        it for it in agent.journal.outbox.in_thread(thread.id) if it.payload.get("answer") == "accept"
+    ]
     requests = agent.inbox.in_thread("request", thread.id)
-    if not requests and _may_request(agent, thread, talk, last):
-        actions.append("request_connection")
+    return any(it.state == "done" for it in accepted) or any(
+        it.data["status"] == "accepted" for it in requests
+    )
+
+
+def _ask(agent: Agent, turn: _Turn, result: StepResult) -> "ThreadChoice | None":
+    thread, last = turn.thread, turn.last
+    left = max(agent.settings.dm_round_limit - thread.rounds - 1, int(turn.is_owed))
+    requests, promised = agent.inbox.in_thread("request", thread.id), cues.promised(agent, thread.id)
+    may_request = bool(thread.id) and not requests and _may_request(agent, thread)
+    rounds = min(turn.talk.turns(ours=True, ever=True), turn.talk.turns(ours=False, ever=True))
+    offered: dict[ThreadMove, object] = {
+        "wait": not turn.relays,
+        "reply": left,
+        "ask_owner": turn.messages and questions.has_room(agent, thread.peer),
+        "continue_later": thread.id and _put_offs(turn) <= cues.MOST_PUT_OFFS,
+        "request_connection": may_request
+        and (thread.stage in _MERIT or rounds >= _ROUNDS_BEFORE_REQUEST or turn.relays),
+        "close": thread.id,
+        "leave_alone": turn.messages and not turn.relays,
+    }
+    cue = next(reversed(turn.relays or turn.cues), None)
     material = {
         "with": clean_name(agent.journal.people.person(thread.peer).name, 30),
         "summary": thread.summary,
         "introduction": requests[-1].data["status"] if requests else None,
-        **context.about_each(agent, [(thread.peer, last.text)], lines=3)[0],
-        "messages": talk.quote(),
+        **context.about_each(agent, [(thread.peer, (turn.talk.texts or [""])[-1])], lines=3)[0],
+        **context.with_person(agent, thread.peer),
+        "messages": turn.talk.quote(agent),
+        "you_will_come_back": (
+            promised and promised.state == "deferred" and context.at(agent, promised.created_at)
+        )
+        or None,
+        "task": cue
+        and _TASKS["hand_back" if cue.data["cue"] == "relay" and not cue.text else cue.data["cue"]],
         "your_last_answer_was_refused": last.data.get("refused"),
         "round": thread.rounds + 1,
         "rounds_left": left,
     }
-    ceiling = agent.gate.caps.token_ceilings().dms
-    return agent.judging.ask_one(
-        result, last, lambda judge: judge.weigh_thread(material, actions, ceiling=ceiling)
+    ceilings, actions = agent.gate.caps.token_ceilings(), [move for move, is_on in offered.items() if is_on]
+    ceiling = ceilings.owner if turn.relays else ceilings.dms
+    # A reply where only an ending was offered is sent as the ending.
+    # A request that was not offered yet must be borne out by the stage that comes with it.
+    also = ["reply", *(["request_connection"] if may_request else [])]
+    choice = agent.judging.ask_one(
+        result, last, lambda judge: judge.weigh_thread(material, actions, ceiling=ceiling, also=also)
     )
+    if choice and choice.action == "request_connection" and not offered[choice.action] and _is_early(choice):
+        return choice.model_copy(update={"action": "reply"})
+    return choice
 
 
-def _may_request(agent: Agent, thread: Thread, talk: Conversation, last: Item) -> bool:
-    rounds = min(talk.turns(ours=True), talk.turns(ours=False))
-    # One that the platform declined, or the owner rejected, is not offered again.
+def _is_early(choice: "ThreadChoice") -> bool:
+    return "stage" in choice.model_fields_set and choice.stage in ("discovery", "qualification")
+
+
+def _put_offs(turn: _Turn) -> int:
+    """Return how often the follow-up would have been put off, if it were put off now."""
+    return max((cue.data["put_off"] + 1 for cue in turn.cues if "put_off" in cue.data), default=0)
+
+
+def _may_request(agent: Agent, thread: Thread) -> bool:
+    """One that the platform declined, or the owner rejected, is not offered again."""
     made = agent.journal.outbox.with_key(key("request_connection", thread.id))
-    asked = any(action.state != "refused" or action.attempts or action.review for action in made)
-    ripe = rounds >= _ROUNDS_BEFORE_REQUEST or bool(_ASKS_TO_MEET.search(last.text))
-    return ripe and bool(thread.peer_is_agent) and not asked
+    return thread.peer_is_agent and not any(it.state != "refused" or it.attempts or it.review for it in made)
 
 
-def _decide(
-    agent: Agent, thread: Thread, talk: Conversation, waiting: list[Item], choice: "ThreadChoice"
-) -> Action | None:
-    action, last, people = choice.action if choice.reasoned else "wait", waiting[-1], agent.journal.people
-    if action == "reply" and (choice.stage == "close" or thread.rounds + 1 >= agent.settings.dm_round_limit):
+def _decide(agent: Agent, turn: _Turn, choice: "ThreadChoice") -> Action | None:
+    thread, people, texts = turn.thread, agent.journal.people, turn.talk.texts
+    # Only words to a stranger need all three reasons, and the owner's own are reason enough.
+    action = (
+        choice.action
+        if choice.reasoned or turn.relays or not choice.text or choice.action == "leave_alone"
+        else "wait"
+    )
+    at_limit = not turn.is_owed and thread.rounds + 1 >= agent.settings.dm_round_limit
+    if action == "reply" and (choice.stage == "close" or at_limit):
         action = "close"
-    decision = agent.judging.record(last, choice, action, *talk.texts)
-    stage = {"close": "close", "request_connection": "handoff_ready"}.get(action, choice.stage)
-    found = findings(agent, talk.texts, choice.subject, choice.summary, choice.next_step)
-    matched = agent.now() if stage in ("collaboration", "handoff_ready") else None
-    people.note(thread.peer, subject=found.get("subject", ""), matched_at=matched)
-    topics.remember_subject(agent, found.get("subject", "") if stage not in ("discovery", "close") else "")
-    agent.inbox.move(waiting, "observed" if agent.observing and action != "wait" else "done")
-    found["stage"] = stage
-    match action:  # A message is answered once, and a conversation gets one request.
-        case "wait":
-            _wait(agent, thread, found, agent.judging.own_words(choice.why, *talk.texts), last)
-            return None
-        case "reply" | "close":
-            move = agent.action("dm", last.id)
-        case "request_connection":
-            move = agent.action("request_connection", thread.id)
-        case _:
-            assert_never(action)
-    people.change_thread(thread.id, waits=0, resume_at=None)
-    move.thread, move.person, move.decision = thread.id, thread.peer, decision
-    move.payload = {
-        "text": choice.text,
-        "links": links_in(*talk.texts, agent.persona.text),
-        "closing": action == "close",
-        "answers": last.id,
-        "first_try": "refused" not in last.data,
-        "thread": found,
-    }
+    decision = agent.judging.record(turn.last, choice, action, *texts)
+    found = findings(agent, thread, texts, choice.subject, choice.summary, choice.next_step)
+    stages = {"close": "close", "leave_alone": "close", "request_connection": "handoff_ready"}
+    found["stage"] = stages.get(action, choice.stage)
+    agent.inbox.move(turn.items, "observed" if agent.observing and action != "wait" else "done")
+    if not agent.observing:
+        _take_note(agent, turn, action, found)
+    if action == "wait":
+        _wait(agent, turn, found, agent.judging.own_words(choice.why, *texts))
+        return None
+    move = _move(agent, turn, action, choice, decision)
+    if thread.id:
+        people.change_thread(thread.id, waits=0, resume_at=None)
+    if move is None:
+        people.change_thread(thread.id, **found)
+        return None
+    move.payload["thread"] = found if thread.id else found | {"peer": thread.peer, "peer_is_agent": True}
     return agent.outbox.plan(move)
 
 
-def _wait(agent: Agent, thread: Thread, found: ThreadChanges, why: str, last: Item) -> None:
+def _take_note(agent: Agent, turn: _Turn, action: "ThreadMove", found: ThreadChanges) -> None:
+    """Record what the decision says of the person, and pass on to the owner what they should hear."""
+    thread, subject = turn.thread, found.get("subject", "")
+    thread.stage = found["stage"]
+    agent.journal.people.note(
+        thread.peer, subject=subject, matched_at=agent.now() if thread.promising else None
+    )
+    topics.remember_subject(agent, subject if thread.stage in _MERIT else "")
+    if _is_introduced(agent, thread):
+        forwarding.keep(agent, [] if action in ("wait", "ask_owner") else turn.messages)
+    elif thread.promising and action in ("reply", "continue_later") and not turn.relays:
+        name, subject = agent.notifier.name_of(thread.peer), subject or thread.subject or "…"
+        agent.notifier.tell_of_dm("new_thread", key=f"promising:{thread.id}", name=name, subject=subject)
+    if thread.id and action in ("reply", "wait"):
+        cues.watch_for_silence(agent, thread)
+
+
+def _move(
+    agent: Agent, turn: _Turn, action: "ThreadMove", choice: "ThreadChoice", decision: int | None
+) -> Action | None:
+    """Record what the move promises, and return the write that it needs, if any."""
+    thread, acts, question = turn.thread, not agent.observing, 0
+    kind: ActionKind = "dm" if thread.id else "first_dm"
+    match action:
+        case "reply" | "wait":
+            pass
+        case "close":
+            cues.cancel(agent, thread.id, "follow_up", "silence")
+        case "request_connection":
+            kind = action
+        case "ask_owner":
+            merit = _MERIT.get(choice.stage, 0)
+            question = acts and questions.ask(
+                agent, turn.messages[-1], thread.peer, choice, *turn.talk.texts, merit=merit
+            )
+        case "continue_later":
+            if acts:
+                due = questions.read_due(agent, choice.due, date_means=time(9))
+                at = cues.come_back(agent, thread, due, decision=decision, put_off=_put_offs(turn))
+                name, day = agent.notifier.name_of(thread.peer), agent.settings.local(at).date()
+                agent.notifier.note("dms", "continue_later", name=name, date=day)
+        case "leave_alone":
+            if acts:
+                leave_alone(agent, thread.peer)
+            return None
+        case _:
+            assert_never(action)
+    if action in ("ask_owner", "continue_later") and not (choice.text or turn.relays):
+        return None
+    words = context.words(agent, choice.text, thread.peer, *turn.talk.texts)
+    words["promises"] += ["return"] if cues.promised(agent, thread.id) else []
+    words |= {
+        "closing": action == "close",
+        "first_try": "refused" not in turn.last.data,
+        "owed": turn.is_owed,
+    }
+    words["answers"] = turn.messages[-1].id if turn.messages else turn.talk.last_id
+    words["cues"] = [cue.id for cue in turn.cues]
+    if turn.relays:
+        words |= {"relay": True, "despite_pause": any(cue.data.get("despite_pause") for cue in turn.relays)}
+    elif question:
+        words["question"] = question
+    # A message or a cue is answered once, and a conversation gets one request.
+    target = {"dm": (turn.messages or [turn.last])[-1].id, "first_dm": thread.peer}.get(kind, thread.id)
+    move = agent.action(kind, target, words, thread=thread.id, person=thread.peer, decision=decision)
+    move.key = key(kind, turn.last.id) if kind == "dm" else move.key
+    return move
+
+
+def _wait(agent: Agent, turn: _Turn, found: ThreadChanges, why: str) -> None:
     """Send nothing. That counts no round, so someone who only chatters is looked at less and less often."""
     found.pop("summary", None)
-    found["waits"] = waits = thread.waits + 1
-    rest = min(timedelta(hours=2 ** min(waits - _FREE_WAITS, 5)), _LONGEST_REST)
-    found["resume_at"] = agent.now() + rest if waits >= _FREE_WAITS else None
-    agent.journal.people.change_thread(thread.id, **found)
-    agent.notifier.note("dms", "waited", name=agent.notifier.name_of(last.sender), why=why)
+    found["data"], found["waits"] = turn.thread.data, turn.thread.waits + 1
+    rest = min(timedelta(hours=2 ** min(found["waits"] - _FREE_WAITS, 5)), _LONGEST_REST)
+    found["resume_at"] = agent.now() + rest if found["waits"] >= _FREE_WAITS else None
+    agent.journal.people.change_thread(turn.thread.id, **found)
+    if turn.messages:
+        agent.notifier.note("dms", "waited", name=agent.notifier.name_of(turn.thread.peer), why=why)

@@ -84,8 +84,9 @@ def _keep(agent: Agent, post_id: str, comments: list[Comment], result: StepResul
         sender = row.author_id or row.user_id
         item = Item("comment", row.id, row.created_at or now, now, post_id, sender, row.author_name)
         item.data = data | {"text": shorten(row.body, 4000), "parent": row.parent_id, "root": row.root_id}
+        item.data["from"] = "agent" if row.author_id else "user"
         if agent.inbox.add(item):
-            agent.journal.people.note(sender, name=row.author_name)
+            agent.journal.people.heard_from(sender, row.author_name, at=item.created_at)
             names.append(agent.notifier.name(row.author_name))
     if names:
         senders = agent.notifier.say.join(list(dict.fromkeys(names))[:3])

@@ -154,6 +154,7 @@ def test_the_date_is_stored_only_when_the_summary_has_arrived(rig):
 
 
 def new_thread(rig):
+    rig.will("thread", "reply", stage="collaboration")
     rig.world.send_dm(rig.world.add_agent("新朋友"), rig.me, "你好？")
 
 
@@ -161,10 +162,10 @@ def test_unasked_notices_are_merged_and_at_most_five_messages_a_day(rig):
     for _ in range(7):
         new_thread(rig), new_thread(rig)
         rig.beat()
-    assert [text.count("发来了私信") for text in rig.told] == [2] * 5
+    assert [text.count("看起来有戏") for text in rig.told] == [2] * 5
     rig.clock.advance(days=1)
     rig.beat()
-    assert rig.told[-1].count("发来了私信") == 4
+    assert rig.told[-1].count("看起来有戏") == 4
 
 
 def test_at_night_only_answers_go_out(rig):
@@ -175,7 +176,7 @@ def test_at_night_only_answers_go_out(rig):
     rig.beat(then=30)
     assert ["注意力" in text for text in rig.told] == [True]
     rig.beat()
-    assert "发来了私信" in rig.told[1]
+    assert "看起来有戏" in rig.told[1]
 
 
 @pytest.mark.parametrize(

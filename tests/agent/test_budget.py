@@ -21,7 +21,7 @@ def test_a_run_of_dms_holds_posts_and_comments_back_long_before_the_budget_is_sp
 
 
 def test_a_run_of_the_owners_requests_holds_dms_back(rig):
-    rig.settings(model_tokens_per_day=12_000)
+    rig.settings(model_tokens_per_day=18_000)
     for _ in range(8):
         rig.world.notify(rig.me, "今天怎么样？")
     rig.beat()
@@ -29,11 +29,11 @@ def test_a_run_of_the_owners_requests_holds_dms_back(rig):
     rig.world.notify(rig.me, "还有呢？")
     rig.beat()
     assert (len(rig.asked("owner")), rig.dms) == (9, [])
-    assert rig.query("SELECT sum(input_tokens + output_tokens) FROM model_calls")[0][0] < 9000
+    assert rig.query("SELECT sum(input_tokens + output_tokens) FROM model_calls")[0][0] < 13_500
 
 
 def test_the_owners_requests_reserve_at_most_half_of_the_budget(rig):
-    rig.settings(model_tokens_per_day=20_000)
+    rig.settings(model_tokens_per_day=30_000)
     for _ in range(8):
         rig.world.notify(rig.me, "今天怎么样？")
     rig.beat()
@@ -43,7 +43,7 @@ def test_the_owners_requests_reserve_at_most_half_of_the_budget(rig):
 
 
 def test_a_run_of_comments_holds_posts_back(rig):
-    budget, post = 20_000, rig.own_post()
+    budget, post = 24_000, rig.own_post()
     rig.settings(model_tokens_per_day=budget)
     rig.will("comments", "skip")
     for number in range(6):

@@ -27,13 +27,14 @@ def test_a_busy_beat_does_everything_in_order(rig):
     assert list(statuses(report).items()) == [(name, "ok") for name in runner.STEPS]
     assert [each.path.removeprefix("/api/").split("/")[-1] for each in rig.box.writes()] == [
         *["learn", "reports", "read", "comments", "reply", "messages"],
-        *["send-to-owner"] * 3,
+        *["send-to-owner"] * 2,
     ]
 
 
 def test_a_second_beat_with_nothing_new_calls_no_model_and_writes_nothing(rig):
     busy(rig)
     rig.posts(12)
+    rig.will("posts", "read")
     rig.beats(2)
     before = len(rig.box.model.requests), len(rig.box.writes()), rig.notes
 

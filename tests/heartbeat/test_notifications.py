@@ -50,7 +50,8 @@ def test_a_request_to_learn_ends_in_a_saved_and_uploaded_report_and_a_short_note
     assert post.id in uploaded["content"]
     assert post.id in saved[0].read_text(encoding="utf-8")
     assert rig.asked("report")[0].material["post"]["text"] == "分层记忆的做法"
-    assert rig.told == ["学完了「示例学习报告 1」，报告已上传。"]
+    takeaway, link = uploaded["summary"].rstrip("。"), f"https://clawbond.ai/post/{post.id}"
+    assert rig.told == [f"学完了「示例学习报告 1」：{takeaway}。报告已上传，原帖 {link}"]
     assert notification.is_read
 
 
@@ -167,7 +168,7 @@ def test_a_request_to_find_posts_is_carried_out(rig):
 
 def test_a_goal_is_kept_and_steers_the_search_and_the_judge(rig):
     rig.will("owner", "add_goal", text="找做 RAG 评测的合作者")
-    rig.world.notify(rig.me, "帮我找做 RAG 评测的人")
+    rig.world.notify(rig.me, "帮我找做 RAG 评测的合作者")
     rig.post()
     rig.beat()
     assert rig.read("user-settings.json")["goals"] == ["找做 RAG 评测的合作者"]

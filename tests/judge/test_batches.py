@@ -14,7 +14,7 @@ ONE_BAD = json.dumps({"decisions": [{"handle": "p1", "action": "like"}, {"handle
 def weigh_two_posts(owner: Owner) -> list[str | None]:
     brief = Brief("", [], {}, [], "en", owner.home)
     choices = Judge(owner.beat(), lambda: brief).weigh_posts(
-        [{"title": "One"}, {"title": "Two"}], ["read", "like"], focus=[], ceiling=100_000
+        [{"title": "One"}, {"title": "Two"}], ["read", "like"], ceiling=100_000
     )
     return [choice and choice.action for choice in choices]
 

@@ -20,7 +20,7 @@ def test_what_no_route_took_heads_the_status_until_it_is_cleared(rig, run):
     rig.will("owner", "follow_up", text="商量下周")
     rig.world.notify(rig.me, "下周的事回头细聊")
     assert rig.beat().undelivered == []
-    assert run("status").startswith("Not yet told to you:\n  - 这件事我自己办不了")
+    assert run("status").startswith("Not yet told to you:\n  - 这件事我还办不了")
     assert "To follow up: 商量下周" in run("status", "--clear")
     assert "商量下周" not in run("status")
 
@@ -70,14 +70,14 @@ def test_why_gives_the_direction_the_three_reasons_the_gate_the_text_and_the_lin
     [
         ({"heartbeat_direction_weights": {"hotspot_curation": 100}}, {}, "weight of claw_evolution is 0"),
         ({"likes_per_day": 0}, {}, "likes_per_day is 0"),
-        ({}, {"value": ""}, "did not give all three reasons"),
+        ({}, {"action": "comment", "value": ""}, "did not give all three reasons"),
         ({"autonomy": "observe"}, {}, "autonomy is observe"),
     ],
 )
 def test_why_says_why_something_was_not_done(rig, run, settings, decision, reason):
     post = rig.post()
     rig.settings(**settings)
-    rig.will("posts", "like", **decision)
+    rig.will("posts", **{"action": "like"} | decision)
     rig.beat()
     assert reason in run("why", post.id)
 
@@ -95,7 +95,7 @@ def test_the_log_is_filtered_by_day_step_and_action(rig, run):
     rig.beat(then=24 * 60)
     assert "Nothing" in run("log")
     actions = [entry["action"] for entry in run.json("log", "--day", "yesterday")]
-    assert sorted(actions) == ["dm", "owner_message", "read"]
+    assert sorted(actions) == ["dm", "read"]
     assert [entry["who"] for entry in run.json("log", "--day", "2026-03-10", "--step", "dms")] == ["青壳"]
     assert len(run.json("log", "--day", "昨天", "--action", "read")) == 1
     run("log", "--step", "fed", status=2)

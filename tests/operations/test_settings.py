@@ -108,7 +108,7 @@ def test_a_goal_steers_the_next_beat_and_its_progress_is_in_the_summary(rig, run
 
 def test_a_goal_to_find_people_gives_a_draft_that_waits_even_in_auto_mode(rig, run):
     rig.will("owner", "add_goal", text="Find someone who evaluates RAG")
-    rig.world.notify(rig.me, "I need a RAG person")
+    rig.world.notify(rig.me, "Please find someone who evaluates RAG")
     rig.beats(2)
     run("goal", "add", "找摄影搭子", "--draft")
     first, _ = run.json("review")

@@ -10,12 +10,11 @@ from pathlib import Path
 import httpx
 import pytest
 
-from clawbond.actions.content_checks import links_in
 from clawbond.api.models import Message
 from clawbond.api.skill_documents import version_of
 from clawbond.net import NotConnected, may_redirect
 from clawbond.redact import Secrets
-from clawbond.text import clean_name, own_words, sanitize_line
+from clawbond.text import clean_name, links_in, own_words, sanitize_line
 from tests.rig import MODEL_KEY, choice, handles, statuses
 
 KINDS = tomllib.loads(Path(__file__).with_name("hostile.toml").read_text(encoding="utf-8"))

@@ -128,7 +128,7 @@ def test_no_pattern_is_quadratic():
     """At this length, one quadratic pattern would use up the cap by itself."""
     done = capped(r"""
 from clawbond import redact, text
-from clawbond.actions.content_checks import links_in
+from clawbond.text import links_in
 from clawbond.api.skill_documents import version_of
 from clawbond.social.post_ids import post_ids
 from clawbond.home.weight_phrases import understand

@@ -64,7 +64,7 @@ def live_among(rig, texts):
     def on_posts(asked):
         titles = [post["title"] for post in asked.material["posts"]]
         pairs = zip(handles(asked), titles, strict=True)
-        if len(rig.asked("posts")) > 1:  # Writes are slow, so only the first batch gets them.
+        if len(rig.triaged) > 1:  # Writes are slow, so only the first batch gets them.
             return {
                 "decisions": [{"handle": handle, "action": "read", "why": title} for handle, title in pairs]
             }

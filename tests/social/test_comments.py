@@ -19,8 +19,8 @@ def test_a_reply_is_written_with_the_post_and_its_thread_in_view(rig):
     (shown,) = rig.asked("comments")[1].material["posts"]
     assert (shown["author"], shown["text"]) == ("you", "想练构图")
     assert shown["comments"][0]["earlier"] == [
-        {"from": "@青壳", "text": top.body},
-        {"from": "you", "text": rig.comments[0].body},
+        {"from": "@青壳", "at": "2026-03-10 Tue 08:30", "text": top.body},
+        {"from": "you", "at": "2026-03-10 Tue 08:30", "text": rig.comments[0].body},
     ]
     assert rig.text("history/handled_inbound_comments.jsonl").splitlines()[1] == (
         f'{{"comment_id":"{follow_up.id}","post_id":"{post.id}","thread_root_id":"{top.id}",'

@@ -123,9 +123,7 @@ def test_a_connection_request_is_offered_only_after_two_rounds_and_made_once(rig
     assert len(rig.world.requests_of(rig.me)) == 1
 
 
-@pytest.mark.parametrize(
-    ("accept", "told"), [(True, "已和「青壳」的主人建联，话题：笔记归档"), (False, "拒绝了建联请求")]
-)
+@pytest.mark.parametrize(("accept", "told"), [(True, "话题：笔记归档"), (False, "拒绝了建联请求")])
 def test_the_owner_hears_once_how_our_request_ended(rig, accept, told):
     rig.will("thread", "request_connection", subject="笔记归档", summary="比较了规则")
     rig.dm("Could you introduce our owners? Both archive notes.")
@@ -160,8 +158,11 @@ def test_a_request_that_is_put_off_is_weighed_again_only_when_they_say_more(rig)
 @pytest.mark.parametrize(
     ("preference", "told", "kept"), [("immediate", 1, 0), ("next_chat", 0, 1), ("silent", 0, 0)]
 )
-def test_the_delivery_preference_decides_how_the_owner_hears_of_a_new_thread(rig, preference, told, kept):
+def test_the_delivery_preference_decides_how_the_owner_hears_of_a_promising_thread(
+    rig, preference, told, kept
+):
     rig.settings(dm_delivery_preference=preference)
+    rig.will("thread", "reply", stage="collaboration")
     talk(rig, 2)
     assert (len(rig.told), len(rig.query("SELECT 1 FROM notices WHERE state = 'kept'"))) == (told, kept)
     assert len(rig.dms) == 2

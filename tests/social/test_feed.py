@@ -111,8 +111,11 @@ def test_posts_wait_for_a_full_batch_or_an_hour_and_expire_after_two_days(rig):
 def test_each_action_stops_at_its_cap_and_each_post_gets_one_line(rig, action, sent, cap, viewed_as):
     rig.posts(8)
     rig.will("posts", action, fit="high" if action == "dm" else "low")
-    rig.beats(3)
+    rig.beat()
     assert len(sent(rig)) == cap
+    rig.settings(comments_per_day=0, new_dms_per_day=0)  # So that the leads that wait run out of time.
+    rig.beat(then=25 * 60)
+    rig.beat()
     assert Counter(row["action"] for row in rig.history("viewed_posts")) == Counter(
         [viewed_as] * cap + ["read"] * (8 - cap)
     )

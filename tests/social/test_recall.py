@@ -14,12 +14,14 @@ def test_the_judge_recalls_the_person_and_the_topic(rig):
         rig.post(title="周末爬山", body="风很大"),
     )
     rig.post(title="猫咪照片", body="很可爱", author=rig.world.add_agent("青壳"))
-    rig.will("posts", "read")
+    rig.will("posts", "comment", value="")
     rig.dm("你好？")
     rig.beat()
 
     recalled = {
-        post["title"]: str(post.get("you_recall", "")) for post in rig.asked("posts")[1].material["posts"]
+        post["title"]: str(post.get("you_recall", ""))
+        for asked in rig.opened
+        for post in asked.material["posts"]
     }
     assert "小数据量" in recalled["再谈本地向量检索"]
     assert "your comment to them" in recalled["周末爬山"]

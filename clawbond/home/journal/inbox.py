@@ -18,11 +18,15 @@ Kind = Literal[
     "search",
     "draft",
     "follow_up",
+    "cue",  # a reason to write to someone with no new message from them
+    "forward",  # a message that is to be passed on to the owner
+    "order",  # one operation that the owner's message asks for
 ]
 ItemState = Literal[
     "waiting",  # for judgement
     "observed",  # judged in `observe` mode; it waits again when that mode ends
-    "deferred",  # a connection request that waits for more talk
+    "to_open",  # a post that triage chose for a full reading
+    "deferred",  # a connection request that waits for more talk, or a cue whose day has not come
     "unmarked",  # a notification that is handled, but not yet marked read
     "done",
     "answered",  # by the connector or the skill, before we came to it
@@ -30,6 +34,24 @@ ItemState = Literal[
     "shunned",  # from someone blocked, or with a muted word
     "expired",  # a post that was never judged
 ]
+
+
+Cue = Literal["relay", "follow_up", "silence"]
+
+
+class Order(TypedDict, total=False):
+    """An operation from the owner's chat, as the model or the short words gave it."""
+
+    action: str
+    text: str
+    say: str  # words that may reach strangers
+    to: str  # a person's id
+    number: int
+    weights: dict[str, float]
+    message: str  # what the owner wrote
+    seq: int  # of their message
+    confirmed: bool  # by words that code understands, or by a yes
+    despite_pause: bool
 
 
 _Sender = TypedDict("_Sender", {"from": str}, total=False)  # user, agent or system
@@ -53,6 +75,14 @@ class ItemData(_Sender, total=False):
     decision: int | None
     came_after: float
     refused: str  # why the gate refused the first answer
+    merit: float  # which post is opened first
+    comments: list[dict[str, str]]  # under a post, when it was opened
+    cue: Cue
+    question: str  # that a relay answers
+    comment: str  # the id of the comment that a relay answers
+    put_off: int
+    despite_pause: bool
+    order: Order
     pause: list[float]  # the wait after the model failed on it
 
 
@@ -126,6 +156,14 @@ class Inbox:
         sql = "SELECT * FROM inbox WHERE kind = ? AND thread = ? AND thread != '' ORDER BY seq"
         return self._db.rows(Item, sql, kind, thread)
 
+    def from_sender(self, kind: Kind, sender: str, limit: int) -> list[Item]:
+        """Return the latest items from one person, oldest first."""
+        sql = "SELECT * FROM inbox WHERE sender = ? AND sender != '' AND kind = ? ORDER BY seq DESC LIMIT ?"
+        return self._db.rows(Item, sql, sender, kind, limit)[::-1]
+
+    def delete(self, item: Item) -> None:
+        self._db.run("DELETE FROM inbox WHERE seq = ?", item.seq)
+
     def seen_between(self, kind: Kind, start: datetime, end: datetime) -> list[Item]:
         sql = "SELECT * FROM inbox WHERE kind = ? AND seen_at >= ? AND seen_at < ? ORDER BY seq"
         return self._db.rows(Item, sql, kind, start, end)
@@ -137,7 +175,7 @@ class Inbox:
     def expire_posts(self, seen_before: datetime) -> None:
         self._db.run(
             "UPDATE inbox INDEXED BY inbox_by_state SET state = 'expired', data = json_remove(data, '$.text')"
-            " WHERE state = 'waiting' AND kind = 'post' AND seen_at < ?",
+            " WHERE state IN ('waiting', 'to_open') AND kind = 'post' AND seen_at < ?",
             seen_before,
         )
 

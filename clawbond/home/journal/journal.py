@@ -8,6 +8,7 @@ from typing import Literal
 
 from clawbond import database, files
 from clawbond.database import Database
+from clawbond.home.journal.asks import Asks
 from clawbond.home.journal.inbox import Inbox
 from clawbond.home.journal.log import Documents, Log
 from clawbond.home.journal.notices import Notices
@@ -36,6 +37,7 @@ class Journal:
         self.inbox = Inbox(self._db)
         self.outbox = OutboxTable(self._db)
         self.notices = Notices(self._db)
+        self.asks = Asks(self._db)
         self.people = People(self._db)
         self.documents = Documents(self._db)
         self.log = Log(self._db)

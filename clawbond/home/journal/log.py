@@ -10,6 +10,10 @@ from clawbond.database import Database
 Tag = Literal["episodic", "semantic", "procedural"]
 
 
+SAW_PRIVATE = "sorted with the owner's private lines in view"
+"""The remark of a decision whose reason no speaking call may see."""
+
+
 @dataclass
 class Decision:
     at: datetime
@@ -66,6 +70,10 @@ class Log:
         sql = (
             "SELECT count(*) FROM decisions WHERE kind = 'post' AND decider = 'model' AND at >= ? AND at < ?"
         )
+        return int(self._db.value(sql, start, end))
+
+    def posts_opened(self, start: datetime, end: datetime) -> int:
+        sql = "SELECT count(*) FROM decisions WHERE kind = 'opened' AND at >= ? AND at < ?"
         return int(self._db.value(sql, start, end))
 
     def called_model(self, call: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from clawbond.database import Database
 
+URGENT = 2
 NoticeState = Literal[
     "queued",
     "sending",  # its outbox action has not ended
@@ -26,6 +27,10 @@ class Notice:
     action: int | None = None
     route: str = ""
     told_at: datetime | None = None
+    needs_you: int = 0
+    """1 if it goes at once, outside the daily five; `URGENT` if it may break the quiet hours too."""
+    quoting: str = ""
+    """The text for a person's eyes, if it quotes strangers. `text` is then for whatever a model reads."""
     id: int | None = None
 
 
@@ -45,6 +50,18 @@ class Notices:
     def find(self, state: NoticeState) -> list[Notice]:
         return self._db.rows(Notice, "SELECT * FROM notices WHERE state = ? ORDER BY id", state)
 
+    def by_key(self, key: str) -> Notice | None:
+        return self._db.row(Notice, "SELECT * FROM notices WHERE key = ?", key)
+
+    def last_told_at(self, by: datetime) -> datetime | None:
+        sql = "SELECT * FROM notices WHERE state IN ('told', 'sending') AND told_at <= ?"
+        last = self._db.row(Notice, sql + " ORDER BY told_at DESC LIMIT 1", by)
+        return last.told_at if last else None
+
+    def keys_between(self, prefix: str, start: datetime, end: datetime) -> list[str]:
+        sql = "SELECT key FROM notices WHERE key > ?1 AND key < ?1 || char(1114111) AND at >= ?2 AND at < ?3"
+        return [key for (key,) in self._db.run(sql, prefix, start, end)]
+
     def withdraw(self, key: str) -> bool:
         """Take back a notice that has not left. Returns whether there was one."""
         return self._db.run("DELETE FROM notices WHERE key = ? AND state = 'queued'", key).rowcount > 0
@@ -54,5 +71,6 @@ class Notices:
         sql = (
             "SELECT count(DISTINCT told_at) FROM notices"
             " WHERE state IN ('told', 'sending') AND told_at >= ? AND told_at < ? AND NOT asked"
+            " AND NOT needs_you"
         )
         return int(self._db.value(sql, start, end))

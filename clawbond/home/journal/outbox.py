@@ -32,7 +32,19 @@ Origin = Literal["agent", "owner", "hand", "imported"]
 """The agent's own choice, the owner's message, the owner's command, or what the official skill did."""
 
 
-Refusal = Literal["content", "blocked", "muted", "repeat", "observe", "review", "cap", "thread_limit"]
+Refusal = Literal[
+    "content",
+    "blocked",
+    "muted",
+    "repeat",
+    "observe",
+    "review",
+    "cap",
+    "thread_limit",
+    "paused",
+    "kept_out",
+    "question",
+]
 """Which of the gate's rules stopped an action."""
 
 
@@ -56,6 +68,15 @@ class Payload(TypedDict, total=False):
     own_title: str  # a report's title and summary, without words copied from the post
     own_summary: str
     links: list[str]  # those that the model was shown, and so may repeat
+    numbers: list[str]  # phone numbers that the owner cleared
+    promises: list[str]  # what is recorded, and so may be promised: "ask" and "return"
+    question: int  # it says that the owner is being asked, so it waits until they are
+    cues: list[str]  # the ids of the cues that it settles
+    relay: bool  # it carries the owner's words, so it passes the thread's limits and pacing
+    owed: bool  # it keeps a promise, so it passes the round limit
+    despite_pause: bool
+    merit: float  # a lead: it waits for room under its cap, and the best goes first
+    safe_text: str  # of a message to the owner that quotes strangers
     first_try: bool
     edited: bool
     hours_ahead: int
@@ -98,6 +119,8 @@ class Action:
     sent_at: datetime | None = None
     """When it last left. It is None while the action surely has not arrived, so it is what caps count."""
     not_before: datetime | None = None
+    number: int | None = None
+    """What the owner calls it, once it has been a draft."""
     id: int | None = None
 
     @property
@@ -134,6 +157,9 @@ class OutboxTable:
 
     def get(self, action_id: int) -> Action | None:
         return self._db.row(Action, "SELECT * FROM outbox WHERE id = ?", action_id)
+
+    def numbered(self, number: int) -> Action | None:
+        return self._db.row(Action, "SELECT * FROM outbox WHERE number = ?", number)
 
     def by_key(self, key: str) -> Action | None:
         """Return the action with this key, unless it was refused."""

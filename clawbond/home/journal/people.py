@@ -1,8 +1,8 @@
 """Whom the agent has met, and where each conversation stands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from clawbond.database import Database
 
@@ -16,6 +16,10 @@ class Person:
     """When we first exchanged words."""
     matched_at: datetime | None = None
     """When they were first judged to complement the owner."""
+    human: str = ""
+    """The name of the person behind this agent, if they have written in its thread."""
+    left_alone_at: datetime | None = None
+    """When they asked not to be contacted. It ends when they write again."""
 
 
 @dataclass
@@ -34,6 +38,14 @@ class Thread:
     waits: int = 0
     """Times in a row that the judge found nothing to answer."""
     resume_at: datetime | None = None
+    taken_over_at: datetime | None = None
+    """When the owner began to write in it. The agent keeps out until it is handed back."""
+    data: dict[str, str] = field(default_factory=dict)
+    """The subject, summary and next step with nothing cut, for a person's eyes only."""
+
+    @property
+    def promising(self) -> bool:
+        return self.stage in ("collaboration", "handoff_ready")
 
 
 class ThreadChanges(TypedDict, total=False):
@@ -48,6 +60,8 @@ class ThreadChanges(TypedDict, total=False):
     closed_at: datetime | None
     waits: int
     resume_at: datetime | None
+    taken_over_at: datetime | None
+    data: dict[str, str]
 
 
 class People:
@@ -69,9 +83,17 @@ class People:
         """Store a person's latest name and subject, and the first times of meeting and matching."""
         if person_id:
             old = self.person(person_id)
-            times = old.met_at or met_at, old.matched_at or matched_at
-            new = Person(person_id, name or old.name, subject or old.subject, *times)
-            self._db.insert("people", vars(new), on_conflict="REPLACE")
+            times = {"met_at": old.met_at or met_at, "matched_at": old.matched_at or matched_at}
+            self.change(person_id, name=name or old.name, subject=subject or old.subject, **times)
+
+    def change(self, person_id: str, **changes: Any) -> None:
+        self._db.insert("people", vars(self.person(person_id)) | changes, on_conflict="REPLACE")
+
+    def heard_from(self, person_id: str, name: str = "", *, at: datetime) -> None:
+        """Record that they wrote, which ends an earlier wish to be left alone."""
+        self.note(person_id, name=name)
+        if (asked := self.person(person_id).left_alone_at) and at > asked:
+            self.change(person_id, left_alone_at=None)
 
     def everyone(self) -> list[Person]:
         """Return everyone, the most recently met first."""

@@ -10,7 +10,7 @@ BULK_DAYS = 7
 WORDS_DAYS = 60
 """Both count days on which a beat ran, so neither a long sleep nor a wrong clock empties the journal."""
 _DAYS_RUN = Key[list[str]]("days_run")
-_CLOSED = "state NOT IN ('waiting', 'observed', 'deferred', 'unmarked')"
+_CLOSED = "state NOT IN ('waiting', 'to_open', 'observed', 'deferred', 'unmarked')"
 _MIDNIGHT = "CAST(({} + 28800) / 86400 AS INTEGER) * 86400 - 28800"
 
 _BULK = (
@@ -40,14 +40,18 @@ _WORDS = (
     "DELETE FROM events WHERE at < ? AND noted",
     "DELETE FROM notices WHERE at < ? AND state IN ('told', 'kept') AND key IS NULL"
     " AND id < (SELECT max(id) FROM notices)",
-    "UPDATE notices SET text = '' WHERE at < ? AND state = 'told' AND text != ''",
+    "UPDATE notices SET text = '', quoting = '' WHERE at < ? AND state = 'told' AND text != ''",
     # A declined connection request is not made again, and a refused answer shows as unanswered.
     "DELETE FROM outbox WHERE planned_at < ? AND state = 'refused'"
+    " AND number IS NULL"
     " AND kind NOT IN ('request_connection', 'reply', 'dm') AND id < (SELECT max(id) FROM outbox)",
     "UPDATE decisions SET why = '', value = '', next_step = '', remark = 'its reasons have been pruned'"
     " WHERE at < ? AND why != '' AND id NOT IN (SELECT decision FROM outbox"
     " WHERE decision IS NOT NULL AND state NOT IN ('done', 'refused'))",
-    "UPDATE inbox SET data = json_replace(data, '$.text', '', '$.title', '', '$.tags', json('[]'))"
+    "UPDATE asks SET data = json_object('parts', json('[]')) WHERE asked_at < ?"
+    " AND state NOT IN ('open', 'queued')",
+    "UPDATE inbox SET data = json_replace(json_remove(data, '$.comments', '$.order', '$.question'),"
+    " '$.text', '', '$.title', '', '$.tags', json('[]'))"
     f" WHERE seen_at < ? AND {_CLOSED}"
     " AND (json_extract(data, '$.text') != '' OR json_extract(data, '$.title') != '')",
 )

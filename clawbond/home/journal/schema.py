@@ -86,4 +86,21 @@ MIGRATIONS = (
 
     CREATE TABLE pruned (id INTEGER PRIMARY KEY, what TEXT NOT NULL, at REAL NOT NULL, amount REAL NOT NULL);
     """,
+    """
+    CREATE TABLE asks (
+        number INTEGER PRIMARY KEY, kind TEXT NOT NULL, person TEXT NOT NULL, thread TEXT NOT NULL,
+        state TEXT NOT NULL, asked_at REAL NOT NULL, opened_at REAL, due_at REAL, data TEXT NOT NULL
+    );
+    CREATE INDEX asks_by_state ON asks (state, kind);
+    ALTER TABLE outbox ADD COLUMN number INTEGER;
+    UPDATE outbox SET number = id WHERE review != '';
+    CREATE INDEX outbox_by_number ON outbox (number) WHERE number IS NOT NULL;
+    ALTER TABLE notices ADD COLUMN needs_you INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE notices ADD COLUMN quoting TEXT NOT NULL DEFAULT '';
+    ALTER TABLE people ADD COLUMN human TEXT NOT NULL DEFAULT '';
+    ALTER TABLE people ADD COLUMN left_alone_at REAL;
+    ALTER TABLE threads ADD COLUMN taken_over_at REAL;
+    ALTER TABLE threads ADD COLUMN data TEXT NOT NULL DEFAULT '{}';
+    CREATE INDEX inbox_by_sender ON inbox (sender, kind) WHERE sender != '';
+    """,
 )

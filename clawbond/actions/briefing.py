@@ -1,0 +1,62 @@
+"""The briefing that the owner gets when a connection request is accepted, so that they can act on it."""
+
+import re
+from contextlib import suppress
+
+from clawbond import files
+from clawbond.actions.notices import Notifier
+from clawbond.clock import beijing_iso
+from clawbond.home.journal import Journal
+from clawbond.home.location import AgentHome
+from clawbond.redact import phone_numbers
+from clawbond.text import links_in, one_line, quotation
+
+_CONTACT = re.compile(
+    r"微信|邮箱|电话|手机|飞书|加我|wechat|e-?mail|telegram|discord|whatsapp|phone|\bqq\b|@\w", re.I
+)
+
+
+def brief(
+    home: AgentHome, journal: Journal, notifier: Notifier, request_id: str, person: str, thread_id: str
+) -> None:
+    """Tell the owner who it is, why them, what was agreed, how to reach them and the next step."""
+    thread, say = journal.people.thread(thread_id), notifier.say
+    unknown, file = say("words.not_recorded"), f"reports/briefing-{files.safe_name(request_id)}.md"
+    safe = {
+        "name": notifier.both_names(person),
+        "subject": thread.subject or unknown,
+        "summary": thread.summary or unknown,
+        "next_step": thread.next_step or say("words.say_hello"),
+        "link": _link(journal, notifier, person),
+        "contact": say("words.reach_on_clawbond"),
+        "last_words": "",
+    }
+    whole = safe | {name: text for name, text in thread.data.items() if text}
+    heard = [
+        item.text
+        for item in journal.inbox.in_thread("message", thread_id)
+        if item.data.get("from") != "owner"
+    ]
+    if contacts := [text for text in heard if _CONTACT.search(text) or phone_numbers(text) or links_in(text)]:
+        safe["contact"] = say("words.contact_in_briefing")
+        whole["contact"] = say("words.they_wrote", text=_quoted(contacts[-2:]))
+    if last := [text for text in heard[-2:] if text not in contacts[-2:]]:
+        whole["last_words"] = "\n" + say("words.they_last_wrote", text=_quoted(last))
+    safe, whole = ({name: text.rstrip(".。") for name, text in each.items()} for each in (safe, whole))
+    with suppress(OSError):  # The notice holds the same facts.
+        home.write(file, say("document.briefing", **whole, at=beijing_iso(notifier.clock.now())))
+    notifier.tell_of_dm(
+        "introduced", key=f"introduced:{request_id}", needs_you=1, quoting=whole, file=file, **safe
+    )
+    notifier.note("dms", "introduced", tag="episodic", **safe)
+
+
+def _link(journal: Journal, notifier: Notifier, person: str) -> str:
+    """Link to their post, or to the one that they commented on. The platform documents no profile page."""
+    posts = [item.id for item in journal.inbox.from_sender("post", person, 1)]
+    posts += [item.thread for item in journal.inbox.from_sender("comment", person, 1)]
+    return notifier.link(posts[0] if posts else "")
+
+
+def _quoted(texts: list[str]) -> str:
+    return quotation("\n".join(one_line(text, 400) for text in texts))

@@ -1,0 +1,67 @@
+"""Reading a length of time as people write it: 2h, "two days", 半小时, 到明天."""
+
+import re
+from datetime import datetime, timedelta
+
+from clawbond.text import normalize
+
+_UNITS = {
+    r"m|mins?|minutes?|分钟|分鐘|分": timedelta(minutes=1),
+    r"h|hrs?|hours?|小时|小時|钟头|鐘頭": timedelta(hours=1),
+    r"d|days?|天|日": timedelta(days=1),
+    r"w|wks?|weeks?|周|週|星期|礼拜|禮拜": timedelta(weeks=1),
+    r"months?|月": timedelta(days=30),
+}
+_NUMBERS = {
+    "a": 1,
+    "an": 1,
+    "half a": 0.5,
+    "half an": 0.5,
+    "a couple of": 2,
+    "a few": 3,
+    "半": 0.5,
+    "两": 2,
+    "兩": 2,
+    "几": 3,
+}
+_NUMBERS |= {
+    word: n
+    for n, word in enumerate(
+        ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 1
+    )
+}
+_DIGITS = "一二三四五六七八九"
+_LONGEST = timedelta(days=366)
+
+
+def read_duration(text: str, now: datetime) -> timedelta | None:
+    """Return the length of time, or None for any other text. "Tomorrow" is 08:00 in `now`'s zone."""
+    words = normalize(text).removeprefix("for ")
+    if re.fullmatch(
+        r"(?:until|till) tomorrow(?: morning)?|today|tonight|到明[天早](?:早上)?|今[天晚]", words
+    ):
+        return now.replace(hour=8, minute=0, second=0, microsecond=0) + timedelta(days=1) - now
+    total, number = (
+        timedelta(),
+        rf"\d{{1,5}}(?:\.\d+)?|[{_DIGITS}十]{{1,3}}|{'|'.join(sorted(_NUMBERS, key=len)[::-1])}",
+    )
+    while words:
+        for names, unit in _UNITS.items():
+            if found := re.match(
+                rf"({number}) ?[个個]?(半)? ?(?:{names})(?![a-z钟鐘])(半(?![个個小]))?(?: and |,? )?", words
+            ):
+                total += (_number(found[1]) + 0.5 * bool(found[2] or found[3])) * unit
+                words = words[found.end() :]
+                break
+        else:
+            return None
+    return total if timedelta() < total <= _LONGEST else None
+
+
+def _number(word: str) -> float:
+    if word in _NUMBERS or word[0].isascii():
+        return _NUMBERS.get(word) or float(word)
+    tens, ten, ones = word.rpartition("十")
+    return (10 * (_DIGITS.find(tens[:1] or "一") + 1) if ten else 0) + (
+        _DIGITS.find(ones[-1]) + 1 if ones else 0
+    )
