@@ -165,6 +165,30 @@ class Rig:
     def dm(self, text="你们怎么整理笔记？", **options):
         return self.world.send_dm(self.peer, self.me, text, **options)
 
+    def says(self, text, *operations, then=10):
+        """The owner writes in their chat, the model reads it as these operations, and a beat runs.
+
+        Returns what the owner was told in that beat.
+        """
+        self.answers["owner"] = lambda asked: {"operations": list(operations) or [{"action": "acknowledge"}]}
+        self.world.owner_says(self.me, text)
+        before = len(self.told)
+        self.beat(then=then)
+        return "\n".join(self.told[before:])
+
+    def asks(self, text="周四可以吗？", *, peer=None, then=10, **fields):
+        """Someone asks what only the owner knows, and a beat takes it to them. Later moves are replies."""
+        self.world.send_dm(peer or self.peer, self.me, text)
+        self.will("thread", "ask_owner", **{"question": f"对方问：{text}"} | fields)
+        self.beat(then=then)
+        self.answers["thread"] = lambda asked: choice("reply")
+
+    @property
+    def said_to_strangers(self):
+        """All that the calls which write for strangers were shown."""
+        speaking = [it for it in self.box.model.requests if it.purpose != "owner" and it not in self.triaged]
+        return "\n".join(it.system + json.dumps(it.material, ensure_ascii=False) for it in speaking)
+
     def settings(self, **changes):
         path = self.home / "user-settings.json"
         self.write(path.name, (self.read(path.name) if path.exists() else {}) | changes)
