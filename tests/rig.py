@@ -176,7 +176,7 @@ class Rig:
         self.beat(then=then)
         return "\n".join(self.told[before:])
 
-    def asks(self, text="周四可以吗？", *, peer=None, then=10, **fields):
+    def asks(self, text="周四可以吗？", /, *, peer=None, then=10, **fields):
         """Someone asks what only the owner knows, and a beat takes it to them. Later moves are replies."""
         self.world.send_dm(peer or self.peer, self.me, text)
         self.will("thread", "ask_owner", **{"question": f"对方问：{text}"} | fields)

@@ -161,7 +161,7 @@ def _decide(agent: Agent, item: Item, talk: Conversation, choice: "RequestChoice
 def _ask_owner(
     agent: Agent, item: Item, choice: "RequestChoice", sources: Sequence[str], decision: int | None
 ) -> None:
-    number = questions.ask(agent, item, item.sender, choice, *sources, merit=opened_posts.MERIT["high"])
+    number = questions.ask(agent, item, item.sender, choice, *sources, merit=questions.PROMISING - 1)
     if choice.text:
         words = context.words(agent, choice.text, item.sender, *sources) | {"question": number}
         target = f"{item.id}-{number}"

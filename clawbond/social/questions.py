@@ -25,6 +25,8 @@ LASTS = timedelta(days=3)
 LONGEST = timedelta(days=14)
 MOST_WAITING = 50
 MOST_PARTS = 4
+PROMISING = 4
+"""The least merit of a question from a promising thread."""
 _LONGEST_PART = 300
 _KEY = "question:"
 
@@ -211,11 +213,7 @@ def _tell(agent: Agent, question: Ask) -> None:
 def _may_wake(agent: Agent, question: Ask) -> bool:
     """Once a night, a promising thread's deadline that falls before morning breaks the quiet hours."""
     now = agent.settings.local(agent.now())
-    if (
-        now.hour in WAKING_HOURS
-        or not question.due_at
-        or not agent.journal.people.thread(question.thread).promising
-    ):
+    if now.hour in WAKING_HOURS or not question.due_at or question.data["merit"] < PROMISING:
         return False
     morning = _next_morning(now)
     tonight = agent.journal.notices.keys_between(

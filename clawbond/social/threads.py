@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _ROUNDS_BEFORE_REQUEST = 2
 _FREE_WAITS = 3
 _LONGEST_REST = timedelta(days=1)
-_MERIT = {"qualification": 2, "collaboration": 4, "handoff_ready": 5}
+_MERIT = {"qualification": 2, "collaboration": questions.PROMISING, "handoff_ready": questions.PROMISING + 1}
 _TASKS = {
     "relay": "Pass on the last of `owner_said` now.",
     "hand_back": "Your owner wrote here, and has handed the conversation back. Go on if anything is open.",

@@ -13,7 +13,8 @@ from tests.rig import MORNING
     ("texts", "action", "number"),
     [
         (
-            "停|停！|先停一下吧|停停停|暂停两天|暫停 2 小時|Stop.|please stop|pause for 2 days|别发了|停一下，谢谢",
+            "停|停！|先停一下吧|停停停|暂停两天|暫停 2 小時|别发了|停一下，谢谢"
+            "|Stop.|please stop|pause for 2 days",
             "pause",
             0,
         ),
@@ -83,6 +84,8 @@ def test_lengths_of_time(text, hours):
         ("It is 1,200", "It is 1", None),
         ("I can't do Friday", "do Friday", None),
         ("回来再说", "来再说", None),
+        ("可以不来", "不来", None),
+        ("说不定可以", "不定可以", None),
         ("问题不大", "题不大", None),
     ],
 )

@@ -29,7 +29,8 @@ def test_lines_are_added_once_numbered_across_the_lists_and_removed(rig, run):
         TEXT.encode("gbk"),
         TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
         TEXT.encode("utf-16"),
-        "# 我的名片\n**Facts**\n1. 声窗用\n   Rust 写\n<!-- - 旧的 -->\nStanding orders:\n* 见面先问我\n### Private (never tell)\n预算 1500".encode(),
+        "# 我的名片\n**Facts**\n1. 声窗用\n   Rust 写\n<!-- - 旧的 -->\n"
+        "Standing orders:\n* 见面先问我\n### Private (never tell)\n预算 1500".encode(),
         "私密\n-预算 1500\n---\n【事实】\n• 声窗用 Rust 写\nOrders\n======\n- [x] 见面先问我".encode(),
     ],
 )
