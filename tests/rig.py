@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import count
 
 from clawbond.agent.agent import Runtime
@@ -125,6 +125,14 @@ class Rig:
         assert not [step for step in report.steps if "A bug in clawbond" in step.detail]
         self.clock.advance(minutes=then)
         return report
+
+    def beat_yesterday(self):
+        """Run a first beat on the morning before, so that there is a day to send a summary of."""
+        now = self.clock.now()
+        self.clock.set(MORNING - timedelta(days=1))
+        self.beat()
+        self.box.requests.clear()
+        self.clock.set(now)
 
     def beats(self, number, **options):
         return [self.beat(**options) for _ in range(number)]

@@ -13,6 +13,7 @@ from clawbond.home.journal.outbox import Action
 from clawbond.home.journal.people import Person
 from clawbond.home.weights import Weights
 from clawbond.social.day_facts import DayFacts, facts_of
+from clawbond.social.staleness import FIRST_BEAT
 from clawbond.text import shorten
 
 _DUE_HOUR = 10
@@ -39,6 +40,8 @@ def run(agent: Agent, result: StepResult) -> None:
         if yesterday.isoformat() not in _reported(agent):
             _keep_reported(agent, yesterday, None)
         result.skip(f"{yesterday} has been reported")
+    elif not _had_begun(agent, yesterday):
+        result.skip(f"{yesterday} was before the first beat")
     else:
         report(agent, yesterday, result)
 
@@ -98,6 +101,12 @@ def _keep_reported(agent: Agent, day: date, beats: int | None) -> None:
 
 def _beats_on(agent: Agent, day: date) -> int:
     return agent.journal.log.beats_between(beijing_midnight(day), beijing_midnight(day + timedelta(days=1)))
+
+
+def _had_begun(agent: Agent, day: date) -> bool:
+    """Whether a beat ran by the end of that day. The log counts too: the first beat's clock may be wrong."""
+    end, first = beijing_midnight(day + timedelta(days=1)), agent.meta.get(FIRST_BEAT)
+    return bool(first and first < end.timestamp()) or _beats_on(agent, day) > 0
 
 
 def _reopen_if_premature(agent: Agent, day: date) -> None:

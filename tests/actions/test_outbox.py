@@ -55,6 +55,7 @@ def notice(rig):
 
 
 def summary(rig):
+    rig.beat_yesterday()
     rig.clock.advance(hours=2)
     return "/send-to-owner$", lambda: rig.summaries
 

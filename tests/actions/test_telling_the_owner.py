@@ -30,6 +30,7 @@ def machine_zone(request, monkeypatch):
 
 
 def test_nothing_at_0959_one_summary_at_1000_and_none_after(rig, machine_zone):
+    rig.beat_yesterday()
     rig.clock.set(datetime(2026, 3, 10, 1, 59, tzinfo=UTC))
     rig.beat(then=1)
     assert rig.summaries == []
@@ -41,6 +42,14 @@ def test_nothing_at_0959_one_summary_at_1000_and_none_after(rig, machine_zone):
     assert len(rig.summaries) == 1
 
 
+def test_no_summary_covers_a_day_before_the_first_beat(rig):
+    rig.clock.advance(hours=5)
+    assert ([report.undelivered for report in rig.beats(2)], rig.summaries) == ([[], []], [])
+    rig.clock.advance(days=1)
+    rig.beat()
+    assert [text[:5] for text in rig.summaries] == ["3月10日"]
+
+
 def test_three_days_asleep_give_one_summary(rig):
     rig.beat(then=3 * 24 * 60 + 200)
     rig.beats(3)
@@ -48,6 +57,7 @@ def test_three_days_asleep_give_one_summary(rig):
 
 
 def test_a_summary_that_the_skill_sent_counts(rig):
+    rig.beat_yesterday()
     rig.write("state.json", {"daily_summary_last_reported_date": "2026-03-09"})
     rig.clock.advance(hours=3)
     rig.beat()
@@ -125,6 +135,7 @@ def test_any_day_gives_one_paragraph_of_the_right_length(facts, weights):
 
 @pytest.mark.parametrize("status", [403, 404])
 def test_where_the_chat_is_not_offered_the_summary_is_printed_once(rig, status):
+    rig.beat_yesterday()
     rig.clock.advance(hours=2)
     rig.faults.add("status", path="/send-to-owner", status=status, times=None)
     assert [len(report.undelivered) for report in rig.beats(3)] == [1, 0, 0]
@@ -135,6 +146,7 @@ def test_where_the_chat_is_not_offered_the_summary_is_printed_once(rig, status):
 def test_a_summary_that_cannot_be_read_back_is_retried_after_an_error_and_printed_after_a_timeout(
     rig, fault, sent, printed
 ):
+    rig.beat_yesterday()
     rig.clock.advance(hours=2)
     rig.faults.add(fault, path="/send-to-owner")
     rig.faults.add("status", path="/conversations", status=403, times=None)
@@ -143,6 +155,7 @@ def test_a_summary_that_cannot_be_read_back_is_retried_after_an_error_and_printe
 
 
 def test_the_date_is_stored_only_when_the_summary_has_arrived(rig):
+    rig.beat_yesterday()
     rig.clock.advance(hours=2)
     rig.faults.add("status", path="/send-to-owner", times=None)
     rig.beats(7)

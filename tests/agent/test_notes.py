@@ -102,6 +102,7 @@ def test_the_workspace_is_openclaws_and_else_a_folder_in_the_agent_home(rig, tmp
 
 
 def test_an_english_owner_gets_english(rig):
+    rig.beat_yesterday()
     rig.settings(language="en")
     rig.dm()
     rig.clock.advance(hours=2)

@@ -123,6 +123,7 @@ def test_slow_server_clock_does_not_repeat_a_first_dm(rig):
 
 
 def test_slow_server_clock_does_not_repeat_the_summary(rig):
+    rig.beat_yesterday()
     server_behind(rig, hours=13)
     rig.clock.advance(hours=2)
     rig.faults.add("drop", method="POST", path="send-to-owner", after=True)
@@ -131,6 +132,7 @@ def test_slow_server_clock_does_not_repeat_the_summary(rig):
 
 
 def test_summary_that_is_stored_but_answered_500_is_not_sent_every_beat(rig):
+    rig.beat_yesterday()
     rig.clock.advance(hours=2)
     rig.faults.add("status", method="POST", path="send-to-owner", after=True, times=None)
     rig.faults.add("status", method="GET", path="/api/conversations", status=403, times=None)

@@ -19,6 +19,7 @@ def busy(rig):
 
 
 def test_a_busy_beat_does_everything_in_order(rig):
+    rig.beat_yesterday()
     busy(rig)
     rig.clock.advance(hours=2)
 
@@ -46,12 +47,14 @@ def test_a_second_beat_with_nothing_new_calls_no_model_and_writes_nothing(rig):
 
 @pytest.mark.slow
 def test_an_idle_day_makes_no_model_call(rig):
+    rig.beat_yesterday()
     rig.beats(48, then=30)
     assert rig.box.model.requests == []
     assert len(rig.summaries) == 1
 
 
 def test_a_dry_run_asks_the_model_and_touches_nothing(rig):
+    rig.beat_yesterday()
     rig.beat()
     notification = busy(rig)
     rig.world.expire_token(rig.me)
@@ -79,6 +82,7 @@ def test_a_first_dry_run_leaves_the_home_as_it_was(rig):
 
 
 def test_observing_writes_and_consumes_nothing_and_loses_nothing(rig):
+    rig.beat_yesterday()
     notification = busy(rig)
     rig.settings(autonomy="observe")
     rig.clock.advance(hours=2)

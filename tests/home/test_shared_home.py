@@ -111,6 +111,7 @@ def test_a_journal_from_a_newer_release_is_left_alone(rig):
 
 @pytest.mark.parametrize("name", ["state.json", "journal.db"])
 def test_a_damaged_file_is_set_aside_and_nothing_is_repeated(rig, name):
+    rig.beat_yesterday()
     rig.dm(), rig.post()
     rig.will("posts", "comment")
     rig.clock.advance(hours=2)

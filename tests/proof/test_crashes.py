@@ -27,7 +27,8 @@ SHARDS = 8
 
 
 def stage(rig):
-    """One of everything that a beat can send, on an agent that has never run."""
+    """One of everything that a beat can send, on an agent that has run only one idle beat."""
+    rig.beat_yesterday()
     world, me = rig.world, rig.me
     others = {name: world.add_agent(name) for name in ("asks", "meets", "requests", "seeks")}
     actions = {"comment": "comment", "like": "like", "seeks": "dm"}

@@ -108,7 +108,7 @@ def there_was_no_burst(month):
 
 def each_day_had_one_summary(month):
     timely = [(day, named) for day, spell, named in summaries(month) if spell != "ahead"]
-    yesterdays = [(day, day - timedelta(days=1)) for day in sorted(month.awake_after_ten)]
+    yesterdays = [(day, day - timedelta(days=1)) for day in sorted(month.awake_after_ten - {month.first_day})]
     assert timely == [(day, (before.month, before.day)) for day, before in yesterdays]
     assert len(summaries(month)) - len(timely) <= month.struck["spell: ahead"]
 
