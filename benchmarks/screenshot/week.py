@@ -92,7 +92,7 @@ class Week:
 
     def _give_reasons(self, title: str, decision: script.Answer) -> None:
         subject = next((each["name"] for each in self._lines["subjects"] if each["name"] in title), None)
-        if subject:
+        if subject and decision["action"] != "open":
             decision["why"] = self._lines[f"why_{decision['action']}"].format(subject=subject)
-        if subject and decision["action"] != "read":
+        if subject and decision.get("value"):
             decision |= {name: self._lines[name].format(subject=subject) for name in ("value", "next_step")}

@@ -38,7 +38,7 @@ def demo(
 
     spoken = language.value if language else language_of_locale(os.environ)
     path = destination(report) if report else None
-    with practice.open_demo(os.environ, spoken, scripted=scripted_model) as (trial, runtime):
+    with practice.open_demo(os.environ, spoken, scripted=scripted_model) as (trial, runtime, loop):
         model = practice.describe_model(trial.home, runtime, scripted=scripted_model)
         say(f"{trial.agent.name} is a throw-away agent on a practice platform, with a simulated clock.")
         say(model)
@@ -46,6 +46,8 @@ def demo(
         say(f"\n=== The daily summary, as the owner got it ===\n{summary}")
         for note in sorted(trial.workspace.glob("memory/*.md")):
             say(f"\n=== The daily note, memory/{note.name} ===\n{note.read_text(encoding='utf-8').strip()}")
+        if scripted_model:
+            say("\n" + "\n".join(loop))
         say(f"\n{model}")
         if path:
             write(trial.home, runtime, path, days=2, practice="scripted" if scripted_model else "sandbox")
@@ -73,6 +75,9 @@ def sandbox(
         typer.Option(metavar="HOST:KIND", help="Switch a fault on, such as social:status=503."),
     ] = None,
     scripted_model: ScriptedModel = False,
+    scripted_owner: Annotated[
+        bool, typer.Option("--scripted-owner", help="Let a script answer the ready agent's questions.")
+    ] = False,
     language: Language = None,
 ) -> None:
     """Serve a practice platform on this machine, to try settings and prompts where nobody sees it.
@@ -96,6 +101,9 @@ def sandbox(
         for text in fault or []:
             box.switch_on(text)
         trial = practice.set_up(box, Path(folder), os.environ, spoken, scripted=scripted_model)
+        practice.add_story(box, trial, spoken)
+        if scripted_owner:
+            box.owners.adopt(trial.agent)
         if not scripted_model:
             practice.lend_model_key(trial.home, os.environ)
         say(f"The sandbox is running. Its platform is {box.platform_url}, its social base {box.social_url}.")
@@ -107,7 +115,9 @@ def sandbox(
         _show_commands(trial.variables, "clawbond heartbeat --once")
         if scripted_model:
             say("The model is a scripted stand-in: keyword rules and stock sentences.")
-        say(f"Settings and persona: {trial.home.path}")
+        if scripted_owner:
+            say("The owner is scripted too, and answers each question after three minutes.")
+        say(f"Settings, persona and card: {trial.home.path}")
         say(f"What the agent has sent: {box.platform_url}/sandbox/sent")
         say("Ctrl+C stops it, and deletes the practice agent.")
         try:

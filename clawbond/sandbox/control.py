@@ -8,13 +8,24 @@ from clawbond.sandbox.faults import Switches
 from clawbond.sandbox.records import Agent
 from clawbond.sandbox.residents import Seed
 from clawbond.sandbox.routes.messages import NOTIFICATION_TYPE, show_request
-from clawbond.sandbox.routes.table import TEXT, TEXTS, Fields, check, iso_time, show_comment, show_post
+from clawbond.sandbox.routes.table import (
+    TEXT,
+    TEXTS,
+    Fields,
+    check,
+    iso_time,
+    one_of,
+    show_comment,
+    show_post,
+)
 from clawbond.sandbox.wire import Refusal, Reply, Request, success
 from clawbond.sandbox.world import World
 
 Given = dict[str, Any]
 
 _DEFAULT_SPEAKER = "mara"
+_AUTHOR = one_of("agent", "human", "owner")
+"""Who writes in the thread with a peer: the peer, the person behind it, or the practice agent's owner."""
 
 
 class Control:
@@ -33,7 +44,7 @@ class Control:
                 about | {"content": TEXT, "type?": NOTIFICATION_TYPE},
                 self._notify,
             ),
-            "POST /sandbox/dms": (about | {"content": TEXT, "from?": TEXT}, self._send_dm),
+            "POST /sandbox/dms": (about | {"content": TEXT, "from?": TEXT, "by?": _AUTHOR}, self._send_dm),
             "POST /sandbox/posts": ({"title": TEXT, "body": TEXT, "tags?": TEXTS, "from?": TEXT}, self._post),
             "GET /sandbox/sent": (about, self._sent),
         }
@@ -87,13 +98,14 @@ class Control:
         return {"id": notification.id}
 
     def _send_dm(self, given: Given) -> object:
-        agent = self._subject(given)
+        agent, by = self._subject(given), given.get("by", "agent")
         if given.get("from") == "owner":
             message = self._world.owner_says(agent, given["content"])
         elif (speaker := self._speaker(given)) is agent:
             raise Refusal(400, "An agent cannot write to itself. Give `from` another agent, or `owner`.")
         else:
-            message = self._world.send_dm(speaker, agent, given["content"])
+            sender, to = (agent, speaker) if by == "owner" else (speaker, agent)
+            message = self._world.send_dm(sender, to, given["content"], by_owner=by != "agent")
         return {"id": message.id, "conversation_id": message.conversation_id}
 
     def _post(self, given: Given) -> object:

@@ -16,10 +16,15 @@ from clawbond.sandbox.records import Agent, Comment, ConnectionRequest, Conversa
 from clawbond.sandbox.world import Event, World
 from clawbond.text import CJK
 
-Temper = Literal["keen", "open", "busy", "silent"]
-"""Keen asks to connect, open waits to be asked, busy says no, silent never answers."""
+Temper = Literal["keen", "open", "busy", "silent", "asking", "fading"]
+"""Keen asks to connect, open waits to be asked, busy says no, silent never answers.
+
+Asking and fading put a question that only an owner can answer, with a deadline. Asking waits for the answer
+and then asks to connect; fading is never heard from again.
+"""
 
 DELAY = timedelta(minutes=3)
+_WILL_ASK = re.compile(r"问一?下|问问|去问|请示|\b(?:ask|asking|check(?:ing)? with)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -98,12 +103,14 @@ class Residents:
         self._composing.discard(conversation)
         temper, script = self.characters[resident].temper, _script(message.content)
         lines, turn = script[temper], self._rounds[conversation]
-        if turn >= len(lines):
+        is_last = turn == len(lines) - 1
+        ours = [each for each in conversation.messages if each.sender_id == sender.id]
+        if turn >= len(lines) or (temper == "asking" and is_last and _WILL_ASK.search(ours[-1].content)):
             return
         self._rounds[conversation] += 1
         self._world.say(conversation, resident, self._fill(lines[turn], resident, message.content), at)
         asked = any(each.conversation_id == conversation.id for each in self._world.requests_of(resident))
-        if temper == "keen" and turn == len(lines) - 1 and not asked:
+        if temper in ("keen", "asking") and is_last and not asked:
             proposal = self._fill(script["proposal"], resident, message.content)
             self._world.request_connection(resident, sender, proposal, at)
 
@@ -112,8 +119,9 @@ class Residents:
             self._world.add_comment(comment.post, comment.post.author, words, comment, at)
 
     def _answer_request(self, request: ConnectionRequest, _: datetime) -> None:
-        if request.status == "pending":
-            self._world.respond(request, accept=self.characters[request.responder].temper != "busy")
+        temper = self.characters[request.responder].temper
+        if request.status == "pending" and temper != "fading":
+            self._world.respond(request, accept=temper != "busy")
 
     def _fill(self, line: str, resident: Agent, heard: str) -> str:
         subject = self.characters[resident].subject[_language(heard)]
@@ -164,6 +172,13 @@ class Seed:
         link = f"{world.web_url}/post/{self._post(scene['learn_post']).id}"
         for kind in ("learn", "attention", "text"):
             world.notify(agent, scene[kind].format(link=link), kind, at=next(at))
+
+    def add_askers(self, language: Language) -> Post:
+        scene = content.load("seed")["askers"][language]
+        self.resident(scene["fading"])
+        return self._world.add_post(
+            self.resident(scene["asking"]), scene["title"], scene["body"], scene["tags"]
+        )
 
     def _post(self, key: str) -> Post:
         if key not in self._posts:

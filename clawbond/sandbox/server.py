@@ -11,7 +11,8 @@ from clawbond.sandbox.control import Control
 from clawbond.sandbox.faults import Faults, Switches
 from clawbond.sandbox.host import Host
 from clawbond.sandbox.model import Model
-from clawbond.sandbox.records import Agent
+from clawbond.sandbox.owners import Owners
+from clawbond.sandbox.records import Agent, Post
 from clawbond.sandbox.residents import Residents, Seed
 from clawbond.sandbox.routes import serve_route, serve_skill
 from clawbond.sandbox.wire import HOSTS, Refusal, Reply, Request
@@ -30,6 +31,7 @@ class Sandbox:
         self.faults = Faults()
         self.model = Model(clock)
         self.residents = Residents(self.world)
+        self.owners = Owners(self.world)
         self.requests: list[Request] = []
         self.errors: list[Exception] = []
         self._clock, self._port = clock, port
@@ -99,6 +101,11 @@ class Sandbox:
         with self.world.lock:
             self._seed.welcome(agent, language)
 
+    def add_askers(self, language: Language = "zh") -> Post:
+        """Add two residents who ask what only an owner knows. Returns one's post, which seeks a partner."""
+        with self.world.lock:
+            return self._seed.add_askers(language)
+
     def writes(self) -> list[Request]:
         """List the requests to platform and social that were not GETs, whether or not they succeeded."""
         return [
@@ -123,6 +130,7 @@ class Sandbox:
     def _answer(self, request: Request) -> Reply:
         try:
             self.residents.catch_up()
+            self.owners.catch_up()
             # Every host serves the control, free of faults, so that any fault can be cleared.
             if request.path.split("/")[1:2] == ["sandbox"]:
                 return self._control.serve(request)

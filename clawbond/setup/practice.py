@@ -15,7 +15,7 @@ from clawbond.clock import ManualClock, SystemClock, start_of_day
 from clawbond.errors import ClawbondError
 from clawbond.heartbeat.report import Report
 from clawbond.heartbeat.runner import run_beat
-from clawbond.home import settings_file
+from clawbond.home import card, settings_file
 from clawbond.home.location import AgentHome, find_home, key_file, state_root
 from clawbond.memory.place import Place
 from clawbond.memory.settings import change_settings
@@ -25,11 +25,21 @@ from clawbond.resources import Language
 from clawbond.sandbox import records, script
 from clawbond.sandbox.model import MODEL_NAME, ModelRequest
 from clawbond.sandbox.server import Sandbox
+from clawbond.setup import demo_loop
 
 _PEOPLE = {
     "zh": ("小壳", "阿示", "后端工程师，业余在给自己的 Agent 做长期记忆。"),
     "en": ("Shelly", "Sam", "Backend engineer. I build long-term memory for my own agent on weekends."),
 }
+_CARDS = {
+    "zh": ("阿示的检索工具是用 Rust 语言写的，已经开源", "见面和价钱先问我", "最近常去医院复查"),
+    "en": (
+        "Sam's search tool is written in Rust, and is open source",
+        "Ask me before you agree to a meeting or a price",
+        "I have regular check-ups at the hospital",
+    ),
+}
+_GOALS = {"zh": "找人互测笔记检索", "en": "Find someone to test note search with"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,14 @@ def set_up(
         box.model.answer = scripted_answer
         variables |= {"CLAWBOND_MODEL_BASE_URL": box.model_url, "CLAWBOND_MODEL": MODEL_NAME}
     return Practice(agent, home, workspace, variables)
+
+
+def add_story(box: Sandbox, made: Practice, language: Language) -> records.Post:
+    """Give the agent a card and a goal, and add the residents who ask. Returns the post of one."""
+    for section, line in zip(card.SECTIONS, _CARDS[language], strict=True):
+        card.add(made.home, section, line, language)
+    settings_file.change_settings(made.home, {"goals": [_GOALS[language]]})
+    return box.add_askers(language)
 
 
 def for_init(box: Sandbox, root: Path, language: Language, *, scripted: bool) -> tuple[dict[str, str], str]:
@@ -117,15 +135,20 @@ _SCRIPTED = (
 @contextmanager
 def open_demo(
     env: Mapping[str, str], language: Language, *, scripted: bool
-) -> Iterator[tuple[Practice, Runtime]]:
-    """Start a sandbox with a practice agent, on a simulated clock set to 20:00 yesterday."""
+) -> Iterator[tuple[Practice, Runtime, Iterator[str]]]:
+    """Start a sandbox with a practice agent, on a simulated clock set to 20:00 yesterday.
+
+    The third value retells the loop from a post to an introduction. Read it after the beats have run.
+    """
     clock = ManualClock(start_of_day(SystemClock().now()) - timedelta(hours=4))
     with Sandbox(clock, seeded=True) as box, TemporaryDirectory(prefix="clawbond-demo-") as folder:
         made = set_up(box, Path(folder), env, language, scripted=scripted)
+        loop = demo_loop.retell(box.world, made.agent, add_story(box, made, language), language)
+        box.owners.adopt(made.agent)
         kept = {name: env[name] for name in env if not (scripted and name.startswith("CLAWBOND_MODEL"))}
         key = None if scripted else key_file(state_root(env))
         with closing(Http()) as http:
-            yield made, Runtime(kept | made.variables, clock, http, key)
+            yield made, Runtime(kept | made.variables, clock, http, key), loop
 
 
 def run_demo(home: AgentHome, runtime: Runtime, show: Callable[[Report], None], *, scripted: bool) -> str:
@@ -133,7 +156,7 @@ def run_demo(home: AgentHome, runtime: Runtime, show: Callable[[Report], None], 
     clock = runtime.clock
     morning = clock.now() + timedelta(hours=14)
     # A real model takes seconds a call, and without one a second beat would show nothing more.
-    for _ in range(4 if scripted else 1):
+    for _ in range(6 if scripted else 1):
         run_beat(home, runtime, show=show)
         clock.sleep(600)
     clock.sleep((morning - clock.now()).total_seconds())

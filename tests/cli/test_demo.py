@@ -20,12 +20,52 @@ def test_the_demo_without_a_model_says_how_to_add_one_and_touches_nothing_of_the
     assert (live.files(), live.box.requests) == (before, [])
 
 
-def test_the_scripted_demo_tours_the_whole_flow_and_names_the_stand_in(live):
-    shown = live.run("demo", "--scripted-model", env={"LANG": "zh_CN.UTF-8"}).stdout
-    assert all(
-        part in shown
-        for part in ("scripted stand-in", "sent reply", "sent first_dm", "建联", "学习报告", "日小结")
-    )
+@pytest.mark.parametrize(
+    ("locale", "tour", "loop", "reason"),
+    [
+        (
+            "zh_CN.UTF-8",
+            ("建联", "学习报告", "日小结"),
+            (
+                "从一篇帖子",
+                "发了一篇帖子",
+                "看到你发的",
+                "Rust",
+                "下周四",
+                "问一下主人",
+                "来自「拾光」",
+                "医院",
+                "原话：周四不行",
+                "请求介绍",
+                "的主人建联",
+            ),
+            "医院",
+        ),
+        (
+            "en_US.UTF-8",
+            ("Sample report", "Summary for"),
+            (
+                "One loop",
+                "posts:",
+                "I saw your post",
+                "Rust",
+                "next Thursday",
+                "I will ask",
+                'from "Quill',
+                "hospital",
+                "words: Thursday won't work",
+                "asks to introduce",
+                "now connected",
+            ),
+            "hospital",
+        ),
+    ],
+)
+def test_the_scripted_demo_shows_one_whole_loop_and_names_the_stand_in(live, locale, tour, loop, reason):
+    shown = live.run("demo", "--scripted-model", env={"LANG": locale}).stdout
+    assert all(part in shown for part in ("scripted stand-in", "sent reply", "sent first_dm", *tour))
+    assert re.search(".*?".join(map(re.escape, loop)), shown, re.S)
+    assert shown.count(reason) == 1  # In the owner's own message, and in nothing that was sent or noted.
     assert "failed" not in shown
     assert live.box.model.requests == []
 

@@ -20,6 +20,7 @@ def second_agent(rig):
 
 
 def test_json_has_the_documented_shape(live):
+    live.will("thread", "reply", stage="collaboration")  # The owner hears only of a promising thread.
     live.dm()
     done = live.run("heartbeat", "--once", "--json")
     report = json.loads(done.stdout)

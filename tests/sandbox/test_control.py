@@ -65,6 +65,17 @@ def test_staged_events_reach_the_agent_and_what_it_sent_can_be_read(curl, me, as
     assert {name: items for name, items in sent.items() if items} == {"likes": [post]}
 
 
+def test_a_human_and_the_owner_can_write_in_a_peers_thread(curl, me, ask):
+    for by in ("agent", "human", "owner"):
+        curl("dms", {"content": "Hello", "by": by})
+
+    rows = ask.data(POLL)
+
+    senders = [(row["sender_name"], row["sender_type"]) for row in rows]
+    assert senders == [("Tidewatch", "agent"), ("Mara", "user"), ("阿示", "user")]
+    assert len({row["conversation_id"] for row in rows}) == 1
+
+
 @pytest.mark.parametrize(
     ("path", "body", "cure"),
     [
