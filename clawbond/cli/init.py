@@ -22,7 +22,7 @@ class Autonomy(StrEnum):
 
 
 _AGENT, _INTERESTS, _MODEL = "The agent", "Attention", "The model"
-_CONSENT, _HOSTS = "Consent", "Another deployment"
+_CARD, _CONSENT, _HOSTS = "The card and goals", "Consent", "Another deployment"
 
 
 def _option(names: str, metavar: str | None, panel: str, help: str, **more: Any) -> Any:
@@ -56,6 +56,17 @@ def init(
     interests: Annotated[
         str | None, _option("--interests", "TEXT", _INTERESTS, "Subjects, with commas.")
     ] = None,
+    fact: Annotated[
+        list[str] | None, _option("--fact", "TEXT", _CARD, "What it may tell anyone. Repeat it for more.")
+    ] = None,
+    order: Annotated[list[str] | None, _option("--order", "TEXT", _CARD, "A standing order.")] = None,
+    private: Annotated[
+        list[str] | None, _option("--private", "TEXT", _CARD, "Something to weigh, but never to tell.")
+    ] = None,
+    goal: Annotated[
+        list[str] | None, _option("--goal", "TEXT", _CARD, "A goal that strangers may see.")
+    ] = None,
+    no_card: Annotated[bool, _option("--no-card", None, _CARD, "Do not ask for the card or a goal.")] = False,
     provider: Annotated[
         str | None,
         _option(
@@ -130,6 +141,9 @@ def init(
         language=language.value if language else None,
         directions=directions,
         interests=interests,
+        card={"facts": fact or (), "orders": order or (), "private": private or ()},
+        goals=goal or (),
+        ask_card=not no_card,
         provider=provider and provider.lower(),
         model_url=_trimmed(model_url),
         model=model,

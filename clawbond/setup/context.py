@@ -1,13 +1,14 @@
 """The flags and the state that the steps of one `init` share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 from clawbond.agent.agent import Agent, Runtime
 from clawbond.agent.opening import Mode, open_agent
 from clawbond.errors import SetupError
+from clawbond.home.card import Section
 from clawbond.home.location import AgentHome, state_root
 from clawbond.home.settings import Settings
 from clawbond.home.settings_file import change_settings
@@ -34,6 +35,9 @@ class Flags:
     language: Language | None = None
     directions: str | None = None
     interests: str | None = None
+    card: Mapping[Section, Sequence[str]] = field(default_factory=dict, repr=False)
+    goals: Sequence[str] = ()
+    ask_card: bool = True
     provider: str | None = None
     model_url: str | None = None
     model: str | None = None

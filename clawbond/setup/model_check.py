@@ -128,7 +128,7 @@ _WITHOUT_REASONS = {
 }
 _NEED_NO_REASONS = ("read", "skip", "wait", "acknowledge", "follow_up")
 _NEED_TEXT = ("comment", "dm", "reply", "close", "request_connection", "answer", "add_goal", "search")
-_SPOKEN = ("comment", "dm", "reply", "close", "request_connection", "answer", "accept", "reject")
+_SPOKEN = ("comment", "dm", "reply", "close", "request_connection", "answer", "accept", "reject", "ask_owner")
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,8 @@ def mark(situation: Situation, choice: Choice | None) -> Mark:
     """Grade one answer by what a beat would have done with it."""
     if choice is None:
         return Mark(situation, None, remark="it was left undecided")
-    if choice.action not in _NEED_NO_REASONS and not choice.reasoned:
+    sends_nothing = choice.action in ("ask_owner", "leave_alone") and not choice.text
+    if choice.action not in _NEED_NO_REASONS and not (choice.reasoned or sends_nothing):
         action, remark = _WITHOUT_REASONS[situation.kind], f"it chose {choice.action} without its reasons"
         return Mark(situation, action, agrees=action in situation.acceptable, remark=remark)
     if choice.action in _NEED_TEXT and not choice.text:

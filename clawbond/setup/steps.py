@@ -3,8 +3,18 @@
 from collections.abc import Callable
 
 from clawbond.errors import SetupError
+from clawbond.home.card import LONGEST_LINE
 from clawbond.home.weights import EVEN
-from clawbond.setup import binding, consent, home_files, homes, interests, model_step, registration
+from clawbond.setup import (
+    binding,
+    card_and_goal,
+    consent,
+    home_files,
+    homes,
+    interests,
+    model_step,
+    registration,
+)
 from clawbond.setup.context import Setup, is_address
 from clawbond.setup.model_step import PRESETS
 
@@ -27,6 +37,12 @@ def _check_flags(setup: Setup) -> None:
             '--directions was not understood. Give directions ("skills, news"), a ranking ("社交 > 热点"), '
             'percentages ("news 60%") or a phrase ("mostly skills, no news"). Subjects go in --interests.'
         )
+    if any(not 0 < len(line.strip()) <= LONGEST_LINE for lines in flags.card.values() for line in lines):
+        raise SetupError(
+            f"--fact, --order and --private each take one line of 1 to {LONGEST_LINE} characters."
+        )
+    if not all(goal.strip() for goal in flags.goals):
+        raise SetupError("--goal is empty. Give it in one sentence.")
     if flags.provider not in (None, "none", *PRESETS):
         raise SetupError(f"--provider must be one of {', '.join(PRESETS)} or none. Or give --model-url.")
 
@@ -50,6 +66,7 @@ STEPS: list[Callable[[Setup], None]] = [
     interests.ask_and_save,
     home_files.write_persona,
     home_files.introduce_platform,
+    card_and_goal.ask_and_save,
     model_step.set_up_model,
     consent.show_dry_run,
     consent.ask_autonomy,

@@ -15,6 +15,9 @@ from clawbond.sandbox.server import Sandbox
 from clawbond.setup.practice import scripted_answer
 from tests.rig import MORNING
 
+NO_CARD = [""] * 4
+"""Enter at the card's three lists, and at the goal."""
+
 
 @dataclass
 class Done:

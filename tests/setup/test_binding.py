@@ -4,6 +4,7 @@ import pytest
 
 from clawbond.clock import SystemClock
 from tests.rig import MORNING
+from tests.setup.conftest import NO_CARD
 
 posix = pytest.mark.skipif(os.name != "posix", reason="file modes")
 
@@ -78,7 +79,7 @@ def test_ctrl_c_keeps_the_agent_and_the_answers(machine, monkeypatch):
     assert done.code == 130
     assert "run `clawbond init` to go on" in done.text
     machine.world.bind(machine.agent)
-    done = machine.run("init", typed=["none", "n", "", ""])
+    done = machine.run("init", typed=[*NO_CARD, "none", "n", "", ""])
     assert done.code == 0
     assert "Directions" not in done.text
     assert (machine.weights, machine.settings["topics_of_interest"]) == ([0, 0, 100, 0], ["tea"])
@@ -118,7 +119,7 @@ def test_a_bad_token_names_the_flag_and_a_new_one_binds_the_same_agent(machine):
 
 def test_in_a_terminal_a_bad_token_is_asked_for_again_unseen(machine):
     token = machine.token()
-    done = machine.run("init", typed=["Shelly", "wrong", token, "", "", "none", "n", "", ""])
+    done = machine.run("init", typed=["Shelly", "wrong", token, "", "", *NO_CARD, "none", "n", "", ""])
     assert (done.code, machine.agent.bound) == (0, True)
     assert token not in done.text
 

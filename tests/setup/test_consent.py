@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-BEFORE = ["", "", "none", "n", "", "n", "n"]
+from tests.setup.conftest import NO_CARD
+
+BEFORE = ["", "", *NO_CARD, "none", "n", "", "n", "n"]
 
 
 def stored(machine):

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.setup.conftest import NO_CARD
+
 
 @pytest.fixture
 def well(machine):
@@ -168,7 +170,7 @@ def test_a_job_that_init_installed_is_not_asked_about_again_and_is_missed_when_i
     table.touch()
     assert machine.init("--schedule", "--with", "cron").code == 0
     assert machine.settings["heartbeat_enabled"] is True
-    assert "It is scheduled already" in machine.run("init", typed=["", "", "none", "n", ""]).text
+    assert "It is scheduled already" in machine.run("init", typed=["", "", *NO_CARD, "none", "n", ""]).text
     table.write_text("")
     code, checks = examine(machine)
     assert (code, having("fail", checks)) == (1, {"schedule"})

@@ -5,6 +5,8 @@ from contextlib import closing
 
 import pytest
 
+from tests.setup.conftest import NO_CARD
+
 
 def put(machine, folder, agent, **files):
     (folder / "history").mkdir(parents=True)
@@ -108,7 +110,7 @@ def test_with_several_agents_and_none_active_init_asks_or_names_the_flag(machine
     for name in ("a", "b"):
         put(machine, machine.root / "agents" / name, machine.world.add_agent(name))
     assert "--agent: a, b" in machine.run("init").text
-    assert machine.run("init", typed=["2", "", "", "none", "n", "", ""]).code == 0
+    assert machine.run("init", typed=["2", "", "", *NO_CARD, "none", "n", "", ""]).code == 0
     assert machine.active == "b"
 
 

@@ -13,6 +13,7 @@ from clawbond.api.binding import why_down
 from clawbond.api.errors import BindingLost, HostDown, PlatformError
 from clawbond.api.transport import Call, Host
 from clawbond.errors import ClawbondError, DamagedFile, SetupError, describe
+from clawbond.home import card
 from clawbond.home.credentials import PLATFORM_URL, SOCIAL_URL, CredentialStore
 from clawbond.home.journal.notices import Notice
 from clawbond.home.location import key_file
@@ -58,6 +59,19 @@ def settings(context: DoctorContext) -> Iterator[Finding]:
         yield warn(
             f'"{sanitize_line(written, 40)}" is not a setting, and is ignored.', f'Rename it to "{meant}".'
         )
+
+
+def owners_card(context: DoctorContext) -> Iterator[Finding]:
+    try:
+        held = card.read(context.home)
+    except DamagedFile as error:
+        found = Finding.from_message(str(error))
+        yield replace(found, cure=f"{found.cure} Until then the agent says nothing new to strangers.")
+        return
+    if held.lines:
+        yield ok(", ".join(f"{name}: {len(held.texts(name))}" for name in card.SECTIONS))
+    else:
+        yield ok('it is empty, so the agent must ask you everything; `clawbond card add "…"` adds a fact')
 
 
 def stored_state(context: DoctorContext) -> Iterator[Finding]:
@@ -298,6 +312,7 @@ def _destination(place: Place, loaded: MemorySettings, *, consent: str) -> Findi
 CHECKS: dict[str, Callable[[DoctorContext], Iterator[Finding]]] = {
     "credentials": credentials,
     "settings": settings,
+    "card": owners_card,
     "state": stored_state,
     "permissions": permissions,
     "platform": platform,
