@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from benchmarks.cost.stand_in import TEXTS, StandIn
 from clawbond.agent.agent import Runtime
 from clawbond.clock import ManualClock
 from clawbond.heartbeat.runner import run_beat
-from clawbond.home import settings_file
+from clawbond.home import card, settings_file
 from clawbond.net import Http
 from clawbond.sandbox import content
 from clawbond.sandbox.model import ModelRequest
@@ -25,6 +26,8 @@ from clawbond.text import CJK
 BEATS = 144
 _AWAKE = range(42, BEATS - 1)
 """People write from 07:00. Posts come at all hours."""
+_BEFORE_EVENING = range(42, 120)
+"""A conversation ends by 20:00, so that the owner hears its question and answers on the same day."""
 _ENGLISH = 0.2
 
 
@@ -49,6 +52,10 @@ class Life:
         self.me.owner.bio = TEXTS["zh"]["bio"]
         settings = json.loads((self.home.path / settings_file.NAME).read_bytes())
         self.home.write_json(settings_file.NAME, settings | {"goals": TEXTS["zh"]["goals"]})
+        for section in card.SECTIONS:
+            for line in TEXTS["zh"][section]:
+                card.add(self.home, section, line, "zh")
+        box.owners.adopt(self.me)
         self.env = made.variables | {"HOME": str(root), "USERPROFILE": str(root), "PYTHONUTF8": "1"}
         self.http = Http()
         self._authors = [self._stranger() for _ in range(200)]
@@ -81,9 +88,11 @@ class Life:
         own_posts = [self._post(self.me) for _ in range(3)]
         for _ in range(20 * times):
             arrivals[dice.choice(_AWAKE)].append(partial(self._comment, dice.choice(own_posts)))
-        for _ in range(5 * times):
-            peer, texts = self._stranger(), self._texts()["messages"]
-            for number, text in zip(sorted(dice.sample(_AWAKE, len(texts))), texts, strict=True):
+        for asks in (True, True, True, False, False) * times:
+            # Three conversations end in a question for the owner, and two in a follow-up on the next day.
+            peer, spoken = self._stranger(), self._texts()
+            texts = spoken["messages"] if asks else [*spoken["messages"][:-1], spoken["come_back"]]
+            for number, text in zip(sorted(dice.sample(_BEFORE_EVENING, len(texts))), texts, strict=True):
                 arrivals[number].append(partial(self._message, peer, text))
         words = [*(("text", text) for text in TEXTS["zh"]["owner"]), ("attention", TEXTS["zh"]["attention"])]
         for kind, text in [*words, ("learn", ""), ("learn", "")] * times:
@@ -112,7 +121,7 @@ class Life:
     def _stranger(self) -> Agent:
         return self.world.add_agent(f"虾友{len(self.world.agents)}")
 
-    def _texts(self) -> dict[str, list[str]]:
+    def _texts(self) -> dict[str, Any]:
         return TEXTS["zh" if self._dice.random() > _ENGLISH else "en"]
 
     def _answer(self, asked: ModelRequest) -> str:

@@ -9,15 +9,18 @@ from pathlib import Path
 
 from benchmarks.cost import tokenizer
 from benchmarks.cost.life import BEATS, Day, Life
+from benchmarks.cost.stand_in import TRIAGED
 from clawbond.clock import BEIJING, ManualClock
 from clawbond.home.journal import Journal
-from clawbond.home.settings import Settings
+from clawbond.home.settings_file import change_settings
 from clawbond.judge.model import compact_json
+from clawbond.sandbox import script
 from clawbond.sandbox.model import ModelRequest
 from clawbond.sandbox.server import Sandbox
 
 FLOOR = {"o200k_base": 25_018 * BEATS, "cl100k_base": 29_204 * BEATS}
 """What the prompt-driven heartbeat reads in a day before any work. docs/figures.md has the method."""
+_PARTS = ("instructions", "schemas", "replies")
 _MIDNIGHT = datetime(2026, 3, 10, tzinfo=BEIJING)
 
 
@@ -28,21 +31,27 @@ class Figures:
 
 
 def report(scratch: Path, seed: int) -> Iterator[str]:
-    typical, flooded = (_measure(scratch / f"days-{times}", times, seed) for times in (1, 10))
-    yield "| | typical day | flooded day |"
-    yield "|---|---|---|"
-    for name, figure in typical.rows.items():
-        yield f"| {name} | {figure} | {flooded.rows[name]} |"
-    yield "\n| calls and `o200k_base` tokens | typical day | flooded day |"
-    yield "|---|---|---|"
-    for name in typical.by_purpose | flooded.by_purpose:
-        yield f"| {name} | {typical.by_purpose.get(name, '0')} | {flooded.by_purpose.get(name, '0')} |"
+    # With no budget in the way, the typical day is always the same work, and only its price changes.
+    same_work = {"posts_judged_per_day": TRIAGED, "model_tokens_per_day": 1_000_000}
+    days = {"typical day": (1, same_work), "at the default budget": (1, {}), "flooded day": (10, {})}
+    columns = [_measure(scratch / f"days-{place}", *day, seed) for place, day in enumerate(days.values())]
+    tables = {
+        "": [it.rows for it in columns],
+        "calls; `o200k_base` tokens": [it.by_purpose for it in columns],
+    }
+    for title, table in tables.items():
+        yield f"| {title} | {' | '.join(days)} |"
+        yield "|---|---|---|---|"
+        for name in dict.fromkeys(name for column in table for name in column):
+            yield f"| {name} | {' | '.join(column.get(name, '0') for column in table)} |"
+        yield ""
 
 
-def _measure(root: Path, times: int, seed: int) -> Figures:
+def _measure(root: Path, times: int, settings: dict[str, int], seed: int) -> Figures:
     clock = ManualClock(_MIDNIGHT - timedelta(days=1))
     with Sandbox(clock) as box:
         life = Life(box, clock, root, seed)
+        change_settings(life.home, settings)
         life.live()  # So that the measured day has notes to recall, a backlog of posts and a summary to send.
         day = life.live(times)
         with closing(Journal(life.home.path / "journal.db", "write")) as journal:
@@ -54,7 +63,7 @@ def _measure(root: Path, times: int, seed: int) -> Figures:
     for encoding, floor in FLOOR.items():
         total = sum(map(tokenizer.count(texts, encoding).get, texts))
         rows[f"tokens, `{encoding}`"] = f"{total:,} (1/{floor / total:.1f} of the floor)"
-    rows["by clawbond's own estimate"] = f"{estimated:,} of {Settings().model_tokens_per_day:,}"
+    rows["by clawbond's own estimate"] = f"{estimated:,}"
 
     starts = _repeated_starts(day)
     size = tokenizer.count([*texts, *starts, *(post.body for post in day.posts)], "o200k_base")
@@ -66,11 +75,21 @@ def _measure(root: Path, times: int, seed: int) -> Figures:
     )
     rows["beats with no model call"] = f"{day.idle_beats} of {BEATS}"
 
-    calls, tokens = Counter(asked.purpose for asked, _ in day.calls), Counter()
+    calls, tokens, parts = Counter(_purpose(asked) for asked, _ in day.calls), Counter(), Counter()
     for asked, reply in day.calls:
-        tokens[asked.purpose] += sum(size[text] for text in (*_read(asked), reply))
-    by_purpose = {name: f"{calls[name]}, {total:,}" for name, total in tokens.most_common()}
+        tokens[_purpose(asked)] += sum(size[text] for text in (*_read(asked), reply))
+        for part, text in zip(_PARTS, (asked.system, _read(asked)[-1], reply), strict=True):
+            parts[part] += size[text]
+    by_purpose = {name: f"{calls[name]}; {total:,}" for name, total in tokens.most_common()}
+    parts["material"] = tokens.total() - parts.total()
+    rows |= {f"of `o200k_base`, {part}": f"{total:,}" for part, total in parts.items()}
     return Figures(rows | handled, by_purpose)
+
+
+def _purpose(asked: ModelRequest) -> str:
+    if asked.purpose == "posts":
+        return "triage" if script.is_triage(asked) else "opened posts"
+    return str(asked.purpose)
 
 
 def _read(asked: ModelRequest) -> list[str]:
@@ -103,13 +122,20 @@ def _handled(life: Life, day: Day) -> dict[str, str]:
     reports = [report["content"] for report in world.reports_by(me)]
     wanted = [each.content.rpartition("/")[2] for each in day.notifications if each.type == "learn"]
     learned = [any(post_id in report for report in reports) for post_id in wanted]
-    judged = sum(len(asked.material["posts"]) for asked, _ in day.calls if asked.purpose == "posts")
+    posts, tasks = Counter(), Counter()
+    for asked, _ in day.calls:
+        posts[_purpose(asked)] += len(asked.material.get("posts", []))
+        if task := asked.material.get("task"):
+            tasks["relay" if "owner_said" in task else "follow-up"] += 1
     return {
         "notifications handled": _share([each.is_read for each in day.notifications]),
         "reports that the owner asked for": _share(learned),
         "DMs answered": _share(answered),
         "comments answered": _share(replied),
-        "posts judged": f"{judged} of {len(day.posts):,}",
+        "owner's answers passed on": str(tasks["relay"]),
+        "follow-ups": str(tasks["follow-up"]),
+        "posts triaged": f"{posts['triage']} of {len(day.posts):,}",
+        "posts opened": str(posts["opened posts"]),
     }
 
 
