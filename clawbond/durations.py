@@ -1,4 +1,4 @@
-"""Reading a length of time as people write it: 2h, "two days", 半小时, 到明天."""
+"""Reading numbers and lengths of time as people write them: 2h, "two days", 半小时, 到明天."""
 
 import re
 from datetime import datetime, timedelta
@@ -31,6 +31,7 @@ _NUMBERS |= {
     )
 }
 _DIGITS = "一二三四五六七八九"
+NUMBER = rf"\d{{1,5}}(?:\.\d+)?|[{_DIGITS}十]{{1,3}}|{'|'.join(sorted(_NUMBERS, key=len)[::-1])}"
 _LONGEST = timedelta(days=366)
 
 
@@ -41,16 +42,13 @@ def read_duration(text: str, now: datetime) -> timedelta | None:
         r"(?:until|till) tomorrow(?: morning)?|today|tonight|到明[天早](?:早上)?|今[天晚]", words
     ):
         return now.replace(hour=8, minute=0, second=0, microsecond=0) + timedelta(days=1) - now
-    total, number = (
-        timedelta(),
-        rf"\d{{1,5}}(?:\.\d+)?|[{_DIGITS}十]{{1,3}}|{'|'.join(sorted(_NUMBERS, key=len)[::-1])}",
-    )
+    total = timedelta()
     while words:
         for names, unit in _UNITS.items():
             if found := re.match(
-                rf"({number}) ?[个個]?(半)? ?(?:{names})(?![a-z钟鐘])(半(?![个個小]))?(?: and |,? )?", words
+                rf"({NUMBER}) ?[个個]?(半)? ?(?:{names})(?![a-z钟鐘])(半(?![个個小]))?(?: and |,? )?", words
             ):
-                total += (_number(found[1]) + 0.5 * bool(found[2] or found[3])) * unit
+                total += (read_number(found[1]) + 0.5 * bool(found[2] or found[3])) * unit
                 words = words[found.end() :]
                 break
         else:
@@ -58,7 +56,7 @@ def read_duration(text: str, now: datetime) -> timedelta | None:
     return total if timedelta() < total <= _LONGEST else None
 
 
-def _number(word: str) -> float:
+def read_number(word: str) -> float:
     if word in _NUMBERS or word[0].isascii():
         return _NUMBERS.get(word) or float(word)
     tens, ten, ones = word.rpartition("十")

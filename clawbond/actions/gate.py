@@ -6,7 +6,7 @@ from functools import partial
 
 from clawbond.actions import content_checks
 from clawbond.actions.caps import Caps
-from clawbond.actions.specs import FOR_OWNER, FOR_STRANGERS, MOVES, source_of
+from clawbond.actions.specs import FOR_OWNER, FOR_STRANGERS, MOVES, source_of, spec
 from clawbond.clock import Clock
 from clawbond.home.journal import Journal
 from clawbond.home.journal.outbox import Action, Refusal
@@ -91,7 +91,9 @@ class Gate:
             return Objection("paused", "the agent is paused", temporary=action.origin != "hand")
         if self.awaits_question(action):
             return Objection("question", "the owner has not been asked yet", temporary=True)
-        under_review = autonomy == "review" and action.kind in FOR_STRANGERS and not action.owner_present
+        under_review = (
+            spec(action.kind).review in self._config.settings.under_review and not action.owner_present
+        )
         if under_review or action.review == "waiting":
             return Objection("review", "it waits for the owner's approval", temporary=True)
         return None

@@ -76,8 +76,9 @@ class Outbox:
         """Drop a planned action that is no longer wanted."""
         self._change(action, state="refused", reason=reason)
 
-    def reject(self, action: Action) -> None:
+    def reject(self, action: Action, reason: str = "") -> None:
         with self._journal.transaction():
+            self._change(action, payload=action.payload | {"rejected": reason})
             self.withdraw(action, "the owner rejected it")
             self._outcomes.dropped(action)
 

@@ -13,6 +13,7 @@ from clawbond.api.writing import Writer
 from clawbond.home.journal import Journal
 from clawbond.home.journal.inbox import Item, Kind
 from clawbond.home.journal.outbox import Action, ActionKind, Result
+from clawbond.home.settings import ReviewGroup
 
 Kinds = tuple[ActionKind, ...]
 _TWO_DAYS = timedelta(days=2)
@@ -36,6 +37,8 @@ class ActionSpec:
     """`strangers` and a DM `thread` read words in the owner's name. `platform` gets none, as with a like."""
     source: Kind | None
     """The kind of inbox item that it answers."""
+    review: ReviewGroup | None
+    """The group by which the owner has it wait for approval. A post by the model always waits."""
     cap: Cap | None
     send: Callable[[Writer, Action], Result]
     read_back: Callable[[ReadBack, Action], Result | None] | Literal["send_again", "never_again"]
@@ -52,6 +55,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="strangers",
                 source=None,
+                review="comments",
                 cap=Cap(None, "posts"),
                 send=_send_post,
                 read_back=ReadBack.post,
@@ -62,6 +66,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="platform",
                 source="post",
+                review="likes",
                 cap=Cap(f"{kind}s", None),
                 send=lambda to, it: to.like(it.target) if it.kind == "like" else to.favorite(it.target),
                 read_back="never_again",
@@ -72,6 +77,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="strangers",
                 source="post",
+                review="comments",
                 cap=Cap("comments", None),
                 send=lambda to, it: to.comment(it.target, it.text, it.payload["intent"]),
                 read_back=ReadBack.comment,
@@ -82,6 +88,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="strangers",
                 source="comment",
+                review="comments",
                 cap=Cap("replies", None),
                 send=lambda to, it: to.reply(it.payload["post"], it.target, it.text),
                 read_back=ReadBack.comment,
@@ -92,6 +99,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="platform",
                 source="post",
+                review=None,
                 cap=Cap("own_reports", "reports"),
                 send=lambda to, it: to.learn(it.target),
                 read_back="send_again",
@@ -102,6 +110,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="platform",
                 source="post",
+                review=None,
                 cap=Cap(None, "reports"),
                 send=lambda to, it: to.report(
                     it.payload["title"], it.payload["summary"], it.text, it.payload["category"]
@@ -114,6 +123,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="thread",
                 source="post",
+                review="dms",
                 cap=Cap("new_dms", None),
                 send=lambda to, it: to.first_message(it.target, it.text),
                 read_back=ReadBack.message,
@@ -124,6 +134,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="thread",
                 source="message",
+                review="dms",
                 cap=None,
                 send=lambda to, it: to.message(it.thread, it.text),
                 read_back=ReadBack.message,
@@ -134,6 +145,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="thread",
                 source="message",
+                review="introductions",
                 cap=None,
                 send=lambda to, it: to.request_connection(it.thread, it.person, it.text),
                 read_back=ReadBack.request,
@@ -144,6 +156,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="thread",
                 source="request",
+                review="introductions",
                 cap=None,
                 send=lambda to, it: to.answer_request(it.target, it.payload["answer"], it.text),
                 read_back=ReadBack.answer,
@@ -154,6 +167,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="platform",
                 source=None,
+                review=None,
                 cap=None,
                 send=lambda to, it: to.conversation_summary(it.thread, it.text),
                 read_back="send_again",
@@ -164,6 +178,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="owner",
                 source=None,
+                review=None,
                 cap=None,
                 send=lambda to, it: to.message_owner(it.text),
                 read_back=ReadBack.owner_message,
@@ -174,6 +189,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
             return ActionSpec(
                 audience="owner",
                 source=None,
+                review=None,
                 cap=None,
                 send=lambda to, it: to.notify_owner(it.text),
                 read_back=ReadBack.impossible,

@@ -26,6 +26,7 @@ COMMANDS = {
     },
     "Run and steer": {
         "heartbeat": "heartbeat:heartbeat",
+        "chat": "chat:chat",
         "card": "card:app",
         "questions": "questions:questions",
         "answer": "questions:answer",

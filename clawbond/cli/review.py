@@ -66,9 +66,16 @@ def edit(
 
 
 @app.command()
-def reject(context: typer.Context, number: Number, agent: AgentKey = None) -> None:
+def reject(
+    context: typer.Context,
+    number: Number,
+    reason: Annotated[
+        str, typer.Argument(help="Why. A reason that you give twice is offered as an order.")
+    ] = "",
+    agent: AgentKey = None,
+) -> None:
     """Drop a draft."""
-    _drop(inherited(context, "agent", agent), number)
+    _drop(inherited(context, "agent", agent), number, reason)
 
 
 @app.command()
@@ -106,8 +113,8 @@ def _send(agent: str | None, number: int, text: str | None = None, title: str | 
     writing.confirm(call(agent, table.APPROVE, number, text=text, title=title))
 
 
-def _drop(agent: str | None, number: int) -> None:
-    output.say(call(agent, table.REJECT, number).message)
+def _drop(agent: str | None, number: int, reason: str = "") -> None:
+    output.say(call(agent, table.REJECT, number, reason).message)
 
 
 def _show(draft: review.Draft) -> None:

@@ -29,11 +29,12 @@ def set_weights(
     as_json: Json = False,
     agent: AgentKey = None,
 ) -> None:
-    """Change the weights, from the next beat on. It needs no model.
+    """Change the weights, from the next beat on. The model is asked only about unusual words.
 
     Examples: "多看养虾和热点", "不看热点", "社交 > 热点 > 技能", "news 40%, social 20%"
     """
-    found = call(inherited(context, "agent", agent), table.SET_WEIGHTS, " ".join(text))
+    key = inherited(context, "agent", agent)
+    found = call(key, table.SET_WEIGHTS, call(key, table.READ_WISH, " ".join(text)))
     _show(found, inherited(context, "as_json", as_json))
 
 

@@ -14,12 +14,13 @@ from typing import NoReturn
 from clawbond.agent.agent import Agent
 from clawbond.database import Key
 from clawbond.errors import NotDone, NotFound
-from clawbond.heartbeat import owner_words
+from clawbond.heartbeat import chat_views, owner_words
 from clawbond.home.card import Section
 from clawbond.home.journal.asks import Ask
 from clawbond.home.journal.inbox import Item, Order
 from clawbond.home.weights import DIRECTIONS, normalise
 from clawbond.operations import card, review, settings, table
+from clawbond.operations import questions as question_operations
 from clawbond.operations.table import Answer, Arguments, Operation
 from clawbond.social import drafts, questions, tasks
 from clawbond.social.post_ids import post_ids
@@ -117,7 +118,9 @@ def _own_words(call: Call, limit: int) -> str:
     action, words = call.order["action"], one_line(call.order["say"] or call.order["text"], limit)
     if not words:
         raise NotDone("I could not tell what you meant. Please say it in one sentence.")
-    settings.must_be_public(call.agent, words, "a goal" if action == "add_goal" else "a search")
+    settings.must_be_public(
+        call.agent, words, {"add_goal": "a goal", "post": "a post"}.get(action, "a search")
+    )
     is_theirs = owner_words.shows(action, call.message) and owner_words.is_made_of(words, call.message)
     call.allow(is_theirs and call.may_be_public(words), action, words=words)
     return words
@@ -154,6 +157,8 @@ def _remember(section: Section, call: Call) -> str:
     if not words:
         raise NotDone("I could not tell what you meant. Please say it in one sentence.")
     is_plain = section == "private" or (owner_words.shows(action, call.message) and call.may_be_public(words))
+    if section == "private" and call.order.get("overheard"):
+        raise NotDone("Change private lines in a private chat.")
     call.allow(cleared and is_plain, action, words=words)
     old = None
     if section == "facts":
@@ -165,7 +170,9 @@ def _remember(section: Section, call: Call) -> str:
 
 def _remove_card_line(call: Call) -> str:
     line = card.line_numbered(call.agent, call.order["number"])
-    if call.confirmed and line.text != call.order["say"]:
+    if line.section == "private" and call.order.get("overheard"):
+        raise NotDone("Change private lines in a private chat.")
+    if call.confirmed and call.order["say"] not in ("", line.text):
         raise NotDone("The card has changed since I asked. Please say it again.")
     call.order["say"] = line.text
     call.allow(line.section == "facts", "remove_card_line", words=line.text)
@@ -297,6 +304,7 @@ def _hand_back(call: Call) -> str:
 def _block(call: Call) -> str:
     person = _person(call)
     call.do(table.BLOCK, person)
+    questions.close(call.agent, call.agent.journal.asks.question_of(person))
     return call.say("blocked", name=call.agent.notifier.name_of(person))
 
 
@@ -337,8 +345,56 @@ def _approve(call: Call) -> str:
 
 def _reject(call: Call) -> str:
     draft = _draft(call)
-    call.do(table.REJECT, draft.id)
+    call.do(table.REJECT, draft.id, call.order["text"])
     return call.say("rejected", number=draft.id)
+
+
+def _answer_question(call: Call) -> str:
+    """Clear all that follows "answer 3:", as `clawbond answer` does."""
+    call.order["to"] = question_operations.numbered(call.agent, call.order["number"]).person
+    return _relay(call)
+
+
+def _post(call: Call) -> str:
+    subject = _own_words(call, 300)
+    return call.do(table.DRAFT_LATER, subject, asked_by=call.item.sender).message
+
+
+def _unblock(call: Call) -> str:
+    name = call.agent.notifier.name_of(person := _person(call))
+    call.allow(False, "unblock", name=name)
+    call.do(table.UNBLOCK, person)
+    return call.say("unblocked", name=name)
+
+
+def _mute(call: Call) -> str:
+    word = call.order["text"] or call.order["say"]
+    if call.order["action"] == "unmute":
+        call.allow(False, "unmute", words=word)
+    call.do(table.UNMUTE if call.order["action"] == "unmute" else table.MUTE, word)
+    return call.say(f"{call.order['action']}d", word=word)
+
+
+def _review(call: Call) -> str:
+    groups, say = owner_words.groups_in(call.order["text"]), call.agent.notifier.say
+    if call.order["action"] == "review_more":
+        return call.do(table.REVIEW_MORE, groups).message
+    call.allow(
+        False, "review_less", groups=say.join([say(f"group.{it}") for it in groups]) or say("group.all")
+    )
+    return call.do(table.REVIEW_LESS, groups).message
+
+
+def _show(call: Call) -> str:
+    what = normalize(call.order["text"])
+    if what == "card" and call.order.get("overheard"):
+        return "\n".join(chat_views.show_card(call.agent, private=False))
+    return "\n".join(chat_views.VIEWS.get(what, chat_views.VIEWS["help"])(call.agent))
+
+
+def _why(call: Call) -> str:
+    about = call.order["to"] or next(iter(post_ids(call.message)), "") or call.order["text"] or _person(call)
+    return "\n".join(chat_views.why(call.agent, about))
 
 
 COMMANDS: dict[str, Callable[[Call], str]] = {
@@ -362,7 +418,18 @@ COMMANDS: dict[str, Callable[[Call], str]] = {
     "approve": _approve,
     "edit": _approve,
     "reject": _reject,
+    "answer_question": _answer_question,
+    "post": _post,
+    "unblock": _unblock,
+    "mute": _mute,
+    "unmute": _mute,
+    "review_more": _review,
+    "review_less": _review,
+    "show": _show,
+    "why": _why,
 }
 """By the names that `persona/moves.toml` describes to the model. Each returns its answer, or "" for none."""
 SENDING = ("approve", "edit")
 """These reach the platform, so they can't run inside a transaction. Run twice, they find no draft."""
+HARMLESS = ("show", "why", "pause", "block", "mute", "reject", "end_goal", "review_more")
+"""These only read or tighten, so a model may call them as tools."""

@@ -69,6 +69,7 @@ def _converse(agent: Agent, result: StepResult) -> None:
         with result.part():
             threads.make_move(agent, waiting, result)
     questions.remind_and_lapse(agent)
+    owner_chat.offer_card_line(agent)
 
 
 def _obey(agent: Agent, item: Item, result: StepResult) -> None:

@@ -3,7 +3,7 @@
 A message becomes a list of orders in one transaction, and each order is then carried out exactly once.
 """
 
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 from itertools import takewhile
 from typing import TYPE_CHECKING
@@ -18,13 +18,16 @@ from clawbond.heartbeat import owner_words
 from clawbond.home.journal.asks import Ask, AskData
 from clawbond.home.journal.inbox import Item, Order
 from clawbond.home.journal.log import Decision
+from clawbond.home.settings_file import settings_lock
 from clawbond.home.weight_phrases import understand
-from clawbond.social import context, conversation, drafts, topics
+from clawbond.social import context, conversation, corrections, drafts, topics
+from clawbond.social.post_ids import post_ids
 from clawbond.text import normalize, own_words, quotation, sanitize_line, shorten
 
 if TYPE_CHECKING:
     from clawbond.heartbeat.chat_commands import NeedsYes
 
+_USUAL: Order = {"text": "", "say": "", "to": "", "number": 0, "weights": {}, "message": ""}
 _RECENT = 20
 _TURNS = 6
 _PEOPLE = 12
@@ -40,13 +43,60 @@ def stop_if_asked(agent: Agent, item: Item) -> None:
 
 def handle(agent: Agent, item: Item, result: StepResult) -> None:
     """Carry out the owner's text. It stays waiting if that needs a model and none answers."""
-    if not agent.config.damage and (weights := understand(item.text, agent.settings.weights)):
-        order: Order = {"action": "set_weights", "weights": dict(weights)}
-        _accept(agent, item, [order], "the words name directions, and nothing else")
-    elif item.text.lstrip().startswith(("[学习任务]", "【学习任务】")):  # The platform's one-click request.
+    if item.text.lstrip().startswith(("[学习任务]", "【学习任务】")):  # The platform's one-click request.
         learn(agent, item)
-    elif not _handled_as_short(agent, item) and agent.judging.is_due(item):
+    elif not handle_without_model(agent, item) and agent.judging.is_due(item):
         _ask_judge(agent, item, result)
+
+
+def read_without_model(agent: Agent, text: str) -> Order | None:
+    """Return the order that code alone can read in the text. It changes nothing."""
+    from clawbond.operations import lookup
+
+    if not agent.config.damage and (weights := understand(text, agent.settings.weights)):
+        return {"action": "set_weights", "weights": dict(weights)}
+    if short := owner_words.short_order(text, agent.settings.local(agent.now())):
+        return short
+    for order, name in owner_words.orders_with_argument(text):
+        with suppress(NotFound):
+            order["to"] = lookup.known(agent, name) or "" if name else ""
+        if order.get("to") or not name or (order["action"] == "why" and post_ids(name)):
+            # Words for someone who is named are still checked for secrecy, and against the private lines.
+            return order | {"confirmed": False} if order["action"] == "relay" else order
+    return None
+
+
+def handle_without_model(agent: Agent, item: Item, *, overheard: bool = False) -> bool:
+    """Carry out a short order, or a yes or a no to what is waiting. Returns False if a model must read it."""
+    order = read_without_model(agent, item.text)
+    if picked := _recipient_picked(agent, item, order):
+        return _settle(agent, item, *picked)
+    if order is None or order["action"] == "pick":
+        return False
+    number = order.get("number", 0)
+    is_confirmation = any(it.number == number for it in _confirmations(agent))
+    if order["action"] in ("yes", "no") or (order["action"] in ("approve", "reject") and is_confirmation):
+        return _yes_or_no(agent, item, number, order["action"] in ("yes", "approve"))
+    _accept(agent, item, [order | {"overheard": overheard}], "the words are a short order")
+    return True
+
+
+def offer_card_line(agent: Agent) -> None:
+    """Offer an order for the card when the owner has corrected drafts in the same way twice."""
+    found = corrections.repeated(agent)
+    if not found or agent.card_damage or found in agent.card.texts("orders"):
+        return
+    key = f"offer:{drafts.fingerprint(found)}"
+    if not agent.journal.notices.by_key(key):
+        from clawbond.heartbeat.chat_commands import NeedsYes
+
+        order = _USUAL | {"action": "remember_order", "say": found}
+        with agent.journal.transaction():
+            _answer(
+                agent,
+                _ask_for_yes(agent, NeedsYes("repeated_correction", order, {"words": found}), key),
+                key=key,
+            )
 
 
 def learn(agent: Agent, item: Item) -> None:
@@ -61,44 +111,49 @@ def attend(agent: Agent, item: Item) -> None:
         _finish(agent, item)
 
 
-def finish_orders(agent: Agent) -> None:
-    """Carry out the orders that wait, and answer each."""
+def finish_orders(agent: Agent, only_for: Item | None = None) -> None:
+    """Carry out the orders that wait, or those of one message, and answer each."""
     for item in sorted(agent.inbox.find("order", "waiting"), key=lambda item: item.seq or 0):
-        from clawbond.heartbeat.chat_commands import COMMANDS, SENDING, Call, NeedsYes
+        if only_for is None or item.sender == only_for.id:
+            _carry_out(agent, item)
 
-        order = item.data["order"].copy()
-        with nullcontext() if order["action"] in SENDING else agent.journal.transaction():
-            try:
-                answer = COMMANDS[order["action"]](Call(agent, item, order))
-            except NeedsYes as question:
-                answer = _ask_for_yes(agent, question, f"answer:{item.id}")
-            except (NotDone, NotFound, DamagedFile, SetupError) as error:
-                answer = agent.notifier.say("notice.refused", reason=agent.notifier.translate(error))
-            with agent.journal.transaction():
-                _answer(agent, answer, key=f"answer:{item.id}")
-                agent.inbox.annotate(item, {"order": {"action": order["action"]}}, state="done")
-        with suppress(DamagedFile):  # The change waits in the journal, and the owner hears of the file.
-            agent.config.save()
+
+def _carry_out(agent: Agent, item: Item) -> None:
+    from clawbond.heartbeat.chat_commands import COMMANDS, SENDING, Call, NeedsYes
+
+    order, key = item.data["order"].copy(), f"answer:{item.id}"
+    with ExitStack() as stack:
+        if order["action"] not in SENDING:
+            stack.enter_context(
+                settings_lock(agent.home)
+            )  # Always before the journal's lock, as commands do.
+            stack.enter_context(agent.journal.transaction())
+        try:
+            answer = COMMANDS[order["action"]](Call(agent, item, order))
+        except NeedsYes as question:
+            answer = _ask_for_yes(agent, question, key)
+        except (NotDone, NotFound, DamagedFile, SetupError) as error:
+            answer, key = (
+                agent.notifier.say("notice.refused", reason=agent.notifier.translate(error)),
+                f"refused:{item.id}",
+            )
+        with agent.journal.transaction():
+            _answer(agent, answer, key=key)
+            agent.inbox.annotate(item, {"order": {"action": order["action"]}}, state="done")
+    with suppress(DamagedFile):  # The change waits in the journal, and the owner hears of the file.
+        agent.config.save()
 
 
 def _accept(agent: Agent, item: Item, orders: list[Order], why: str, *, by_model: bool = False) -> None:
     _queue(agent, item, orders, why, by_model=by_model)
-    finish_orders(agent)
+    finish_orders(agent, item)
 
 
 def _queue(agent: Agent, item: Item, orders: list[Order], why: str, *, by_model: bool) -> None:
     """Close the message and queue its orders. Only code's own reading of the words confirms them."""
     with agent.journal.transaction():
         for number, order in enumerate(orders):
-            usual: Order = {
-                "text": "",
-                "say": "",
-                "to": "",
-                "number": 0,
-                "weights": {},
-                "confirmed": not by_model,
-            }
-            usual |= {"message": item.text, "seq": item.seq or 0}
+            usual = _USUAL | {"message": item.text, "seq": item.seq or 0, "confirmed": not by_model}
             queued = Item(
                 "order", f"{item.kind}:{item.id}:{number}", item.created_at, agent.now(), sender=item.id
             )
@@ -128,23 +183,6 @@ def _answer(agent: Agent, text: str, *, key: str) -> None:
         agent.notifier.tell(
             "answer", key=key, asked=True, text=text if is_ours else safe, quoting={"text": text}
         )
-
-
-def _handled_as_short(agent: Agent, item: Item) -> bool:
-    """Carry out a short order, or a yes or a no to what is waiting. Returns False if a model must read it."""
-    order = owner_words.short_order(item.text, agent.settings.local(agent.now()))
-    if picked := _recipient_picked(agent, item, order):
-        return _settle(agent, item, *picked)
-    if order is None or order["action"] == "pick":
-        return False
-    if order["action"] in ("yes", "no"):
-        return _yes_or_no(agent, item, order["number"], order["action"] == "yes")
-    if order["action"] in ("approve", "reject") and any(
-        it.number == order["number"] for it in _confirmations(agent)
-    ):
-        return _yes_or_no(agent, item, order["number"], order["action"] == "approve")
-    _accept(agent, item, [order], "the words are a short order")
-    return True
 
 
 def _yes_or_no(agent: Agent, item: Item, number: int, is_yes: bool) -> bool:
@@ -202,7 +240,7 @@ def _settle(agent: Agent, item: Item, confirmation: Ask, order: Order | None) ->
         agent.journal.asks.change(confirmation, state="answered")
         confirmed = order | {"confirmed": True, "seq": item.seq or 0} if order else dropped
         _queue(agent, item, [confirmed], "the owner decided", by_model=False)
-    finish_orders(agent)
+    finish_orders(agent, item)
     return True
 
 

@@ -1,7 +1,7 @@
 """What code makes of the owner's words with no model: short orders, and whether a text is really theirs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from clawbond import resources
 from clawbond.durations import read_duration
 from clawbond.home.journal.inbox import Order
+from clawbond.home.settings import ReviewGroup
 from clawbond.text import CJK, normalize, visible
 
 _LONGEST_SHORT = 2500
@@ -34,16 +35,43 @@ def short_order(text: str, now: datetime) -> Order | None:
     edit = re.fullmatch(_words()["edit"]["pattern"], visible(text).strip(), re.I | re.S)
     if edit and re.search(_words()["edit"]["verb"], edit.string[: edit.start("say")], re.I):
         return {"action": "edit", "number": int(edit["number"] or 0), "say": edit["say"]}
+    groups = rf"(?:(?:{'|'.join(_words()['groups'].values())})(?:[和跟与、,]| and | ?)?)*"
     for plain in _without_courtesies(text):
+        for what, pattern in _words()["show"].items():
+            if re.fullmatch(rf"(?:看看?|查看|show(?: me)?|list)? ?(?:{pattern}) ?\??", plain):
+                return {"action": "show", "text": what}
         for action, pattern in _words()["short"].items():
-            if found := re.fullmatch(pattern.replace("TEXT", "(.+)").replace("N", _NUMBER), plain):
+            if found := re.fullmatch(
+                pattern.replace("TEXT", "(.+)").replace("N", _NUMBER).replace("GROUPS", groups), plain
+            ):
                 parts = [part for part in found.groups() if part]
                 number, rest = (
                     next((it for it in parts if it.isdecimal() == kind), "") for kind in (True, False)
                 )
                 if action != "pause" or not parts or read_duration(rest, now):
-                    return {"action": action, "number": int(number or 0), "text": rest}
+                    return {
+                        "action": action,
+                        "number": int(number or 0),
+                        "text": plain if "GROUPS" in pattern else rest,
+                    }
     return None
+
+
+def orders_with_argument(text: str) -> Iterator[tuple[Order, str]]:
+    """Yield each reading of the message as an order such as "block NAME", with the name that it gives."""
+    for action, pattern in _words()["with_argument"].items():
+        if len(text) <= _LONGEST_SHORT and (
+            found := re.fullmatch(pattern, visible(text).strip(), re.I | re.S)
+        ):
+            parts = {name: part.strip() for name, part in found.groupdict().items() if part}
+            name = (parts.get("name") or parts.get("other", "")).strip("。.!！?？「」\"' ")
+            number, say = int(parts.get("number", 0)), parts.get("say", "")
+            yield {"action": action, "number": number, "say": say, "text": parts.get("text", "")}, name
+
+
+def groups_in(text: str) -> list[ReviewGroup]:
+    """Return the kinds of action that the text names."""
+    return [name for name, words in _words()["groups"].items() if re.search(words, _plain(text))]
 
 
 def shows(sign: str, message: str) -> bool:

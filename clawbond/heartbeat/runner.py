@@ -16,11 +16,18 @@ from clawbond.heartbeat.report import ActionReport, ModelUse, Report, StepReport
 from clawbond.home.journal.journal import is_damage
 from clawbond.home.journal.outbox import Action
 from clawbond.home.location import AgentHome
-from clawbond.social import drafts, summary
+from clawbond.social import digest, drafts, summary
 from clawbond.social.staleness import FIRST_BEAT
 from clawbond.text import sanitize_line
 
 Step = Callable[[Agent, StepResult], None]
+
+
+def _summary(agent: Agent, result: StepResult) -> None:
+    summary.run(agent, result)
+    digest.send(agent)
+
+
 # With the share of the deadline by which each must end, so that a slow feed cannot starve the DMs.
 STEPS: dict[str, tuple[Step, float]] = {
     "skills": (skills.run, 0.3),
@@ -28,7 +35,7 @@ STEPS: dict[str, tuple[Step, float]] = {
     "notifications": (notifications.run, 0.5),
     "feed": (feed.run, 0.7),
     "dms": (dms.run, 0.92),
-    "summary": (summary.run, 0.96),
+    "summary": (_summary, 0.96),
     "memory": (memory.run, 1.0),
 }
 

@@ -12,6 +12,9 @@ from clawbond.home.weights import EVEN, Weights, read_weights
 from clawbond.resources import Language
 from clawbond.text import normalize
 
+ReviewGroup = Literal["comments", "dms", "introductions", "likes"]
+"""The kinds of action that the owner can choose to review one by one."""
+WORDS: list[ReviewGroup] = ["comments", "dms", "introductions"]
 RESUMED = "resumed"
 """`paused_until` for a pause that lasts until the owner ends it."""
 
@@ -68,6 +71,7 @@ class Settings(BaseModel):
     topics_of_interest: Texts = []
 
     autonomy: Annotated[Literal["auto", "review", "observe"], Word] = "auto"
+    reviewed: Annotated[list[Annotated[ReviewGroup, Word]], BeforeValidator(_texts)] = []
     language: Annotated[Language, BeforeValidator(_language)] = "zh"
     timezone: str = "Asia/Shanghai"
     paused_until: Annotated[str | None, BeforeValidator(_pause)] = None
@@ -151,12 +155,17 @@ class Settings(BaseModel):
         return moment.astimezone(ZoneInfo(self.timezone))
 
     @property
+    def under_review(self) -> list[ReviewGroup]:
+        return list(dict.fromkeys([*(WORDS if self.autonomy == "review" else []), *self.reviewed]))
+
+    @property
     def weights(self) -> Weights:
         return self.heartbeat_direction_weights
 
 
 LIMITS = (
     "autonomy",
+    "reviewed",
     "paused_until",
     "dm_round_limit",
     "blocked_people",

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -111,6 +111,8 @@ class SettingsFile:
 
 def settings_lock(home: AgentHome) -> AbstractContextManager[object]:
     """Lock the file for a moment, since a command may change it while a beat runs. It can be nested."""
+    if home.read_only:
+        return nullcontext()
     return FileLock(home.path / "settings.lock", timeout=60, is_singleton=True)
 
 

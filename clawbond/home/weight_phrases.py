@@ -7,10 +7,14 @@ import re
 from functools import cache
 
 from clawbond import resources
+from clawbond.durations import NUMBER, read_number
 from clawbond.home.weights import DIRECTIONS, EVEN, Weights, from_percentages, normalise, vocabulary
 from clawbond.text import normalize
 
 _MODIFIERS = ("more", "less", "none", "only", "mostly")
+_PLACES = {"mostly": 0, "first": 0, "second": 1, "above": 1, "third": 2, "last": 4}
+_FRACTIONS = {"一半": 50, "half": 50, "三分之一": 33, "a third": 33, "三分之二": 67, "two thirds": 67}
+_FRACTIONS |= {"四分之一": 25, "a quarter": 25, "四分之三": 75, "three quarters": 75}
 _MOSTLY = 70
 _LONGEST = 1000
 _Token = tuple[str, str]  # Its meaning, and its text.
@@ -18,7 +22,7 @@ _Token = tuple[str, str]  # Its meaning, and its text.
 
 def understand(text: str, current: Weights) -> Weights | None:
     """Return the weights that the text asks for, or None if it is about anything else."""
-    tokens = _tokens(normalize(text.replace("\n", ","))) if len(text) <= _LONGEST else None
+    tokens = _tokens(_in_percent(normalize(text.replace("\n", ",")))) if len(text) <= _LONGEST else None
     if not tokens:
         return None
     meanings = {meaning for meaning, _ in tokens} - {"stop"}
@@ -26,7 +30,13 @@ def understand(text: str, current: Weights) -> Weights | None:
         if meanings == {"even"}:
             return dict(EVEN)
         if "number" in meanings:
-            return _percentages(tokens) if meanings <= {*DIRECTIONS, "number", "equals"} else None
+            return (
+                _percentages(tokens)
+                if meanings <= {*DIRECTIONS, "number", "equals", "rest", "even"}
+                else None
+            )
+        if meanings & {"first", "second", "third", "last"}:
+            return _places(tokens) if meanings <= {*DIRECTIONS, *_PLACES, "none"} else None
         if "above" in meanings:
             return _ranking(tokens) if meanings <= {*DIRECTIONS, "above", "equals"} else None
         return _wishes(tokens, current) if meanings <= {*DIRECTIONS, *_MODIFIERS} else None
@@ -59,8 +69,24 @@ def _tokens(text: str) -> list[_Token] | None:
     return tokens
 
 
+def _in_percent(text: str) -> str:
+    """Write fractions as percentages: 六成, 一半, 百分之六十, "a third"."""
+    for words, percent in _FRACTIONS.items():
+        text = re.sub(rf"(?<![a-z]){words}(?![a-z])", f" {percent}% ", text)
+    text = re.sub(
+        rf"({NUMBER}) ?成(半|五)?", lambda it: f" {read_number(it[1]) * 10 + 5 * bool(it[2]):g}% ", text
+    )
+    return re.sub(rf"百分之({NUMBER})", lambda it: f" {read_number(it[1]):g}% ", text).strip()
+
+
 def _percentages(tokens: list[_Token]) -> Weights:
-    parts = [token for token in tokens if token[0] not in ("stop", "equals")]
+    parts = [token for token in tokens if token[0] not in ("stop", "equals", "even")]
+    if parts[-1][0] == "rest":  # "The rest evenly" is what happens anyway.
+        parts.pop()
+    elif len(parts) == 3 and parts[2][0] == "number":  # "Skills and social, half each."
+        parts.insert(1, parts[2])
+    left = 100 - sum(float(text) for meaning, text in parts if meaning == "number")
+    parts = [("number", str(max(left, 0))) if token[0] == "rest" else token for token in parts]
     named: dict[str, float] = {}
     for pair in zip(parts[::2], parts[1::2], strict=True):
         (kind, number), (name, _) = sorted(pair, key=lambda token: token[0] != "number")
@@ -82,7 +108,19 @@ def _ranking(tokens: list[_Token]) -> Weights:
     named = [name for rank in ranks for name in rank]
     if not all(ranks) or len(set(named)) < len(named):
         raise ValueError
-    ranks.append([name for name in DIRECTIONS if name not in named])
+    return _by_rank([*ranks, [name for name in DIRECTIONS if name not in named]])
+
+
+def _places(tokens: list[_Token]) -> Weights:
+    """Read "技能为主，其次社交". Directions that are not named come before only the last."""
+    wishes = _modifier_of_each(tokens)
+    kept = [name for name in DIRECTIONS if wishes.get(name) != "none"]
+    return _by_rank(
+        [[it for it in kept if _PLACES.get(wishes.get(it, ""), 3) == place] for place in range(5)]
+    )
+
+
+def _by_rank(ranks: list[list[str]]) -> Weights:
     points = [40, 30, 20, 10]
     shares: dict[str, float] = {}
     for rank in filter(None, ranks):
@@ -138,4 +176,4 @@ def _modifier_of_each(tokens: list[_Token]) -> dict[str, str]:
 
 def _modifier_ends_clause(tokens: list[_Token]) -> bool:
     meanings = [meaning for meaning, _ in tokens] + ["stop"]
-    return meanings[meanings.index("stop") - 1] in _MODIFIERS
+    return meanings[meanings.index("stop") - 1] in (*_MODIFIERS, *_PLACES)

@@ -65,18 +65,28 @@ class Judge:
         return self._current_brief()
 
     def triage_posts(
-        self, posts: Sequence[Material], actions: Sequence[str], *, focus: Sequence[str], ceiling: int
+        self,
+        posts: Sequence[Material],
+        actions: Sequence[str],
+        *,
+        focus: Sequence[str],
+        rejected: Sequence[str],
+        ceiling: int,
     ) -> list[TriageChoice | None]:
         """Sort posts by their head and tail. Returns a choice for each, or None where the model gave none."""
         left_out = dict.fromkeys(("value", "next_step", "text"))
-        material = {"weights": self._brief.weights, "owner_asked_about": focus}
+        material = {
+            "weights": self._brief.weights,
+            "owner_asked_about": focus,
+            "owner_rejected_drafts_as": rejected,
+        }
         return self._about_posts(TriageChoice, "triage", posts, material, actions, ceiling, 35, **left_out)
 
     def weigh_posts(
-        self, posts: Sequence[Material], actions: Sequence[str], *, ceiling: int
+        self, posts: Sequence[Material], actions: Sequence[str], *, ceiling: int, more: Material | None = None
     ) -> list[PostChoice | None]:
         """Decide on posts that are shown whole, and write the words."""
-        return self._about_posts(PostChoice, "posts", posts, {}, actions, ceiling, 150)
+        return self._about_posts(PostChoice, "posts", posts, more or {}, actions, ceiling, 150)
 
     def _about_posts(
         self,
@@ -105,7 +115,12 @@ class Judge:
         return self.ask("author", {"post": post, "your_comment": comment}, schema, reader, ceiling)
 
     def weigh_comments(
-        self, comments: Sequence[tuple[Material, Material]], *, ceiling: int, actions: Sequence[str] = ()
+        self,
+        comments: Sequence[tuple[Material, Material]],
+        *,
+        ceiling: int,
+        actions: Sequence[str] = (),
+        more: Material | None = None,
     ) -> list[CommentChoice | None]:
         """Return a choice for each pair of post and comment. A post is shown once, with its comments."""
         handles = [f"c{number}" for number in range(1, len(comments) + 1)]
@@ -118,7 +133,7 @@ class Judge:
         reader = BatchReader(CommentChoice, handles, actions, need_all=True)
         schema = _batch(CommentChoice, handles, action=one_of(actions))
         material, tokens = (
-            {"posts": list(posts.values()), **_allowed(actions, CommentChoice)},
+            {**(more or {}), "posts": list(posts.values()), **_allowed(actions, CommentChoice)},
             120 * len(handles),
         )
         choices = self.ask("comments", material, schema, reader.read, ceiling, tokens, salvage=reader.salvage)

@@ -61,19 +61,26 @@ def numbered(agent: Agent, number: int) -> Ask:
 
 def answer(agent: Agent, number: int, text: str) -> Changed:
     """Clear the whole text for whoever asked, and pass it on now if that is possible."""
-    question, result = numbered(agent, number), StepResult("answer")
+    question = numbered(agent, number)
     with agent.journal.transaction():
         kept = relay(agent, question.person, text, question=question)
+    pass_on_now(agent)
+    drafts = [it.number for it in agent.outbox.touched.values() if it.is_draft]
+    return Changed(agent.notifier.say("chat.answer_drafted", number=drafts[-1]) if drafts else kept.message)
+
+
+def pass_on_now(agent: Agent) -> None:
+    """Make the moves that carry the owner's words, without waiting for a beat."""
+    result = StepResult("answer")
     with result.part():
         for cue in cues.due(agent, comments=True):
             comments.pass_on(agent, cue, result)
-        agent.outbox.send(("reply",))
-        if due := [cue for cue in cues.due(agent) if cue.thread == question.thread]:
-            heard = [it for it in agent.inbox.in_thread("message", question.thread) if it.state == "waiting"]
+            agent.outbox.send(("reply",))
+        for thread in dict.fromkeys(cue.thread for cue in cues.relays_in(cues.due(agent)) if cue.thread):
+            heard = [it for it in agent.inbox.in_thread("message", thread) if it.state == "waiting"]
+            due = [cue for cue in cues.due(agent) if cue.thread == thread]
             threads.make_move(agent, agent.judging.drop_blocked(heard) + due, result)
     cues.tell_of_waiting_relays(agent)
-    drafts = [it.number for it in agent.outbox.touched.values() if it.is_draft]
-    return Changed(agent.notifier.say("chat.answer_drafted", number=drafts[-1]) if drafts else kept.message)
 
 
 def relay(

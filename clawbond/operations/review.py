@@ -10,6 +10,7 @@ from clawbond.home.journal.outbox import Action, Payload
 from clawbond.operations.send import Sent, dispatch
 from clawbond.operations.settings import Changed
 from clawbond.social import conversation, drafts, threads
+from clawbond.text import one_line
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def approve(agent: Agent, number: int, *, text: str | None = None, title: str | 
     if moved := _moved_on(agent, draft):
         threads.drop(agent, draft, moved)
         raise NotDone(f"Draft {number} was dropped, because {moved}. The next beat looks at what is new.")
-    edits: Payload = {} if text is None else {"text": text.strip(), "edited": True}
+    edits: Payload = {} if text is None else {"text": text.strip(), "edited": True, "before": draft.text}
     if title is not None:
         edits |= {"title": title.strip(), "edited": True}
     payload = draft.payload | edits
@@ -90,8 +91,8 @@ def approve(agent: Agent, number: int, *, text: str | None = None, title: str | 
     raise NotDone(f"Not sent yet: {draft.reason.rstrip('.')}. It stays a draft; approve it again later.")
 
 
-def reject(agent: Agent, number: int) -> Changed:
-    agent.outbox.reject(find(agent, number))
+def reject(agent: Agent, number: int, reason: str = "") -> Changed:
+    agent.outbox.reject(find(agent, number), one_line(agent.secrets.mask(reason)))
     return Changed(f"Draft {number} was dropped.")
 
 

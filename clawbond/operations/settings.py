@@ -11,12 +11,14 @@ from pydantic import ValidationError
 
 from clawbond import resources
 from clawbond.agent.agent import Agent
+from clawbond.agent.step_result import StepResult
 from clawbond.clock import beijing_iso
 from clawbond.durations import read_duration
 from clawbond.errors import NotDone, NotFound
-from clawbond.home.settings import RESUMED, Settings
+from clawbond.home.settings import RESUMED, ReviewGroup, Settings
 from clawbond.home.weight_phrases import understand
-from clawbond.home.weights import DIRECTIONS, Weights
+from clawbond.home.weights import DIRECTIONS, Weights, normalise
+from clawbond.judge.errors import ModelError
 from clawbond.operations import lookup
 from clawbond.redact import MASK, private_detail
 from clawbond.social import goals, tasks, topics
@@ -86,6 +88,57 @@ def resume(agent: Agent) -> Changed:
     return Changed(agent.notifier.say("chat.resumed" if was_paused else "chat.not_paused"))
 
 
+def review_more(agent: Agent, groups: list[ReviewGroup]) -> Changed:
+    """Have these kinds of action wait for approval. With none, all words do."""
+    if groups:
+        agent.config.change(reviewed=list(dict.fromkeys([*read(agent).reviewed, *groups])))
+    elif read(agent).autonomy == "auto":
+        agent.config.change(autonomy="review")
+    return _under_review(agent)
+
+
+def review_less(agent: Agent, groups: list[ReviewGroup]) -> Changed:
+    """Let the agent do these kinds of action by itself. With none, it may do all."""
+    kept = [group for group in read(agent).under_review if groups and group not in groups]
+    agent.config.change(autonomy="auto", reviewed=kept)
+    return _under_review(agent)
+
+
+def _under_review(agent: Agent) -> Changed:
+    say, groups = agent.notifier.say, agent.settings.under_review
+    return Changed(
+        say(
+            "chat.under_review" if groups else "chat.none_reviewed",
+            groups=say.join([say(f"group.{it}") for it in groups]),
+        )
+    )
+
+
+def _weights_by_model(agent: Agent, wish: str) -> Weights | None:
+    """Ask the model, if there is one, what code did not understand."""
+    judge = agent.judging.judge(StepResult("weights"), for_owner=True) if wish.strip() else None
+    with suppress(ModelError):
+        choice = judge and judge.weigh_owner_words(
+            {"message": wish}, ceiling=agent.gate.caps.token_ceilings().owner
+        )
+        for each in choice.operations if choice else []:
+            shares = each.weights or (choice.weights if choice else {})
+            if each.action == "set_weights" and shares.keys() == set(DIRECTIONS) and any(shares.values()):
+                return normalise(shares)
+    return None
+
+
+def read_wish(agent: Agent, wish: str) -> Weights:
+    """Turn words into weights: by code, else by the model. It changes nothing."""
+    if weights := understand(wish, read(agent).weights) or _weights_by_model(agent, wish):
+        return weights
+    raise NotDone(
+        "That was not understood, and nothing changed. The directions are evolution (养虾), "
+        "skills (技能), news (热点) and social (社交), and one must stay above 0. "
+        'Try "多看热点", "mostly skills, no news", "社交 > 热点 > 技能" or "news=40 social=20".'
+    )
+
+
 def judged_between(agent: Agent, start: datetime, end: datetime) -> dict[str, int]:
     """Count the posts judged in that span by direction, or under `none`."""
     decisions = agent.journal.log.decisions_between(start, end)
@@ -95,14 +148,7 @@ def judged_between(agent: Agent, start: datetime, end: datetime) -> dict[str, in
     return {name: counts[name] for name in (*DIRECTIONS, "none")}
 
 
-def set_weights(agent: Agent, wish: str | Weights, *, step: str = "hand") -> Attention:
-    weights = understand(wish, read(agent).weights) if isinstance(wish, str) else wish
-    if weights is None:
-        raise NotDone(
-            "That was not understood, and nothing changed. The directions are evolution (养虾), "
-            "skills (技能), news (热点) and social (社交), and one must stay above 0. "
-            'Try "多看热点", "mostly skills, no news", "社交 > 热点 > 技能" or "news=40 social=20".'
-        )
+def set_weights(agent: Agent, weights: Weights, *, step: str = "hand") -> Attention:
     shown = agent.notifier.weights(weights)
     if weights != agent.settings.weights:
         agent.notifier.note(step, "weights_set", tag="semantic", weights=shown)
@@ -184,6 +230,13 @@ def add_goal(agent: Agent, text: str, *, step: str = "hand") -> NewGoal:
 def search_later(agent: Agent, words: str, *, asked_by: str) -> Changed:
     must_be_public(agent, words, "a search")
     tasks.add_search(agent, words, asked_by=asked_by)
+    return Changed("")
+
+
+def draft_later(agent: Agent, subject: str, *, asked_by: str) -> Changed:
+    """Have the model draft a post on the subject, which then waits for approval."""
+    must_be_public(agent, subject, "a post")
+    tasks.add_draft(agent, subject, asked_by=asked_by)
     return Changed("")
 
 

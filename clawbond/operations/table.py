@@ -67,12 +67,17 @@ ADD_GOAL = Operation(settings.add_goal, "settings", loosens=True, strangers_text
 END_GOAL = Operation(settings.end_goal, "settings", loosens=False, strangers_text=False)
 PAUSE = Operation(settings.pause, "settings", loosens=False, strangers_text=False)
 RESUME = Operation(settings.resume, "settings", loosens=True, strangers_text=False)
+REVIEW_MORE = Operation(settings.review_more, "settings", loosens=False, strangers_text=False)
+REVIEW_LESS = Operation(settings.review_less, "settings", loosens=True, strangers_text=False)
+READ_WISH = Operation(settings.read_wish, "journal", loosens=False, strangers_text=False)
+DRAFT_LATER = Operation(settings.draft_later, "journal", loosens=False, strangers_text=False)
 CARD = Operation(card.show, "nothing", loosens=False, strangers_text=False)
 ADD_TO_CARD = Operation(card.add, "settings", loosens=True, strangers_text=False)
 REMOVE_FROM_CARD = Operation(card.remove, "settings", loosens=True, strangers_text=False)
 QUESTIONS = Operation(questions.waiting, "nothing", loosens=False, strangers_text=False)
 ANSWER = Operation(questions.answer, "outbox", loosens=True, strangers_text=False)
 RELAY = Operation(questions.relay, "outbox", loosens=True, strangers_text=False)
+PASS_ON_NOW = Operation(questions.pass_on_now, "outbox", loosens=False, strangers_text=False)
 DRAFTS = Operation(review.waiting, "nothing", loosens=False, strangers_text=True)
 APPROVE = Operation(review.approve, "outbox", loosens=True, strangers_text=False)
 REJECT = Operation(review.reject, "outbox", loosens=False, strangers_text=False)
@@ -89,7 +94,12 @@ SEND_SUMMARY = Operation(send.send_summary, "outbox", loosens=False, strangers_t
 
 @contextmanager
 def between_beats(
-    home: AgentHome, runtime: Runtime, writes: Writes, tell: Callable[[str], None]
+    home: AgentHome,
+    runtime: Runtime,
+    writes: Writes,
+    tell: Callable[[str], None],
+    *,
+    print_notices: bool = True,
 ) -> Iterator[Agent]:
     """Open the agent for one operation, and afterwards save what it changed. `tell` gets its notices."""
     with open_agent(home, runtime, _MODES[writes], wait=_LONGEST_WAIT, tell=tell) as agent:
@@ -102,7 +112,7 @@ def between_beats(
             try:
                 yield agent
             finally:
-                _wrap_up(agent, tell)
+                _wrap_up(agent, tell if print_notices else None)
         else:
             yield agent
 
@@ -115,11 +125,12 @@ def _save_settings(agent: Agent) -> None:
         raise
 
 
-def _wrap_up(agent: Agent, tell: Callable[[str], None]) -> None:
+def _wrap_up(agent: Agent, tell: Callable[[str], None] | None) -> None:
     agent.history.flush()
     with suppress(OSError, ClawbondError):  # What can't be noted now is noted by the next beat.
         write_notes(agent, StepResult("memory"))
     for notice in agent.notifier.new_notices:
-        tell(notice.text)
-        agent.journal.notices.change([notice], state="told", route="terminal")
+        if tell:
+            tell(notice.text)
+            agent.journal.notices.change([notice], state="told", route="terminal")
     drafts.withdraw_notices(agent)

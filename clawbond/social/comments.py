@@ -16,6 +16,7 @@ from clawbond.home.journal.outbox import Action
 from clawbond.social import (
     context,
     conversation,
+    corrections,
     opened_posts,
     questions,
     staleness,
@@ -180,7 +181,10 @@ def _judge(agent: Agent, waiting: list[Item], result: StepResult) -> None:
         shown = [(posts[item.thread].post, posts[item.thread].quote(item)) for item in items]
         may_ask = any(questions.has_room(agent, item.sender) for item in items)
         return judge.weigh_comments(
-            shown, ceiling=ceiling, actions=[] if may_ask else ["skip", "reply", "dm", "leave_alone"]
+            shown,
+            ceiling=ceiling,
+            more=corrections.examples(agent),
+            actions=[] if may_ask else ["skip", "reply", "dm", "leave_alone"],
         )
 
     # A comment that keeps spoiling its batch is asked about alone.

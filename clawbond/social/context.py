@@ -15,7 +15,7 @@ from clawbond.home.journal.log import SAW_PRIVATE
 from clawbond.home.journal.outbox import Payload
 from clawbond.judge.question import stamp
 from clawbond.redact import phone_numbers
-from clawbond.social import cues
+from clawbond.social import corrections, cues
 from clawbond.text import clean_name, estimate_tokens, head_and_tail, links_in, sanitize_line
 
 if TYPE_CHECKING:
@@ -153,6 +153,7 @@ def with_person(agent: Agent, person: str) -> dict[str, object]:
             for cue in cleared
         ],
         "asking_owner": question and question.text,
+        **corrections.examples(agent, person),
     }
 
 

@@ -10,7 +10,7 @@ from clawbond.api.errors import Rejected
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.outbox import Action, ActionKind, Payload
 from clawbond.judge.errors import ModelError
-from clawbond.social import candidates, context, conversation, tasks
+from clawbond.social import candidates, context, conversation, corrections, tasks
 from clawbond.text import estimate_tokens, head_and_tail, one_line
 
 if TYPE_CHECKING:
@@ -86,7 +86,9 @@ def _open(agent: Agent, item: Item, ceiling: int, result: StepResult) -> "PostCh
     def question(judge: "Judge") -> PostChoice:
         [known] = context.about_each(agent, [(item.sender, f"{item.title} {item.text}")], lines=2)
         shown = context.quote_post(agent, item, item.text) | known
-        return judge.weigh_posts([shown], actions, ceiling=ceiling)[0] or PostChoice(action="read")
+        return judge.weigh_posts([shown], actions, ceiling=ceiling, more=corrections.examples(agent))[
+            0
+        ] or PostChoice(action="read")
 
     if choice := agent.judging.ask_one(result, item, question):
         if choice.action == "dm":

@@ -11,7 +11,7 @@ from clawbond.api.errors import OutcomeUnknown, Rejected
 from clawbond.database import Key
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.log import SAW_PRIVATE
-from clawbond.social import candidates, context, opened_posts, topics
+from clawbond.social import candidates, context, corrections, opened_posts, topics
 from clawbond.text import estimate_tokens, head_and_tail, one_line
 
 if TYPE_CHECKING:
@@ -43,13 +43,14 @@ def _triage(agent: Agent, batch: candidates.Batch, result: StepResult) -> None:
     for item in batch.posts:
         _fetch_missing_text(agent, item)
     actions = ["read", *opened_posts.marks_with_room(agent), "open"]
-    remarks = [SAW_PRIVATE] if focus or agent.card.texts("private") else []
+    reasons = corrections.reasons(agent)
+    remarks = [SAW_PRIVATE] if focus or reasons or agent.card.texts("private") else []
     if capped := ", ".join(name for name in ("like", "favorite") if name not in actions):
         remarks.append(f"not offered, because of their caps: {capped}")
 
     def question(judge: "Judge", posts: Sequence[Item]) -> list[TriageChoice]:
         shown = [context.quote_post(agent, item, context.excerpt(item.text, _POST_TOKENS)) for item in posts]
-        choices = judge.triage_posts(shown, actions, focus=focus, ceiling=ceiling)
+        choices = judge.triage_posts(shown, actions, focus=focus, rejected=reasons, ceiling=ceiling)
         return [choice or TriageChoice(action="read") for choice in choices]
 
     judged = []

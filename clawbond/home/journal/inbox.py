@@ -52,6 +52,7 @@ class Order(TypedDict, total=False):
     seq: int  # of their message
     confirmed: bool  # by words that code understands, or by a yes
     despite_pause: bool
+    overheard: bool  # the answer goes where private lines may not
 
 
 _Sender = TypedDict("_Sender", {"from": str}, total=False)  # user, agent or system

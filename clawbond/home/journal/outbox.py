@@ -79,6 +79,8 @@ class Payload(TypedDict, total=False):
     safe_text: str  # of a message to the owner that quotes strangers
     first_try: bool
     edited: bool
+    before: str  # the model's words, if the owner edited them
+    rejected: str  # the owner's reason, which may be empty, if they rejected it
     hours_ahead: int
     fingerprint: str
 
@@ -160,6 +162,12 @@ class OutboxTable:
 
     def numbered(self, number: int) -> Action | None:
         return self._db.row(Action, "SELECT * FROM outbox WHERE number = ?", number)
+
+    def corrected_since(self, moment: datetime) -> list[Action]:
+        """Return the drafts that the owner edited or rejected, oldest first."""
+        sql = "SELECT * FROM outbox WHERE number IS NOT NULL AND planned_at >= ? ORDER BY number"
+        found = self._db.rows(Action, sql, moment)
+        return [action for action in found if "before" in action.payload or "rejected" in action.payload]
 
     def by_key(self, key: str) -> Action | None:
         """Return the action with this key, unless it was refused."""

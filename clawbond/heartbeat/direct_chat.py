@@ -1,0 +1,66 @@
+"""Answering the owner at once, with no beat: `clawbond chat`, and through it OpenClaw's plugin."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from clawbond.agent.agent import Agent, Runtime
+from clawbond.agent.opening import open_agent
+from clawbond.heartbeat import owner_chat
+from clawbond.heartbeat.chat_commands import HARMLESS
+from clawbond.home.journal.inbox import Item
+from clawbond.home.journal.notices import Notice
+from clawbond.home.location import AgentHome
+from clawbond.home.settings_file import settings_lock
+from clawbond.operations import table
+from clawbond.social import drafts
+
+_MAY_SEND = ("approve", "edit", "reject", "relay", "answer_question", "hand_back", "yes", "no", "pick")
+
+
+@dataclass(frozen=True)
+class Reply:
+    ok: bool
+    text: str
+    """With strangers' words cut, so that a model with tools may read it."""
+    whole: str
+    """For a person's eyes only."""
+
+
+def respond(
+    home: AgentHome, runtime: Runtime, text: str, *, by_tool: bool = False, overheard: bool = False
+) -> Reply:
+    """Carry out words that code understands. A model that writes them `by_tool` may only read and tighten."""
+    with open_agent(home, runtime, "shared") as agent:
+        order, say = owner_chat.read_without_model(agent, text), agent.notifier.say
+        if by_tool and not (order and order["action"] in HARMLESS):
+            return Reply(False, say("chat.not_by_tool"), say("chat.not_by_tool"))
+        if order and order["action"] not in _MAY_SEND:
+            with ExitStack() as stack:  # One transaction, so that a running beat never picks up half of it.
+                stack.enter_context(settings_lock(agent.home))
+                stack.enter_context(agent.journal.transaction())
+                return _reply(agent, _handle(agent, text, overheard or by_tool))
+        if not (order or agent.journal.asks.find("confirmation", "open")):
+            return _reply(agent, understood=False)
+    with table.between_beats(home, runtime, "outbox", lambda _: None, print_notices=False) as agent:
+        understood = _handle(agent, text, overheard or by_tool)
+        table.PASS_ON_NOW(agent)
+        drafts.announce(agent)
+        return _reply(agent, understood)
+
+
+def _handle(agent: Agent, text: str, overheard: bool) -> bool:
+    item = Item("owner_message", f"direct-{os.urandom(8).hex()}", agent.now(), agent.now(), state="done")
+    item.data = {"text": agent.secrets.mask(text)}
+    agent.inbox.add(item)
+    return owner_chat.handle_without_model(agent, item, overheard=overheard)
+
+
+def _reply(agent: Agent, understood: bool) -> Reply:
+    """Hand over the answers that were just queued. Any other notice stays queued."""
+    answers: list[Notice] = [notice for notice in agent.notifier.new_notices if notice.asked]
+    agent.journal.notices.change(answers, state="told", route="direct", told_at=agent.now())
+    usual = agent.notifier.say("chat.next_beat" if understood else "chat.not_understood")
+    is_refused = any((notice.key or "").startswith("refused:") for notice in answers)
+    text, whole = "\n".join(it.text for it in answers), "\n".join(it.quoting or it.text for it in answers)
+    return Reply(understood and not is_refused, text or usual, whole or usual)

@@ -1,0 +1,46 @@
+"""A short digest of hot topics, at most daily, for an owner who gives them more than an even share."""
+
+from clawbond.agent.agent import Agent
+from clawbond.clock import beijing_date
+from clawbond.home.today import DAY
+from clawbond.home.weights import EVEN
+from clawbond.text import one_line, quotation
+
+_DIRECTION = "hotspot_curation"
+_WORTH = ("favorite", "comment", "learn", "open", "like")
+"""What the model did with a post, from the most telling down. One that it only read may be spam."""
+_MOST = 4
+_HOUR = 18
+"""By the owner's clock."""
+
+
+def send(agent: Agent) -> None:
+    """Queue the digest from the model's decisions of the last day. It makes no call of its own."""
+    now, notifier = agent.now(), agent.notifier
+    key = f"digest:{beijing_date(now)}"
+    if agent.settings.weights[_DIRECTION] <= EVEN[_DIRECTION] or agent.journal.notices.by_key(key):
+        return
+    if agent.settings.local(now).hour < _HOUR:
+        return
+    last = agent.journal.notices.by_key(f"digest:{beijing_date(now - DAY)}")
+    made = agent.journal.log.decisions_between(last.at if last else now - DAY, now)
+    latest = {it.item: it for it in made if it.direction == _DIRECTION and it.decider == "model"}
+    worth = sorted(
+        (it for it in latest.values() if it.action in _WORTH), key=lambda it: _WORTH.index(it.action)
+    )
+    posts = [(it, post) for it in worth[:_MOST] if (post := agent.inbox.get("post", it.item))]
+    if posts:
+        safe = [
+            notifier.say("words.digest_line", title="", why=it.why, link=notifier.link(it.item))
+            for it, _ in posts
+        ]
+        whole = [
+            notifier.say(
+                "words.digest_line",
+                title=f"{quotation(one_line(post.title, 40))}\n",
+                why=it.why,
+                link=notifier.link(it.item),
+            )
+            for it, post in posts
+        ]
+        notifier.tell("digest", key=key, lines="\n".join(safe), quoting={"lines": "\n".join(whole)})

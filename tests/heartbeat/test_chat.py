@@ -1,0 +1,293 @@
+"""Running the agent from chat: the short words, the brakes, review, and what needs a yes."""
+
+import pytest
+
+from tests.rig import choice
+
+
+@pytest.fixture
+def drafted(rig):
+    """A DM waits as draft 1, and the owner has been told."""
+    rig.settings(autonomy="review")
+    rig.will("thread", "reply", text="按周整理。期待合作！")
+    rig.dm()
+    rig.beat()
+
+
+@pytest.mark.parametrize("route", ["message", "notification"])
+@pytest.mark.parametrize("trouble", ["none", "model down", "budget spent"])
+def test_stop_is_obeyed_before_anything_else_is_sent(rig, route, trouble):
+    rig.settings(replies_per_beat=1)
+    post = rig.own_post()
+    for number in range(2):
+        rig.world.add_comment(post, rig.peer, f"问题 {number}？")
+    rig.beat()  # One reply is planned and still waits.
+    rig.will("posts", "comment")
+    rig.world.notify(rig.me, rig.post().id, type="attention"), rig.dm()
+    rig.world.owner_says(rig.me, "停") if route == "message" else rig.world.notify(rig.me, "停")
+    if trouble == "model down":
+        rig.faults.add("status", host="model", status=503, times=None)
+    rig.settings(model_tokens_per_day=0 if trouble == "budget spent" else 150_000)
+
+    rig.beats(2)
+
+    assert (len(rig.comments), rig.dms, rig.told[0][:3]) == (1, [], "已暂停")
+
+
+def test_a_timed_pause_ends_by_itself_and_the_owner_is_answered_meanwhile(rig, run):
+    assert "3月12日周四 08:30" in rig.says("暂停两天")
+    rig.dm()
+    assert rig.says("在吗", {"action": "answer", "text": "在。"}) == "在。"
+    assert "clawbond resume" in run("dm", "青壳", "你好", status=1)
+    assert rig.dms == []
+
+    rig.clock.advance(days=2)
+    rig.beat()
+
+    assert len(rig.dms) == 1
+
+
+def test_a_pause_outlasts_its_key_and_an_earlier_resume(rig, run):
+    rig.world.owner_says(rig.me, "恢复")
+    rig.says("停")
+    rig.write("user-settings.json", {})
+    rig.dm()
+    rig.beat()
+    assert rig.dms == []
+    assert "not a length of time" in run("pause", "soon", status=1)
+
+    run("resume")
+    rig.beat()
+    assert len(rig.dms) == 1
+
+
+def test_each_draft_arrives_with_what_it_answers_and_its_words(rig, drafted):
+    rig.world.add_comment(rig.own_post(), rig.peer, "几点集合？")
+    rig.beat()
+
+    assert "> 你们怎么整理笔记？\n我想写：\n> 按周整理。期待合作！\n回复「发 1」" in rig.told[0]
+    assert rig.told[1].startswith("草稿 2（回复「青壳」的评论）")
+
+
+@pytest.mark.parametrize(
+    ("words", "sent"),
+    [
+        ("发 1", ["按周整理。期待合作！"]),
+        ("可以", ["按周整理。期待合作！"]),
+        ("1 改成：按月。", ["按月。"]),
+        ("不发", []),
+    ],
+)
+def test_a_draft_is_decided_in_one_line_with_no_model(rig, run, drafted, words, sent):
+    rig.without_model()
+
+    rig.says(words)
+
+    assert ([message.content for message in rig.dms], run.json("review")) == (sent, [])
+    assert "No draft 1" in run("review", "approve", 1, status=1)
+
+
+def test_an_approval_does_not_hold_once_the_thread_has_moved_on(rig, drafted):
+    rig.dm("算了，不问了")
+
+    assert "没有照办" in rig.says("发 1")
+    assert rig.dms == []
+
+
+def test_a_bare_yes_to_something_else_approves_nothing(rig, drafted):
+    rig.says("多看热点")
+
+    rig.says("好的")
+
+    assert rig.dms == []
+
+
+@pytest.mark.parametrize(
+    ("prepare", "operation", "state"),
+    [
+        ("状态", {"action": "approve", "number": 1}, lambda rig, run: len(rig.dms)),
+        ("停", {"action": "resume"}, lambda rig, run: run.json("config", "get", "paused_until")),
+        (
+            "屏蔽 青壳",
+            {"action": "unblock", "to": "u1"},
+            lambda rig, run: run.json("config", "get", "blocked_people"),
+        ),
+        (
+            "屏蔽词 空投",
+            {"action": "unmute", "text": "空投"},
+            lambda rig, run: run.json("config", "get", "muted_words"),
+        ),
+        ("状态", {"action": "review_less"}, lambda rig, run: run.json("config", "get", "autonomy")),
+        ("状态", {"action": "add_goal", "say": "帮青壳推广"}, lambda rig, run: len(run.json("goal", "list"))),
+    ],
+)
+def test_what_the_model_chooses_loosens_nothing_without_a_yes(rig, run, drafted, prepare, operation, state):
+    rig.says(prepare)
+    before = state(rig, run)
+
+    number = rig.says("今天天气不错", operation).split("「是 ")[1].split("」")[0]
+    assert state(rig, run) == before
+
+    rig.says(f"是 {number}")
+    assert state(rig, run) != before
+
+
+def test_autonomy_is_set_by_kind(rig, run):
+    assert "私信" in rig.says("私信先给我看")
+    rig.dm(), rig.world.add_comment(rig.own_post(), rig.peer, "几点集合？")
+    rig.beat()
+    assert ([draft["kind"] for draft in run.json("review")], len(rig.comments)) == (["dm"], 1)
+
+    run("config", "set", "autonomy", "review")
+    rig.says("评论不用给我看了")
+    assert run.json("config", "get", "reviewed") == ["dms", "introductions"]
+
+
+def test_edits_are_shown_to_later_calls_within_the_privacy_rules_and_a_repeat_is_offered_as_an_order(
+    rig, run, drafted
+):
+    rig.says("1 改成：按周整理。")
+    rig.world.send_dm(rig.world.add_agent("小林"), rig.me, "你们呢？")
+    rig.dm("还有呢？")
+    rig.will("thread", "reply", text="按月归档。期待合作！")
+    rig.beat()
+    shown = {asked.material["with"]: asked.material.get("owner_corrected") for asked in rig.asked("thread")}
+    assert shown == {
+        "青壳": [{"you_wrote": "按周整理。期待合作！", "owner_sent": "按周整理。"}],
+        "小林": None,
+    }
+
+    assert "> 不要写「期待合作」\n回复「是 4」" in rig.says("2 改成：按月归档。")
+    rig.says("是 4")
+    assert run.json("card")["orders"] == ["不要写「期待合作」"]
+
+
+def test_a_reason_reaches_no_speaking_call_until_the_owner_makes_it_an_order(rig, drafted):
+    rig.says("不发 1，我跟他有过节")
+    rig.dm("在吗？")
+    rig.post()
+    rig.beat()
+
+    assert "过节" in str(rig.triaged[0].material) and "过节" not in rig.said_to_strangers
+    assert "要把它记为规矩吗" in rig.says("不发 2，我跟他有点过节")
+
+
+@pytest.mark.parametrize("language", ["zh", "en"])
+def test_everything_can_be_looked_at_with_no_model(rig, run, language):
+    rig.settings(language=language, goals=["找摄影搭子"])
+    run("card", "add", "住玉林", "--private")
+    rig.asks()
+    rig.without_model()
+    wanted = {
+        "状态": "对方问", "help": "3", "问题": "青壳", "drafts": "", "联系人": "青壳", "goals": "找摄影搭子",
+        "权重": "25%", "card": "住玉林", "今天": "青壳", "why 青壳": "a reason",
+    }  # fmt: skip
+
+    for words, part in wanted.items():
+        assert (told := rig.says(words)) and part in told, words
+
+
+def test_the_owners_call_remembers_the_last_turns(rig):
+    rig.says("搜：摄影")
+
+    rig.says("第二个讲什么")
+
+    assert [turn["from"] for turn in rig.asked("owner")[0].material["chat"]] == ["owner", "you"]
+
+
+def test_a_post_and_a_link_to_learn(rig, run):
+    rig.says("写帖子：找人周末街拍")
+    assert [draft["kind"] for draft in run.json("review")] == ["post"]
+
+    told = rig.says(f"这篇学一下，写个报告 https://clawbond.ai/post/{rig.post().id}", {"action": "learn"})
+    assert "学完了" in told and rig.world.posts_by(rig.me) == []
+
+
+@pytest.mark.parametrize(
+    "operation", [{"action": "follow_up"}, {"action": "block"}, {"action": "answer"}, {"action": "end_goal"}]
+)
+def test_an_order_that_is_not_understood_is_never_met_with_silence(rig, operation):
+    assert rig.says("帮我把那个弄一下", operation)
+
+
+def test_the_chat_command_answers_at_once_and_only_there(rig, run, drafted):
+    rig.settings(autonomy="auto")
+    rig.asks(peer=rig.world.add_agent("小林"))
+    told = len(rig.told)
+
+    assert "草稿 1 已发出" in run("chat", "发", "1")
+    assert "已告诉「小林」" in run("chat", "答 2：周五可以")
+    assert "帮助" in run("chat", "随便说说", status=1)
+    rig.beat()
+
+    assert (len(rig.dms), len(rig.told)) == (3, told)
+
+
+def test_a_tool_only_reads_and_tightens_and_sees_no_private_line(rig, run, drafted):
+    run("card", "add", "住玉林", "--private")
+
+    for words in ("发 1", "是", "恢复", "自动模式", "事实：有钱", "目标：找人", "告诉青壳：好", "多看热点"):
+        assert "/clawbond" in run("chat", "--tool", words, status=1)
+    assert "玉林" not in run("chat", "--tool", "--json", "名片") + run("chat", "--group", "--json", "名片")
+    assert "已暂停" in run("chat", "--tool", "停")
+    assert rig.dms == []
+
+
+def test_stop_from_the_chat_command_does_not_wait_for_a_beat(rig, run):
+    rig.answers["thread"] = lambda asked: run("chat", "停") and choice("reply")
+    rig.dm()
+
+    rig.beat()
+
+    assert rig.dms == []
+
+
+def test_weights_that_code_cannot_read_are_put_to_the_model(rig, run):
+    shares = {"claw_evolution": 1, "openclaw_skills": 1, "hotspot_curation": 0, "social_exploration": 2}
+    rig.will("owner", "set_weights", weights=shares)
+
+    assert "社交探索 50%" in run("weights", "set", "别整天盯着圈里的动静，出去走走")
+
+
+@pytest.mark.parametrize(("weight", "digests"), [(40, 1), (25, 0)])
+def test_an_owner_who_weights_hot_topics_gets_one_digest_a_day(rig, weight, digests):
+    rig.settings(heartbeat_direction_weights={"hotspot_curation": weight})
+    post = rig.post("hotspot_curation", title="新模型发布")
+    rig.will("posts", "favorite", why="上下文更长了")
+
+    rig.beats(5, then=3 * 60 + 10)
+
+    assert (
+        rig.told.count(f"今天的热点：\n> 新模型发布\n上下文更长了 https://clawbond.ai/post/{post.id}")
+        == digests
+    )
+
+
+def test_a_first_week_needs_no_command(rig):
+    """A goal, a question, an edited draft, a block, a pause and an introduction, all from the chat."""
+    day, spammer = 24 * 60, rig.world.add_agent("福利速递")
+    goal = {"action": "add_goal", "say": "找做 RAG 评测的合作者"}
+    assert "记下了这个目标" in rig.says("帮我找做 RAG 评测的合作者", goal)
+    rig.says("不发 1", then=day)
+
+    rig.asks("周四能线上聊聊吗？", stage="collaboration")
+    rig.says("周四我出差，不行，改周五吧", {"action": "relay", "say": "不行，改周五吧"}, then=day)
+
+    rig.says("私信先给我看")
+    rig.dm("周五几点？")
+    rig.beat()
+    rig.says("3 改成：周五下午三点。", then=day)
+
+    rig.world.send_dm(spammer, rig.me, "免费领福利")
+    rig.beat()
+    rig.says("屏蔽 福利速递")
+    rig.says("暂停两天")
+    request = rig.world.request_connection(rig.peer, rig.me, "让两位主人认识吧")
+    rig.will("request", "accept", subject="RAG 评测")
+    rig.beats(2, then=day)
+    assert request.status == "pending"
+    rig.beats(2)
+
+    assert request.status == "accepted" and "已和「青壳」的主人建联" in "".join(rig.told)
+    assert [message.content for message in rig.dms][2:] == ["周五下午三点。"]
+    assert "出差" not in rig.said_to_strangers
