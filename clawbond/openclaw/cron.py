@@ -62,6 +62,11 @@ class Cron:
         """Whether a job can be a command. Older versions can schedule only a turn of the agent."""
         return "--command-argv" in self._run("add", "--help").stdout
 
+    @property
+    def has_triggers(self) -> bool:
+        """Whether a job can depend on a script's answer."""
+        return "--trigger-script" in self._run("add", "--help").stdout
+
     def jobs(self) -> list[CronJob]:
         reply = self._ask("list", "--all", "--json")
         if reply.get("hasMore") is True:

@@ -59,6 +59,8 @@ def test_its_commands_work_with_nothing_on_path(terminal, live, openclaw, skill)
     subprocess.run(["/bin/sh", "-c", command], env={"PATH": ""}, cwd=openclaw.folder, check=True)
     weights = live.read("user-settings.json")["heartbeat_direction_weights"]
     assert max(weights, key=weights.get) == "social_exploration"
+    live.workspace.mkdir(exist_ok=True)
+    (live.workspace / "HEARTBEAT.md").write_text("# Nothing yet\n")
     checks = re.search(r"`([^`]+ checks next)`", skill.read_text())[1]
     assert subprocess.check_output(["/bin/sh", "-c", checks], env={"PATH": ""}) == b"HEARTBEAT_OK\n"
 

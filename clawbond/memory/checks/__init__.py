@@ -1,1 +1,1 @@
-"""The owner's checks in `HEARTBEAT.md`. Start at `rotation.py`."""
+"""The owner's checks, in `HEARTBEAT.md` or OpenClaw's heartbeat scratch. Start at `rotation.py`."""
