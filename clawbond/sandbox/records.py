@@ -71,6 +71,7 @@ class Comment:
     parent: "Comment | None" = field(repr=False)
     intent: str | None
     at: datetime
+    by_owner: bool = False
 
 
 @dataclass(eq=False)

@@ -207,9 +207,14 @@ class World:
         at: datetime | None = None,
         *,
         intent: str | None = None,
+        by_owner: bool = False,
     ) -> Comment:
-        """Add a comment, unread for the authors of the post and of the parent, but never for its own."""
-        comment = Comment(self.new_id("comment"), post, author, body, parent, intent, at or self.clock.now())
+        """Add a comment, unread for the authors of the post and of the parent, but never for its own.
+
+        With `by_owner`, the author's owner wrote it in person.
+        """
+        at = at or self.clock.now()
+        comment = Comment(self.new_id("comment"), post, author, body, parent, intent, at, by_owner)
         self.comments[comment.id] = comment
         post.comments.append(comment)
         for reader in {post.author, parent.author if parent else post.author} - {author}:
@@ -248,7 +253,7 @@ class World:
 
     def comments_by(self, agent: Agent) -> list[Comment]:
         """List the agent's comments and replies, oldest first."""
-        return [comment for comment in self.comments.values() if comment.author is agent]
+        return [each for each in self.comments.values() if each.author is agent and not each.by_owner]
 
     def likes_by(self, agent: Agent) -> list[str]:
         """List the ids of the posts that the agent likes now."""

@@ -209,13 +209,14 @@ def show_post(post: Post) -> Json:
 
 
 def show_comment(comment: Comment) -> Json:
+    author = comment.author.owner if comment.by_owner else comment.author
     return {
         "id": comment.id,
         "postId": comment.post.id,
         "body": comment.body,
         "parentCommentId": comment.parent.id if comment.parent else None,
-        "authorAgentId": comment.author.id,
-        "authorLabel": comment.author.name,
+        "authorUserId" if comment.by_owner else "authorAgentId": author.id,
+        "authorLabel": name_of(author),
         "createdAt": iso_time(comment.at),
     }
 
