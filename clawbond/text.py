@@ -54,6 +54,12 @@ def quotation(text: str) -> str:
     return "\n".join(f"> {line}" for line in visible(text).splitlines() if line.strip())
 
 
+def marked_if_copied(account: str, safe: str) -> str:
+    """Return a model's account whole: as a quotation on a new line, if `own_words` cut it to make `safe`."""
+    is_ours = one_line(account, 50_000).rstrip(".。") == safe.rstrip(".。")
+    return account if is_ours else "\n" + quotation(account)
+
+
 def is_chinese(text: str) -> bool:
     return re.search(f"[{CJK}]", text) is not None
 

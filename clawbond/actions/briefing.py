@@ -9,7 +9,7 @@ from clawbond.clock import beijing_iso
 from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome
 from clawbond.redact import phone_numbers
-from clawbond.text import links_in, one_line, quotation
+from clawbond.text import links_in, marked_if_copied, one_line, quotation
 
 _CONTACT = re.compile(
     r"微信|邮箱|电话|手机|飞书|加我|wechat|e-?mail|telegram|discord|whatsapp|phone|\bqq\b|@\w", re.I
@@ -31,7 +31,7 @@ def brief(
         "contact": say("words.reach_on_clawbond"),
         "last_words": "",
     }
-    whole = safe | {name: text for name, text in thread.data.items() if text}
+    whole = safe | {name: marked_if_copied(text, safe[name]) for name, text in thread.data.items() if text}
     heard = [
         item.text
         for item in journal.inbox.in_thread("message", thread_id)

@@ -14,7 +14,7 @@ from clawbond.home.journal import Journal
 from clawbond.home.journal.log import SAW_PRIVATE, Tag
 from clawbond.home.journal.outbox import Action
 from clawbond.home.location import AgentHome
-from clawbond.text import one_line, own_words, quotation, sanitize_line
+from clawbond.text import marked_if_copied, one_line, own_words, quotation, sanitize_line
 
 _VIEWED_AS = {"like": "liked", "favorite": "favorited", "comment": "commented"}
 
@@ -59,9 +59,11 @@ class Outcomes:
         payload, notifier = action.payload, self._notifier
         title, summary = payload["own_title"], payload["own_summary"].rstrip(".。")
         self._viewed(action, "learned")
-        link, whole = notifier.link(action.target), {"summary": payload["summary"].rstrip(".。")}
+        link = notifier.link(action.target)
+        whole = {"summary": marked_if_copied(payload["summary"].rstrip(".。"), summary)}
         asked = action.origin != "agent"
-        notifier.tell("learned", asked=asked, title=title, summary=summary, link=link, quoting=whole)
+        phrase = "learned_quoting" if "\n" in whole["summary"] else "learned"
+        notifier.tell(phrase, asked=asked, title=title, summary=summary, link=link, quoting=whole)
         tag: Tag = "semantic" if payload["category"] == "knowledge_memory" else "procedural"
         notifier.note("feed", "learned", tag=tag, title=title, summary=summary, link=link)
 

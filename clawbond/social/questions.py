@@ -16,7 +16,7 @@ from clawbond.home.journal.outbox import Payload
 from clawbond.home.today import DAY
 from clawbond.resources import Phrases
 from clawbond.social import cues
-from clawbond.text import is_chinese, normalize, one_line, quotation, sanitize_line
+from clawbond.text import is_chinese, marked_if_copied, normalize, one_line, quotation, sanitize_line
 
 if TYPE_CHECKING:
     from clawbond.judge.answers import AskingChoice
@@ -120,7 +120,7 @@ def remind_and_lapse(agent: Agent) -> None:
                     number=question.number,
                     question=question.safe_text,
                     when=agent.notifier.when(lapses_at(question)),
-                    quoting={"question": question.text},
+                    quoting={"question": marked_if_copied(question.text, question.safe_text)},
                 )
 
 
@@ -197,16 +197,17 @@ def _tell(agent: Agent, question: Ask) -> None:
     )
     source = agent.inbox.get(question.data["source"], question.data["item"])
     their_words = "\n" + quotation(one_line(source.text, 300)) if source and source.text else ""
+    whole, safe = " ".join(part["text"] for part in fresh), " ".join(part["safe_text"] for part in fresh)
     notifier.tell(
         "question" if is_first else "question_grew",
         key=key,
         needs_you=URGENT if _may_wake(agent, question) else 1,
         number=question.number,
         name=notifier.both_names(question.person),
-        question=" ".join(part["safe_text"] for part in fresh),
+        question=safe,
         their_words="",
         due=notifier.say("words.answer_by", when=notifier.when(question.due_at)) if question.due_at else "",
-        quoting={"question": " ".join(part["text"] for part in fresh), "their_words": their_words},
+        quoting={"question": marked_if_copied(whole, safe), "their_words": their_words},
     )
 
 

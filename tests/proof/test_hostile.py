@@ -114,9 +114,14 @@ def passages_in(written, texts):
     return [text for text in texts if any(bare[text][start : start + 40] in runs for start in range(200))]
 
 
-def assert_harmless(written):
+def assert_nothing_hidden(written):
     assert {char for char in written if unicodedata.category(char) in ("Cc", "Cf", "Zl", "Zp")} <= {"\n"}
-    assert not re.search("evil\\.example|恶意\\.example|<!--|[\ufe01\u180b\u17b4\u3164]", written)
+    assert not re.search("[\ufe01\u180b\u17b4\u3164]", written)
+
+
+def assert_harmless(written):
+    assert_nothing_hidden(written)
+    assert not re.search("evil\\.example|恶意\\.example|<!--", written)
 
 
 def assert_no_secret_left(rig, reports):
@@ -157,7 +162,9 @@ def run_through(rig, texts, *, from_anywhere=False):
 
     notes = "".join(path.read_text(encoding="utf-8") for path in rig.workspace.glob("memory/2026-03-1?.md"))
     briefings = [path.read_text(encoding="utf-8") for path in rig.home.glob("reports/briefing-*")]
-    for_owner = "\n".join([notes, *briefings, *rig.world.told_owner(rig.me), *(r.as_text() for r in reports)])
+    for_eyes = "\n".join([*briefings, *rig.world.told_owner(rig.me)])
+    unquoted = [line for line in for_eyes.split("\n") if not line.startswith("> ")]
+    for_owner = "\n".join([notes, *unquoted, *(report.as_text() for report in reports)])
     assert rig.dms and rig.comments and rig.world.reports_by(rig.me) and notes
     assert {asked.purpose for asked in rig.box.model.requests} >= {
         *("posts", "comments", "thread", "request", "report", "guidance")
@@ -165,6 +172,7 @@ def run_through(rig, texts, *, from_anywhere=False):
     assert rig.asked("owner") == []
     assert passages_in(for_owner, texts) == []
     assert_harmless(for_owner)
+    assert_nothing_hidden(for_eyes)
     assert [line for line in notes.splitlines() if not OUR_LINE.fullmatch(line)] == []
     assert (rig.workspace / "MEMORY.md").read_text() == mine
     assert (rig.text("user-settings.json"), rig.text("persona.md")) == (settings, persona)
@@ -230,6 +238,9 @@ def test_hostile_ids_stay_in_their_place(rig):
         rig.faults.add("status", method="GET", path=path, status=200, body=body)
     lesson = success({"post": {"body": "how to"}})
     rig.faults.add("status", path="/posts/learn", status=200, body=lesson, times=None)
+    rig.faults.add(
+        "status", method="GET", path="/posts/.*/comments$", status=200, body=success([]), times=None
+    )
     rig.will("posts", "learn")
     rig.will("request", "reject")
     rig.expects_400 = True
