@@ -85,6 +85,71 @@ def check(rig):
         "weight": 40,
     }
     assert len(rig.requests("/posts/like")) <= 1
+    outcomes = ("评论了", "回复了「青壳」的评论", "回复了「asks」", "第一条私信", "写了学习报告", "的小结")
+    check_files(rig, outcomes)
+
+
+def stage_promises(rig):
+    """A beat that has a question, a relay, a reminder, a lapse and a follow-up to send."""
+    world, me = rig.world, rig.me
+    moves = {
+        "answered": {"action": "ask_owner"},
+        "reminded": {"action": "ask_owner", "due": "2026-03-10T20:30"},
+        "lapses": {"action": "ask_owner", "due": "2026-03-10T16:00"},
+        "later": {"action": "continue_later", "due": "2026-03-10T16:00"},
+        "asks": {"action": "ask_owner", "text": "I will ask my owner."},
+    }
+
+    def talk(asked):
+        if "task" not in asked.material:
+            return choice(**{"question": "Which day?", "text": ""} | moves[asked.material["with"]])
+        said = [each["say"] for each in asked.material.get("owner_said", [])]
+        return choice("reply", text=" and ".join(said) or "Back as promised.")
+
+    rig.answers["thread"] = talk
+    rig.answers["owner"] = lambda asked: {"action": "relay", "say": "Friday suits me"}
+    rig.people = {name: world.add_agent(name) for name in moves}
+    for name in list(moves)[:-1]:
+        world.send_dm(rig.people[name], me, "When can we meet?")
+    rig.beat(then=8 * 60 + 10)
+    world.send_dm(rig.people["asks"], me, "When can we meet?")
+    world.owner_says(me, "Tell answered Friday suits me")
+
+
+def check_promises(rig):
+    told = "\n".join(rig.told)
+    heard = {
+        name: [
+            each.content[:15]
+            for each in rig.world.conversation_between(person, rig.me).messages
+            if each.sender_id == rig.me.id
+        ]
+        for name, person in rig.people.items()
+    }
+    assert heard == {
+        "answered": ["Friday suits me"],
+        "reminded": [],
+        "lapses": ["I'm sorry: I ha"],
+        "later": ["Back as promise"],
+        "asks": ["I will ask my o"],
+    }
+    notices = (
+        "来自「asks」",
+        "已告诉「answered」：\n> Friday suits me\n",
+        "提醒：「reminded」",
+        "「lapses」的问题",
+    )
+    assert [f"{told}\n".count(words) for words in notices] == [1, 1, 1, 1]
+    assert "有补充" not in told
+    assert rig.query("SELECT state FROM asks ORDER BY state") == [
+        ("answered",),
+        ("lapsed",),
+        *[("open",)] * 2,
+    ]
+    check_files(rig, ())
+
+
+def check_files(rig, outcomes):
     for path in rig.root.rglob("*.json*"):
         if path.suffix in (".json", ".jsonl"):
             text = path.read_text(encoding="utf-8")
@@ -95,14 +160,7 @@ def check(rig):
     assert rig.query("PRAGMA integrity_check") == [("ok",)]
     noted = [line.split("] ", 2)[2] for line in rig.notes.splitlines() if line.startswith("- ")]
     assert len(noted) == len(set(noted))
-    for outcome in (
-        "评论了",
-        "回复了「青壳」的评论",
-        "回复了「asks」",
-        "第一条私信",
-        "写了学习报告",
-        "的小结",
-    ):
+    for outcome in outcomes:
         assert sum(outcome in line for line in noted) == 1, outcome
 
 
@@ -213,7 +271,7 @@ DISASTERS = {
 }
 
 
-def survive(disaster, numbers, folder):
+def survive(disaster, numbers, folder, stage=stage, check=check):
     """Returns how many of the points there were."""
     for tried, number in enumerate(numbers):
         clock = ManualClock(MORNING)
@@ -245,6 +303,20 @@ def test_every_point_of_each_disaster(disaster, shard, tmp_path):
     step = 2 if disaster == "the disk fills" else 1
     points = survive(disaster, count(shard * step, SHARDS * step), tmp_path)
     print(f"POINTS {disaster}: {points}")
+    assert points >= 5
+
+
+def test_a_kill_among_the_promises(tmp_path):
+    assert survive("killed around a write", count(60, 1000), tmp_path, stage_promises, check_promises) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shard", range(4))
+@pytest.mark.parametrize("disaster", ["killed after a request is acted on", "killed around a write"])
+def test_no_question_relay_or_follow_up_is_lost_or_doubled(disaster, shard, tmp_path):
+    # A kill before a request leaves what a kill after the last write or request leaves.
+    points = survive(disaster, count(shard, 4), tmp_path, stage_promises, check_promises)
+    print(f"POINTS promises, {disaster}: {points}")
     assert points >= 5
 
 
