@@ -87,7 +87,8 @@ def test_an_introduction_can_be_acted_on_and_what_follows_it_is_passed_on(rig):
 
     (briefing,) = [text for text in rig.told if text.startswith("已和「青壳」的主人建联")]
     assert all(
-        part in briefing for part in (f"/post/{post.id}", f"聊定的：{agreed}", "下一步：加微信", "laozhou_88")
+        part in briefing
+        for part in (f"/post/{post.id}", f"聊定的：\n> {agreed}", "下一步：加微信", "laozhou_88")
     )
     assert agreed not in rig.notes
 
