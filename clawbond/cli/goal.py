@@ -48,12 +48,22 @@ def add(
 
 @app.command("list")
 def list_goals(as_json: Json = False, agent: AgentKey = None) -> None:
-    """Show the goals, with the last week's related posts and people talked to."""
-    rows = [vars(goal) for goal in call(agent, table.GOALS)]
+    """Show the goals, the people found for each, and what is searched for."""
+    goals = call(agent, table.GOALS)
     if as_json:
-        output.say_json(rows)
-    elif rows:
-        output.table(["", "Goal", "Related posts", "People talked to"], [list(row.values()) for row in rows])
+        output.say_json([vars(goal) for goal in goals])
+    elif goals:
+        output.table(
+            ["", "Goal", "Found", "Talking", "Waiting for you", "Introduced", "Posts this week"],
+            [
+                [it.number, it.goal, it.found, it.talking, it.waiting_for_you, it.introduced, it.posts]
+                for it in goals
+            ],
+        )
+        output.say()
+        for it in goals:
+            source = "" if it.terms_by == "model" else " (its own keywords: no model has added to them)"
+            output.say(f"Goal {it.number} searches for: {', '.join(it.search_terms) or 'nothing'}{source}")
     else:
         output.say(
             'There are no goals. Add one: clawbond goal add "Find someone who works on RAG evaluation"'

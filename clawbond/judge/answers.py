@@ -139,6 +139,11 @@ class DraftPost(Reply):
     tags: Annotated[list[Phrase], at_most(3)] = []
 
 
+class SearchTerms(Reply):
+    zh: Annotated[list[Phrase], at_most(6)]
+    en: Annotated[list[Phrase], at_most(6)]
+
+
 class Guidance(Reply):
     lines: Annotated[list[Phrase], at_most(5)]
 

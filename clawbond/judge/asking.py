@@ -53,7 +53,7 @@ class Asker:
             except ValueError as error:
                 problem = one_line(self._mask(_problem_in(error)), 400)
                 self._record(replace(call, error=problem))
-                if repair:
+                if repair or question.optional:
                     raise InvalidAnswer(
                         f"{self._model.name} twice gave a reply that could not be used "
                         f"({sanitize_line(problem)}). If that happens often, choose a more capable model."
@@ -91,6 +91,8 @@ class Asker:
     ) -> tuple[Request, bool]:
         """Return the request in another format, and whether that is a guess. Raises if none can help."""
         cause = refusal.cause
+        if question.optional:
+            raise explain(cause, self._words(refusal), self._model) from None
         if cause is Cause.BAD_REQUEST and len(refused) < _MOST_TRIES:
             last, optional = refused[-1], self._model.optional_fields()
             limit = self._model.settings.max_output_tokens
@@ -171,7 +173,7 @@ class Asker:
                     f"Raise `model_max_output_tokens` in {self._model.settings.kept_in}, "
                     "or turn its thinking off with `model_extra_body`."
                 ) from None
-            if fmt.mode == "schema" and not fits(value, question.schema):
+            if fmt.mode == "schema" and not question.optional and not fits(value, question.schema):
                 self._health.adopt(replace(fmt, enforced=False))
             raise
 

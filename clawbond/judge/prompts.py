@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -19,6 +20,7 @@ from clawbond.judge.answers import (
     OwnerOperation,
     PostChoice,
     RequestChoice,
+    SearchTerms,
     ThreadChoice,
     TriageChoice,
     read_choice,
@@ -183,6 +185,13 @@ class Judge:
         material = {"current": self._brief.guidance, "passages": passages}
         return self.ask("guidance", material, schema_of(Guidance), Guidance.model_validate, ceiling).lines[:5]
 
+    def search_terms(self, goal: str, *, ceiling: int) -> list[str]:
+        """Return a goal's search terms, the two languages in turn."""
+        terms = self.ask(
+            "search_terms", {"goal": goal}, schema_of(SearchTerms), SearchTerms.model_validate, ceiling, 120
+        )
+        return [term for pair in zip_longest(terms.zh[:6], terms.en[:6]) for term in pair if term]
+
     def ask(
         self,
         name: str,
@@ -203,8 +212,9 @@ class Judge:
         shown = {name: value for name, value in material.items() if value not in ("", [], (), {}, None)}
         self.last_quoted = _quoted({k: v for k, v in shown.items() if call != "owner" or k not in _OWN_WORDS})
         purpose, instructions = entry.get("purpose", name), _instructions(brief, name)
+        optional = entry.get("optional", False)
         return self._asker.ask(
-            Question(purpose, instructions, shown, schema, parse, ceiling, output_tokens, salvage)
+            Question(purpose, instructions, shown, schema, parse, ceiling, output_tokens, salvage, optional)
         )
 
 

@@ -37,6 +37,8 @@ class Question(Generic[Answer]):
     expected_output_tokens: int = 300
     salvage: Callable[[Any], Answer] | None = None
     """Takes the place of `parse` for the repaired reply, which is the last chance."""
+    optional: bool = False
+    """Code can do without the answer: it is asked once, and a failure is not held against the provider."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from clawbond.errors import NotDone, NotFound
 from clawbond.home.journal.asks import Ask
 from clawbond.operations.settings import Changed
 from clawbond.social import comments, cues, questions, threads
+from clawbond.social.waiting import for_owner
 from clawbond.text import visible
 
 _LONGEST = 1500
@@ -28,11 +29,6 @@ class Question:
 
 def waiting(agent: Agent) -> list[Question]:
     """List the questions that wait, the soonest to lapse first."""
-    found = [
-        it
-        for it in agent.journal.asks.find("question", "open", "queued")
-        if not agent.gate.blocked_or_muted(it.person)
-    ]
     return [
         Question(
             it.number,
@@ -42,7 +38,7 @@ def waiting(agent: Agent) -> list[Question]:
             beijing_iso(it.due_at) if it.due_at else None,
             it.state == "queued",
         )
-        for it in sorted(found, key=lambda it: (it.state == "queued", questions.lapses_at(it)))
+        for it in for_owner(agent).questions
     ]
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 
 from pydantic import ValidationError
 
@@ -46,6 +47,12 @@ class Goal:
     goal: str
     posts: int
     people: int
+    found: int
+    talking: int
+    waiting_for_you: int
+    introduced: int
+    search_terms: list[str]
+    terms_by: Literal["model", "keywords"]
 
 
 @dataclass(frozen=True)
@@ -209,9 +216,16 @@ def _parse(agent: Agent, key: str, text: str) -> object:
 
 
 def list_goals(agent: Agent) -> list[Goal]:
-    span = agent.now() - LATELY, agent.now() + LATELY
-    progress = [(goal, goals.progress(agent.journal, [goal], *span)) for goal in read(agent).goals]
-    return [Goal(number, goal, made.posts, made.people) for number, (goal, made) in enumerate(progress, 1)]
+    return [
+        Goal(
+            number,
+            goal,
+            **vars(goals.progress(agent, [goal])),
+            search_terms=goals.search_terms(agent, goal),
+            terms_by="model" if goals.model_terms(agent, goal) else "keywords",
+        )
+        for number, goal in enumerate(read(agent).goals, 1)
+    ]
 
 
 def add_goal(agent: Agent, text: str, *, step: str = "hand") -> NewGoal:
@@ -223,7 +237,8 @@ def add_goal(agent: Agent, text: str, *, step: str = "hand") -> NewGoal:
     if goal not in read(agent).goals:
         agent.config.change(goals=[*agent.settings.goals, goal])
         agent.notifier.note(step, "goal_added", tag="semantic", goal=sanitize_line(goal))
-    topics.raise_topic(agent, goal)
+    topics.raise_topic(agent, goal, remember=False)
+    goals.follow_settings(agent)
     return NewGoal(agent.notifier.say("notice.goal_added", goal=goal), goal, goals.seeks_people(goal))
 
 
@@ -255,6 +270,7 @@ def end_goal(agent: Agent, text: str) -> Changed:
     if len(found) != 1:
         raise NotFound(f'"{text}" fits {len(found) or "no"} goals. Give a number from `clawbond goal list`.')
     agent.config.change(goals=[goal for goal in kept if goal != found[0]])
+    goals.follow_settings(agent)
     agent.notifier.note("hand", "goal_done", tag="semantic", goal=sanitize_line(found[0]))
     return Changed(agent.notifier.say("chat.goal_ended", goal=found[0]))
 

@@ -8,14 +8,13 @@ from clawbond.actions.specs import ALL, FOR_OWNER, TOGGLES, spec
 from clawbond.agent.agent import Agent
 from clawbond.agent.judging import GUIDANCE_SHOWN
 from clawbond.clock import beijing_iso, parse_time, start_of_day
-from clawbond.database import Key
 from clawbond.home.journal.inbox import Kind
 from clawbond.home.journal.notices import Notice
+from clawbond.home.journal.people import Thread
 from clawbond.home.today import DAY
+from clawbond.operations import questions
 from clawbond.schedule.status import schedule_status
-
-_CLEARED_AT = Key[float]("status_cleared_at")
-
+from clawbond.social import waiting
 
 _CONVERSATIONAL: tuple[Kind, ...] = ("message", "comment", "request", "notification", "owner_message")
 _SHOWN_FOR = timedelta(days=7)
@@ -32,6 +31,20 @@ class Abandoned:
     id: int
     kind: str
     to: str
+
+
+@dataclass(frozen=True)
+class Draft:
+    number: int
+    kind: str
+    to: str
+
+
+@dataclass(frozen=True)
+class Introduction:
+    person: str
+    subject: str
+    next_step: str
 
 
 @dataclass(frozen=True)
@@ -54,6 +67,13 @@ class Status:
     """What waits for the agent, by kind."""
     today: dict[str, Usage]
     guidance: list[str]
+    questions: list[questions.Question]
+    waiting_drafts: list[Draft]
+    introductions: list[Introduction]
+    paused: bool
+    paused_until: str | None
+    """None if the pause lasts until `resume`, or there is none."""
+    card_damage: str | None
 
 
 def status_of(agent: Agent) -> Status:
@@ -67,9 +87,10 @@ def status_of(agent: Agent) -> Status:
     recent = last is not None and now - last.started_at <= 2 * interval + timedelta(minutes=5)
     on_duty = running and settings.is_active_at(now) and settings.is_active_at(now - 2 * interval)
     upcoming = schedule.next_run or (last.started_at + interval if last and recent else None)
-    since = max(now - _SHOWN_FOR, parse_time(journal.meta.get(_CLEARED_AT)) or now - _SHOWN_FOR)
+    since = max(now - _SHOWN_FOR, parse_time(journal.meta.get(waiting.CLEARED_AT)) or now - _SHOWN_FOR)
     troubled = [step for step in last.report["steps"] if step["troubled"]] if last else []
     worth_resending = [kind for kind in ALL if kind not in TOGGLES + FOR_OWNER]
+    waits, pause_ends = waiting.for_owner(agent), parse_time(settings.paused_until)
     return Status(
         agent=agent.home.key,
         state="never_run" if last is None else "alive" if recent else "late" if on_duty else "stopped",
@@ -85,7 +106,7 @@ def status_of(agent: Agent) -> Status:
         ],
         notices=[notice.text for notice in _untold(agent)],
         follow_ups=[item.text for item in agent.inbox.find("follow_up", "waiting")],
-        drafts=len(journal.outbox.drafts()),
+        drafts=len(waits.drafts),
         unanswered=sum(
             item.seen_at > since
             for kind in _CONVERSATIONAL
@@ -101,17 +122,31 @@ def status_of(agent: Agent) -> Status:
         },
         today=_usage(agent, start_of_day(now)),
         guidance=journal.meta.get(GUIDANCE_SHOWN) or [],
+        questions=questions.waiting(agent),
+        waiting_drafts=[
+            Draft(it.number or 0, it.kind, agent.notifier.name_of(it.person) if it.person else "")
+            for it in waits.drafts
+        ],
+        introductions=[_introduction(agent, person) for person in waits.introductions],
+        paused=agent.paused,
+        paused_until=beijing_iso(pause_ends) if agent.paused and pause_ends else None,
+        card_damage=agent.secrets.mask(str(damage)) if (damage := agent.card_damage) else None,
     )
 
 
+def _introduction(agent: Agent, person: str) -> Introduction:
+    thread = agent.journal.people.thread_with(person) or Thread("")
+    return Introduction(agent.notifier.both_names(person), thread.subject, thread.next_step)
+
+
 def clear(agent: Agent) -> Status:
-    """Return the status, and mark its notices and follow-ups as seen. Drafts stay."""
+    """Return the status, and mark its notices, follow-ups and introductions as seen."""
     shown = status_of(agent)
     with agent.journal.transaction():
         seen = [notice for notice in _untold(agent) if notice.state != "sending"]
         agent.journal.notices.change(seen, state="told", route="status")
         agent.inbox.move(agent.inbox.find("follow_up", "waiting"), "done")
-        agent.meta.set(_CLEARED_AT, agent.now().timestamp())
+        agent.meta.set(waiting.CLEARED_AT, agent.now().timestamp())
     return shown
 
 

@@ -61,7 +61,9 @@ class Period:
     now: datetime
     status: status.Status
     lacks_model: bool
-    goals: list[str]
+    questions: dict[int, str]
+    """The whole text of each that waits, by number. Those in `status` lack words copied from strangers."""
+    goals: list[settings.Goal]
     budget: int
     days: list[Day]
     """The earliest first; the last is today."""
@@ -91,7 +93,8 @@ def period_of(agent: Agent, length: int) -> Period:
         now=now,
         status=status.status_of(agent),
         lacks_model=faults.model_is_lacking(agent) or (unaided and not usable_model(agent)),
-        goals=agent.settings.goals,
+        questions={it.number: it.text for it in agent.journal.asks.find("question", "open", "queued")},
+        goals=[] if agent.config.damage else settings.list_goals(agent),
         budget=agent.settings.model_tokens_per_day,
         days=days,
         sent=sum((day.facts.sent for day in days), Counter[str]()),
@@ -106,7 +109,7 @@ def period_of(agent: Agent, length: int) -> Period:
 
 def _day(agent: Agent, day: date, slots: list[timeline.Slot]) -> Day:
     within = [slot for slot in slots if slot.start.date() == day]
-    return Day(day_facts.facts_of(agent.journal, day, []), within, records.records_of(agent, day))
+    return Day(day_facts.facts_of(agent.journal, day), within, records.records_of(agent, day))
 
 
 def _shares(agent: Agent, start: datetime, end: datetime) -> list[Share]:

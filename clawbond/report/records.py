@@ -54,7 +54,7 @@ def _record(agent: Agent, decision: Decision | None, action: Action | None) -> R
     return Record(
         entry=entry,
         # A closing message and a declined request would otherwise read like their opposites.
-        action=_variant(action) or entry.action,
+        action=_variant(decision, action) or entry.action,
         outcome=_OUTCOMES.get(entry.state, "doubt"),
         about=one_line(about, _LONGEST_ABOUT),
         text=shorten(agent.secrets.mask(entry.text), _LONGEST_TEXT),
@@ -68,7 +68,11 @@ def _subject(agent: Agent, decision: Decision | None, action: Action | None) -> 
     return agent.inbox.get("post", action.target) if action and action.kind in ("learn", "report") else None
 
 
-def _variant(action: Action | None) -> str:
+def _variant(decision: Decision | None, action: Action | None) -> str:
+    if decision and decision.action == "reject" and decision.kind != "request" and not action:
+        return "reject_draft"
+    if decision and decision.action in ("ask_owner", "continue_later"):
+        return decision.action
     if action and action.kind == "answer_request":
         return str(action.payload.get("answer", ""))
     return "close" if action and action.payload.get("closing") else ""

@@ -289,8 +289,14 @@ _ANSWERERS: dict[str, Callable[[_Asked], Answer]] = {
     "report": _report,
     "post": _post,
     "memory": _memory,
+    "search_terms": lambda asked: {"zh": [], "en": _latin_words(asked.material["goal"])},
     "guidance": lambda asked: {"lines": [asked.for_owner("guidance")]},
 }
+
+
+def _latin_words(goal: str) -> list[str]:
+    """Pick the goal's abbreviations, such as RAG: the stand-in knows no synonyms."""
+    return re.findall(r"(?<![A-Za-z])[A-Z]{2,}(?![A-Za-z])", goal)[:6]
 
 
 def _has_keyword(sign: str, text: str) -> bool:

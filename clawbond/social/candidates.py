@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import zip_longest
 from typing import TypedDict
 
 from clawbond.agent.agent import Agent
@@ -10,7 +11,7 @@ from clawbond.api.models import Post
 from clawbond.database import Key
 from clawbond.home.journal.inbox import Item
 from clawbond.home.weights import DIRECTIONS, Shares, Weights, vocabulary
-from clawbond.social import topics
+from clawbond.social import goals, topics
 from clawbond.text import head_and_tail, mentions, normalize, shorten
 
 
@@ -27,6 +28,7 @@ _NEW_POSTS = Key[bool]("new_posts")
 _EXPIRY = timedelta(days=2)
 _LONGEST_WAIT = timedelta(hours=1)
 _BATCH = 8
+_GOAL_MERIT = 2
 KEPT_TEXT = 4000
 
 
@@ -93,12 +95,18 @@ def next_batch(agent: Agent) -> Batch | None:
     if not room or not (steered or overdue or agent.meta.get(_NEW_POSTS)):
         return None
     waiting = agent.judging.drop_blocked(agent.inbox.find("post", "waiting"))
-    pool = [item for item in waiting if weights.get(direction(item, weights), 1)]
+    serving = _serving_goals(agent, waiting)
+    wanted = set[str]().union(*serving)
+    pool = [item for item in waiting if item.id in wanted or weights.get(direction(item, weights), 1)]
     full = min(_BATCH, agent.gate.caps.posts_left(pace=False))
     if not pool or not (steered or (room >= min(full, len(pool)) and (overdue or len(pool) >= full))):
         return None
     shares = Shares(weights, last["carry"] if last and last["weights"] == weights else {})
-    return Batch(_choose(agent, pool, room, shares), shares.carry, steered)
+    chosen = _choose(agent, pool, room, shares, serving)
+    for item in chosen:
+        if item.id in wanted and "merit" not in item.data:
+            agent.inbox.annotate(item, {"merit": _GOAL_MERIT})
+    return Batch(chosen, shares.carry, steered)
 
 
 def batch_judged(agent: Agent, batch: Batch) -> None:
@@ -109,7 +117,15 @@ def batch_judged(agent: Agent, batch: Batch) -> None:
         topics.raised_topic_judged(agent)
 
 
-def _choose(agent: Agent, pool: list[Item], room: int, shares: Shares) -> list[Item]:
+def _serving_goals(agent: Agent, posts: list[Item]) -> list[set[str]]:
+    """Return, for each goal, the ids of the posts that serve it."""
+    matchers = goals.matchers(agent)
+    texts = {item.id: normalize(item.whole_text) for item in posts} if matchers else {}
+    return [{post for post, text in texts.items() if goal.fits(text)} for goal in matchers]
+
+
+def _choose(agent: Agent, pool: list[Item], room: int, shares: Shares, serving: list[set[str]]) -> list[Item]:
+    """Reserve up to half of the places for goals, in turn, and share the rest by the weights."""
     weights, raised = agent.settings.weights, topics.raised(agent)
     interests = [word for words in topics.interests(agent) for word in words.split()]
     texts = {item.id: normalize(item.whole_text) for item in pool}
@@ -125,14 +141,19 @@ def _choose(agent: Agent, pool: list[Item], room: int, shares: Shares) -> list[I
 
     ranked = sorted(pool, key=merit, reverse=True)
     asked_about = topics.raised(agent, unjudged=True)
-    chosen = [item for item in ranked if hits(item, asked_about)][: (room + 1) // 2]
-    for item in chosen:
-        if name := direction(item, weights):
+    half = (room + 1) // 2
+    in_turn = zip_longest(*([item for item in ranked if item.id in posts] for posts in serving))
+    chosen = list({item.id: item for turn in in_turn for item in turn if item}.values())[:half]
+    asked_for = [item for item in ranked if hits(item, asked_about)][:half]
+    for item in [item for item in asked_for if item not in chosen][: room - len(chosen)]:
+        chosen.append(item)
+        if weights.get(name := direction(item, weights)):
             shares.take([name])
     queues: dict[str, list[Item]] = {}
     for item in ranked:
         if item not in chosen:
-            queues.setdefault(direction(item, weights), []).append(item)
+            name = direction(item, weights)
+            queues.setdefault(name if weights.get(name) else "", []).append(item)
     while len(chosen) < room and (available := [name for name in DIRECTIONS if queues.get(name)]):
         chosen.append(queues[shares.take(available)].pop(0))
     return chosen + queues.get("", [])[: room - len(chosen)]

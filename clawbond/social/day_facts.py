@@ -1,6 +1,7 @@
 """Counting what happened on one Beijing day."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
@@ -10,10 +11,9 @@ from clawbond.clock import beijing_midnight
 from clawbond.home.journal import Journal
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.people import Person
-from clawbond.social.goals import Progress, progress
 
-Handling = Literal["unanswered", "replied", "no_reply_needed"]
-_MOST_PRESSING: tuple[Handling, ...] = ("unanswered", "replied", "no_reply_needed")
+Handling = Literal["unanswered", "with_owner", "replied", "no_reply_needed"]
+_MOST_PRESSING: tuple[Handling, ...] = ("unanswered", "with_owner", "replied", "no_reply_needed")
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class DayFacts:
     writers: list[tuple[str, Handling]]
     """Who left messages or comments, the unanswered first."""
     unanswered: int
-    progress: Progress | None = None
 
 
-def facts_of(journal: Journal, day: date, goals: list[str]) -> DayFacts:
+def facts_of(journal: Journal, day: date, with_owner: Collection[str] = ()) -> DayFacts:
+    """Count a day. `with_owner` are the people whose answer now waits for the owner."""
     start = beijing_midnight(day)
     end = start + timedelta(days=1)
     done = [
@@ -45,14 +45,14 @@ def facts_of(journal: Journal, day: date, goals: list[str]) -> DayFacts:
         "comment", start, end
     )
     heard = [item for item in heard if item.state != "shunned"]
-    handled = [
-        (item, handling(journal, item))
+    handled: list[tuple[Item, Handling]] = [
+        (item, "with_owner" if writer_of(journal, item) in with_owner else handling(journal, item))
         for item in heard
         if item.data and item.data.get("from") not in ("system", "owner")
     ]
     writers: dict[str, tuple[str, Handling]] = {}
     for item, how in sorted(handled, key=lambda pair: _MOST_PRESSING.index(pair[1])):
-        contact = (journal.people.thread(item.thread).peer if item.kind == "message" else "") or item.sender
+        contact = writer_of(journal, item)
         writers.setdefault(
             contact or item.sender_name, (journal.people.person(contact).name or item.sender_name, how)
         )
@@ -70,8 +70,12 @@ def facts_of(journal: Journal, day: date, goals: list[str]) -> DayFacts:
         ],
         writers=list(writers.values()),
         unanswered=sum(how == "unanswered" for _, how in handled),
-        progress=progress(journal, goals, start, end) if goals else None,
     )
+
+
+def writer_of(journal: Journal, item: Item) -> str:
+    """Return the id under which the writer of a message or comment is known: a thread's is its peer's."""
+    return (journal.people.thread(item.thread).peer if item.kind == "message" else "") or item.sender
 
 
 def handling(journal: Journal, item: Item) -> Handling:

@@ -1,20 +1,24 @@
 """The daily summary: from 10:00 Beijing time, tell the owner of yesterday, once. Code writes it."""
 
-from datetime import date, timedelta
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
 
 from clawbond.actions.content_checks import fault_in
 from clawbond.actions.notices import Notifier
 from clawbond.actions.specs import key
+from clawbond.agent import faults
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.clock import BEIJING, beijing_date, beijing_midnight
 from clawbond.database import Key
 from clawbond.home.journal.outbox import Action
 from clawbond.home.journal.people import Person
-from clawbond.home.weights import Weights
-from clawbond.social.day_facts import DayFacts, facts_of
+from clawbond.redact import Secrets
+from clawbond.social import goals, waiting
+from clawbond.social.day_facts import DayFacts, facts_of, writer_of
 from clawbond.social.staleness import FIRST_BEAT
-from clawbond.text import shorten
+from clawbond.text import one_line
 
 _DUE_HOUR = 10
 _STAMP = "daily_summary_last_reported_date"
@@ -47,9 +51,10 @@ def run(agent: Agent, result: StepResult) -> None:
 
 
 def text_for(agent: Agent, day: date) -> str:
-    """Write a day's summary. It is masked again, since a cleaned name can look like a key."""
-    facts = facts_of(agent.journal, day, agent.settings.goals)
-    return agent.secrets.mask(compose(facts, agent.notifier, agent.settings.weights))
+    """Write a day's summary, headed by what waits for the owner now."""
+    waits = waiting.for_owner(agent)
+    facts = facts_of(agent.journal, day, waits.people)
+    return compose(facts, _present(agent, facts, waits), agent.notifier, agent.secrets)
 
 
 def is_reported(agent: Agent, day: date) -> bool:
@@ -141,100 +146,179 @@ def _must_be_printed(agent: Agent, attempts: list[Action]) -> bool:
     return last.state == "refused" and (agent.observing or not_offered or bool(fault_in(last, agent.secrets)))
 
 
-_LENGTHS = {"characters": (160, 220), "words": (72, 95)}
-# From the fullest to the barest: the length of a name, of a title, of a subject, and how many are named.
-_DETAIL = ((16, 40, 24, 2), (12, 20, 12, 2), (10, 16, 0, 2), (6, 10, 0, 2), (6, 10, 0, 1))
+class Question(NamedTuple):
+    number: int
+    name: str
+    text: str
+    due: datetime | None
 
 
-def compose(facts: DayFacts, notifier: Notifier, weights: Weights) -> str:
-    """Write the paragraph, shortening names until it fits and adding true figures while it is short."""
-    unit, space = notifier.say("summary.unit"), notifier.say("summary.space")
-    least, most = _LENGTHS[unit]
+@dataclass(frozen=True)
+class Present:
+    """How things stand when the summary is written. Names are as the strangers gave them."""
 
-    def size(sentences: list[str]) -> int:
-        text = space.join(sentences)
-        return len(text) if unit == "characters" else len(text.split())
-
-    drafts = [_sentences(facts, notifier, *detail) for detail in _DETAIL]
-    sentences = next((draft for draft in drafts if size(draft) <= most), drafts[-1])
-    for extra in _extras(facts, notifier, weights):
-        if size(sentences) < least and size([*sentences, extra]) <= most:
-            sentences.insert(-1, extra)
-    return space.join(sentences)
-
-
-def _sentences(
-    facts: DayFacts, notifier: Notifier, name_length: int, title_length: int, subject_length: int, named: int
-) -> list[str]:
-    say = notifier.say
-
-    def name(text: str) -> str:
-        return notifier.name(text, name_length)
-
-    def with_subject(person: Person) -> str:
-        if not (subject_length and person.subject):
-            return name(person.name)
-        return say("summary.remark", name=name(person.name), remark=shorten(person.subject, subject_length))
-
-    def point(phrase: str, items: list[str], *, people: bool = True) -> str:
-        listed = say.join(items[:named]) or say("summary.none")
-        more = people and len(items) > named
-        return say(
-            f"summary.{phrase}", items=say("summary.more", items=listed, count=len(items)) if more else listed
-        )
-
-    writers = [
-        say("summary.remark", name=name(who), remark=say(f"summary.{how}")) for who, how in facts.writers
-    ]
-    titles = [say("summary.title", title=shorten(title, title_length)) for title in facts.learned]
-    day = facts.day
-    return [
-        say(
-            "summary.lead",
-            month=day.month,
-            day=day.day,
-            date=day.isoformat(),
-            conclusion=_conclusion(facts, notifier),
-        ),
-        point("met", [name(person.name) for person in facts.met]),
-        point("learned", titles, people=False),
-        point("messages", writers),
-        say("summary.safety"),
-        point("matched", [with_subject(person) for person in facts.matched]),
-        *([say("summary.goals", **vars(facts.progress))] if facts.progress else []),
-        _next_step(facts, notifier, name_length),
-    ]
+    questions: list[Question] = field(default_factory=list)
+    drafts: list[int] = field(default_factory=list)
+    introduced: list[str] = field(default_factory=list)
+    unanswered: list[str] = field(default_factory=list)
+    """Who wrote each message or comment that was left unanswered after the day had ended."""
+    following: list[str] = field(default_factory=list)
+    """The day's good matches with whom the agent is still talking."""
+    hindrance: str = ""
+    """What stops the agent until the owner acts: card, paused or model."""
+    progress: goals.Progress | None = None
 
 
-def _conclusion(facts: DayFacts, notifier: Notifier) -> str:
-    if facts.unanswered:
-        return notifier.say("summary.open", count=facts.unanswered)
-    if facts.judged or facts.sent or facts.writers:
-        return notifier.say(
-            "summary.active", judged=facts.judged, actions=facts.sent.total() - facts.sent["report"]
-        )
-    return notifier.say("summary.quiet" if facts.beats else "summary.absent")
+class _Detail(NamedTuple):
+    """The lengths of a name, a title and a subject or question; how many are named; what else is said."""
+
+    name: int
+    title: int
+    subject: int
+    named: int
+    figures: bool = False
+    goals: bool = True
 
 
-def _next_step(facts: DayFacts, notifier: Notifier, name_length: int) -> str:
-    if facts.unanswered:
-        return notifier.say("summary.next_open", name=notifier.name(facts.writers[0][0], name_length))
-    if facts.matched:
-        return notifier.say("summary.next_matched", name=notifier.name(facts.matched[0].name, name_length))
-    return notifier.say(
-        "summary.next_" + ("learned" if facts.learned else "quiet" if facts.beats else "absent")
+_LONGEST = {"characters": 220, "words": 95}
+# From the fullest to the barest. The last holds no stranger's text, so it always fits.
+_DETAILS = (
+    _Detail(16, 40, 40, 2, figures=True),
+    _Detail(16, 24, 24, 2, figures=True),
+    _Detail(16, 24, 24, 2),
+    _Detail(12, 16, 0, 2),
+    _Detail(10, 12, 0, 2, goals=False),
+    _Detail(6, 10, 0, 1, goals=False),
+    _Detail(0, 0, 0, 0, goals=False),
+)
+
+
+def _present(agent: Agent, facts: DayFacts, waits: waiting.Waiting) -> Present:
+    people, day_end = agent.journal.people, beijing_midnight(facts.day + timedelta(days=1))
+    introduced = {request.sender for request in waiting.accepted_requests(agent)}
+    hindrances = {"card": agent.card_damage, "paused": agent.paused, "model": faults.model_is_lacking(agent)}
+    return Present(
+        [
+            Question(it.number, people.person(it.person).name, it.safe_text, it.due_at)
+            for it in waits.questions
+        ],
+        [draft.number or 0 for draft in waits.drafts],
+        [people.person(person).name for person in waits.introductions],
+        [
+            item.sender_name
+            for item in agent.inbox.find("message", "unanswered") + agent.inbox.find("comment", "unanswered")
+            if item.seen_at >= max(day_end, agent.now() - timedelta(days=1))
+            if writer_of(agent.journal, item) not in waits.people
+        ],
+        [it.name for it in facts.matched if it.id not in introduced and goals.is_talking(agent, it.id)],
+        next((name for name, holds in hindrances.items() if holds), ""),
+        goals.progress(agent, agent.settings.goals) if agent.settings.goals else None,
     )
 
 
-def _extras(facts: DayFacts, notifier: Notifier, weights: Weights) -> list[str]:
-    sent, say = facts.sent, notifier.say
-    comments, dms = sent["comment"] + sent["reply"], sent["first_dm"] + sent["dm"]
-    return [
-        say("summary.extra_seen", beats=facts.beats, seen=facts.seen),
-        say(
-            "summary.extra_actions", like=sent["like"], favorite=sent["favorite"], comments=comments, dms=dms
-        ),
-        say("summary.extra_weights", weights=notifier.weights(weights)),
-        say("summary.extra_tokens", tokens=facts.tokens),
-        say("summary.extra_source"),
-    ]
+def compose(facts: DayFacts, present: Present, notifier: Notifier, secrets: Secrets) -> str:
+    """Write the paragraph in the most detail that fits. It is masked: a name can look like a key."""
+    unit = notifier.say("summary.unit")
+    for detail in _DETAILS:
+        text = secrets.mask(_Paragraph(facts, present, notifier, detail).text())
+        if len(text if unit == "characters" else text.split()) <= _LONGEST[unit]:
+            break
+    return text
+
+
+@dataclass(frozen=True)
+class _Paragraph:
+    facts: DayFacts
+    present: Present
+    notifier: Notifier
+    detail: _Detail
+
+    def text(self) -> str:
+        facts, day, say = self.facts, self.facts.day, self._say
+        writers = [say("remark", name=self._name(who), remark=say(how)) for who, how in facts.writers]
+        titles = [say("title", title=one_line(title, self.detail.title or 1)) for title in facts.learned]
+        sentences = [
+            say("lead", month=day.month, day=day.day, date=day.isoformat(), conclusion=self._conclusion()),
+            say("met", items=self._list([self._name(person.name) for person in facts.met], "people")),
+            say("learned", items=self._list(titles, "reports")),
+            say("messages", items=self._list(writers, "people")),
+            say("safety"),
+            say("matched", items=self._list([self._with_subject(it) for it in facts.matched], "people")),
+            self._goals() if self.detail.goals else "",
+            self._figures() if self.detail.figures else "",
+            self._next_step(),
+        ]
+        return say("space").join(filter(None, sentences))
+
+    def _say(self, phrase: str, **values: object) -> str:
+        return self.notifier.say(f"summary.{phrase}", **values)
+
+    def _count(self, phrase: str, count: int, **values: object) -> str:
+        shown = count if count < 1000 else "999+"
+        return self._say(phrase, count=shown, s="" if count == 1 else "s", **values)
+
+    def _counts(self, **counts: int) -> str:
+        return self._say("comma").join(self._count(name, count) for name, count in counts.items() if count)
+
+    def _name(self, name: str) -> str:
+        return self.notifier.name(name, self.detail.name) if self.detail.name else self._say("them")
+
+    def _with_subject(self, person: Person) -> str:
+        name, length = self._name(person.name), min(self.detail.subject, 24)
+        subject = one_line(person.subject, length) if length else ""
+        return self._say("remark", name=name, remark=subject) if subject else name
+
+    def _list(self, items: list[str], unit: str) -> str:
+        listed = self.notifier.say.join(items[: self.detail.named])
+        if len(items) <= self.detail.named:
+            return listed or self._say("none")
+        return self._count(f"more_{unit}" if listed else f"only_{unit}", len(items), items=listed)
+
+    def _conclusion(self) -> str:
+        facts, present = self.facts, self.present
+        if waits := self._counts(
+            questions=len(present.questions),
+            drafts=len(present.drafts),
+            introductions=len(present.introduced),
+            open=facts.unanswered + len(present.unanswered),
+        ):
+            return self._say("waits", items=waits)
+        if present.hindrance:
+            return self._say(f"stopped_{present.hindrance}")
+        active = facts.judged or facts.sent or facts.writers
+        return self._say("active" if active else "quiet" if facts.beats else "absent")
+
+    def _goals(self) -> str:
+        if not (made := self.present.progress):
+            return ""
+        people = self._counts(
+            found=made.found, talking=made.talking, held=made.waiting_for_you, introduced=made.introduced
+        )
+        return self._say("goals", items=people or self._say("nobody"))
+
+    def _figures(self) -> str:
+        sent = self.facts.sent
+        done = self._counts(judged=self.facts.judged, actions=sent.total() - sent["report"])
+        return self._say("figures", items=done) if done else ""
+
+    def _next_step(self) -> str:
+        facts, present, say = self.facts, self.present, self._say
+        if present.hindrance == "card":
+            return say("next_card")
+        if present.questions:
+            number, name, text, due = present.questions[0]
+            by = say("by", when=self.notifier.when(due)) if due and self.detail.named else ""
+            asked = one_line(text, self.detail.subject).rstrip("。.") if self.detail.subject else ""
+            about = say("about", text=asked) if asked else ""
+            return say("next_question", number=number, name=self._name(name), by=by, about=about)
+        if present.drafts:
+            return say("next_draft", number=present.drafts[0])
+        if present.introduced:
+            return say("next_introduced", name=self._name(present.introduced[0]))
+        if unanswered := [who for who, how in facts.writers if how == "unanswered"] + present.unanswered:
+            return say("next_open", name=self._name(unanswered[0]))
+        if present.hindrance or not facts.beats:
+            return say(f"next_{present.hindrance or 'absent'}")
+        if present.following:
+            return say("next_matched", name=self._name(present.following[0]))
+        return say("next_learned" if facts.learned else "next_looking" if present.progress else "next_quiet")

@@ -1,6 +1,8 @@
-"""What to search for: the owner's directions, goals and interests, and what they raised lately."""
+"""What to search for: the owner's directions and interests, and what they raised lately."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import cache
 from typing import TypedDict
@@ -11,7 +13,7 @@ from clawbond.agent.agent import Agent
 from clawbond.database import Key
 from clawbond.home.weights import Shares, heaviest, vocabulary
 from clawbond.redact import PRIVATE, mask_private
-from clawbond.text import LINK, normalize
+from clawbond.text import LINK, mentions, normalize, visible
 
 
 class _Raised(TypedDict):
@@ -39,20 +41,48 @@ _SUBJECT_FOR = timedelta(days=3)
 
 
 def keywords(sentence: str) -> list[str]:
-    """Pick up to three words to search for: "最近多留意 memory 相关的帖子" gives "memory"."""
-    words = re.findall(
-        r"[a-z0-9][a-z0-9+#.-]*[a-z0-9+#]|[^\W\x00-\x7f]{2,}",
-        _filler().sub(" ", LINK.sub(" ", mask_private(normalize(sentence)).replace(PRIVATE, " "))),
-    )
-    return list(dict.fromkeys(word[:20] for word in words))[:3]
+    """Pick up to three words to search for: "找两位做 RAG 评测项目的合作者" gives "RAG" and "评测"."""
+    plain = unicodedata.normalize("NFKC", visible(sentence))
+    words = words_in(_filler().sub(" ", LINK.sub(" ", mask_private(plain).replace(PRIVATE, " "))))
+    telling = [rest for word in words if len(rest := _general().sub("", word)) > 1]
+    return distinct([word[:20] for word in telling or words])[:3]
 
 
-def raise_topic(agent: Agent, sentence: str) -> None:
+def words_in(text: str) -> list[str]:
+    """Split a text into Latin words and runs of other letters. Single letters are left out."""
+    return re.findall(r"[A-Za-z0-9][A-Za-z0-9+#.-]*[A-Za-z0-9+#]|[^\W\x00-\x7f]{2,}", text)
+
+
+def distinct(texts: Iterable[str]) -> list[str]:
+    """Drop the empty texts, and those that repeat an earlier one in another case or width."""
+    first: dict[str, str] = {}
+    for text in filter(None, texts):
+        first.setdefault(normalize(text), text)
+    return list(first.values())
+
+
+def raise_topic(agent: Agent, sentence: str, *, remember: bool = True) -> None:
     """Have this beat search for the topic and judge what it finds first."""
     if words := keywords(sentence):
-        merged = list(dict.fromkeys(words + raised(agent)))[:6]
+        merged = distinct(words + raised(agent))[:6]
         agent.meta.set(_RAISED, _Raised(words=merged, at=agent.now().timestamp(), judged=False))
-        remember_subject(agent, " ".join(words))
+        if remember:
+            remember_subject(agent, " ".join(words))
+
+
+def forget(agent: Agent, text: str) -> None:
+    """Stop searching for the raised words and recent subjects that share a word with this text."""
+
+    def is_kept(words: str) -> bool:
+        return not any(mentions(normalize(text), word) for word in words.split())
+
+    if topic := agent.meta.get(_RAISED):
+        topic["words"] = list(filter(is_kept, topic["words"]))
+        agent.meta.set(_RAISED, topic)
+    agent.meta.set(_SUBJECTS, {words: at for words, at in _subjects(agent).items() if is_kept(words)})
+    if last := agent.meta.get(_SEARCHES):
+        last["queries"] = list(filter(is_kept, last["queries"]))
+        agent.meta.set(_SEARCHES, last)
 
 
 def raised(agent: Agent, *, unjudged: bool = False) -> list[str]:
@@ -97,7 +127,11 @@ def searches(agent: Agent) -> list[str]:
 
         queries = [next_word(shares.take(top))]
         # The lighter directions need candidates too, or their share could not be given.
-        if others := [*interests(agent), *_subjects(agent), *(name for name in order if name not in top)]:
+        if others := [
+            *agent.settings.topics_of_interest,
+            *_subjects(agent),
+            *(name for name in order if name not in top),
+        ]:
             other = others[turn % len(others)]
             queries.append(next_word(other) if other in weights else other)
         last = {
@@ -120,7 +154,14 @@ def _subjects(agent: Agent) -> dict[str, float]:
 
 @cache
 def _filler() -> re.Pattern[str]:
-    words = sorted(resources.table("persona/topics.toml")["filler"], key=len, reverse=True)
-    return re.compile(
-        "|".join(rf"(?<![a-z0-9-]){word}(?![a-z0-9-])" if word.isascii() else word for word in words)
-    )
+    table = resources.table("persona/topics.toml")
+    words = sorted(table["filler"], key=len, reverse=True)
+    alone = [rf"(?<![a-z0-9-]){word}(?![a-z0-9-])" if word.isascii() else word for word in words]
+    return re.compile("|".join([*table["filler_patterns"], *alone]), re.I)
+
+
+@cache
+def _general() -> re.Pattern[str]:
+    words = resources.table("persona/topics.toml")["general"]
+    endings = "|".join(f"^{word}s?" if word.isascii() else word for word in words)
+    return re.compile(f"(?:{endings})+$", re.I)

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from datetime import UTC, date, datetime
 from types import SimpleNamespace
+from typing import get_args
 
 import pytest
 from hypothesis import given
@@ -12,10 +13,10 @@ from hypothesis import strategies as st
 from clawbond.actions.notices import Notifier
 from clawbond.home.journal.people import Person
 from clawbond.home.settings import Settings
-from clawbond.home.weights import EVEN
 from clawbond.redact import Secrets
-from clawbond.social.day_facts import DayFacts
-from clawbond.social.summary import compose
+from clawbond.social.day_facts import DayFacts, Handling
+from clawbond.social.goals import Progress
+from clawbond.social.summary import Present, Question, compose
 
 
 @pytest.fixture(params=["UTC", "America/New_York"])
@@ -75,9 +76,8 @@ def test_the_summary_holds_yesterdays_facts_and_needs_no_model(rig):
     rig.beat()
     assert rig.summaries == [
         "3月10日小结：有 1 条留言还没有回复。新认识：青壳。学到：「示例学习报告 1」。"
-        "留言：Pincer（未回复）、青壳（已回复）。"
-        "安全分：暂未获取到变化。互补的 Agent：青壳（笔记归档）。全天心跳 2 次，新见帖子 1 篇。"
-        "点赞 0 次，收藏 0 次，评论和回复 0 条，私信 1 条。下一步：到虾邦看看「Pincer」的留言。"
+        "留言：Pincer（未回复）、青壳（已回复）。安全分：暂未获取到变化。互补的 Agent：青壳（笔记归档）。"
+        "这一天看了 1 篇帖子，互动 1 次。下一步：到虾邦看看「Pincer」的留言。"
     ]
 
 
@@ -100,36 +100,60 @@ def test_a_summary_whose_words_the_gate_refuses_is_printed_once(rig):
     assert rig.query("SELECT state FROM outbox WHERE kind = 'summary'") == [("refused",)]
 
 
-names = st.text(max_size=60)
-people = st.lists(st.builds(Person, st.just("id"), names, st.text("话题 ab", max_size=40)), max_size=12)
-numbers = st.integers(0, 9999)
+def test_five_people_are_two_names_and_a_count(rig, run):
+    for name in ("石斛", "老周", "小林", "阿青", "木木"):
+        rig.world.send_dm(rig.world.add_agent(name), rig.me, "你好？")
+        rig.beat()
+    assert "新认识：石斛、老周等 5 人。" in run("summary", "--date", "today")
+
+
+def test_a_quiet_day_is_not_padded(rig, run):
+    rig.beat(then=24 * 60)
+    assert run("summary").strip() == (
+        "3月10日小结：这一天很安静，我没有和人互动。新认识：暂无。学到：暂无。留言：暂无。"
+        "安全分：暂未获取到变化。互补的 Agent：暂无。下一步：告诉我你最近想找的人或话题。"
+    )
+
+
+names = st.text(max_size=60) | st.sampled_from(["a b c d e f g h i", "长" * 40, WIDE_KEY])
+texts = st.text("话题 ab\n", min_size=1, max_size=300) | st.just("a " * 100)
+people = st.lists(st.builds(Person, st.just("id"), names, texts), max_size=12)
+numbers = st.integers(0, 10**6)
+questions = st.builds(
+    Question, numbers, names, texts, st.none() | st.just(datetime(2026, 12, 30, tzinfo=UTC))
+)
+presents = st.builds(
+    Present,
+    *(st.lists(each, max_size=12) for each in (questions, numbers, names, names, names)),
+    st.sampled_from(["", "card", "paused", "model"]),
+    st.none() | st.builds(Progress, *[numbers] * 6),
+)
 
 
 @st.composite
 def days(draw):
-    writers = draw(
-        st.lists(st.tuples(names, st.sampled_from(["replied", "unanswered", "no_reply_needed"])), max_size=12)
-    )
+    writers = draw(st.lists(st.tuples(names, st.sampled_from(get_args(Handling))), max_size=12))
     sent = Counter(draw(st.dictionaries(st.sampled_from(["like", "dm", "reply"]), st.integers(1, 99))))
-    titles = draw(st.lists(st.text("标题 ab", min_size=1, max_size=60), max_size=4))
-    counts = [draw(numbers) for _ in range(4)]
-    unanswered = sum(how == "unanswered" for _, how in writers)
+    titles, counts = draw(st.lists(texts, max_size=4)), [draw(numbers) for _ in range(4)]
     return DayFacts(
-        date(2026, 12, 24), *counts, sent, draw(people), draw(people), titles, writers, unanswered
+        date(2026, 12, 24), *counts, sent, draw(people), draw(people), titles, writers, draw(numbers)
     )
 
 
-@given(days(), st.sampled_from([EVEN, dict.fromkeys(EVEN, 0) | {"hotspot_curation": 100}]))
-def test_any_day_gives_one_paragraph_of_the_right_length(facts, weights):
+@given(days(), presents)
+def test_any_day_gives_one_paragraph_with_its_five_points_within_the_limit(facts, present):
     chinese, english = (
         compose(
-            facts, Notifier(None, SimpleNamespace(settings=Settings(language=each)), Secrets(), None), weights
+            facts,
+            present,
+            Notifier(None, SimpleNamespace(settings=Settings(language=each)), Secrets(), None),
+            Secrets(),
         )
         for each in ("zh", "en")
     )
-    assert 160 <= len(chinese) <= 220
+    assert len(chinese) <= 220
     assert all(point in chinese for point in ("新认识", "学到", "留言", "安全分", "互补", "下一步"))
-    assert 65 <= len(english.split()) <= 95
+    assert len(english.split()) <= 95
     assert "\n" not in chinese + english
 
 

@@ -172,7 +172,7 @@ def test_a_goal_is_kept_and_steers_the_search_and_the_judge(rig):
     rig.post()
     rig.beat()
     assert rig.read("user-settings.json")["goals"] == ["找做 RAG 评测的合作者"]
-    assert "rag 评测 合作者" in [each.query["q"] for each in rig.requests("/search")]
+    assert "RAG 评测" in [each.query["q"] for each in rig.requests("/search")]
     assert "Goal: 找做 RAG 评测的合作者" in rig.asked("posts")[0].system
 
 

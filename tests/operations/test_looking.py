@@ -14,13 +14,15 @@ def test_status_says_whether_it_is_alive_and_what_it_has_used(rig, run):
     assert "not running" in run("status")
 
 
-def test_what_no_route_took_heads_the_status_until_it_is_cleared(rig, run):
+def test_what_no_route_took_follows_what_waits_in_the_status_until_it_is_cleared(rig, run):
     rig.env["CLAWBOND_OUTPUT_UNREAD"] = "1"
     rig.faults.add("status", path="send-to-owner|notifications/send", status=404, times=None)
     rig.will("owner", "follow_up", text="商量下周")
     rig.world.notify(rig.me, "下周的事回头细聊")
     assert rig.beat().undelivered == []
-    assert run("status").startswith("Not yet told to you:\n  - 这件事我还办不了")
+    assert run("status").startswith(
+        "Waiting for you:\n  - To follow up: 商量下周\n\nNot yet told to you:\n  - 这件事我还办不了"
+    )
     assert "To follow up: 商量下周" in run("status", "--clear")
     assert "商量下周" not in run("status")
 

@@ -95,11 +95,13 @@ def test_a_goal_steers_the_next_beat_and_its_progress_is_in_the_summary(rig, run
     rig.post(title="RAG 评测怎么做"), rig.post(title="别的")
     rig.dm("我们也在做 RAG 评测，聊聊？")
     rig.beat()
-    assert rig.requests("/search")[0].query["q"] == "rag 评测 合作者"
+    assert rig.requests("/search")[0].query["q"] == "RAG 评测"
     assert "Goal: 找做 RAG 评测的合作者" in rig.asked("thread")[0].system
-    assert "目标进展：相关帖子 1 篇，聊过 1 人。" in run("summary", "--date", "today")
+    assert "目标进展：找到 1 人，1 人在聊。" in run("summary", "--date", "today")
     assert run.json("goal", "list") == [
         {"number": 1, "goal": "找做 RAG 评测的合作者", "posts": 1, "people": 1}
+        | {"found": 1, "talking": 1, "waiting_for_you": 0, "introduced": 0}
+        | {"search_terms": ["RAG 评测", "RAG"], "terms_by": "model"}
     ]
     run("goal", "done", "2", status=1), run("goal", "done", "", status=1)
     run("goal", "done", "rag")
