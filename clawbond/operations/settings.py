@@ -234,11 +234,11 @@ def add_goal(agent: Agent, text: str, *, step: str = "hand") -> NewGoal:
         raise NotDone("The goal is empty. Give it in one sentence.")
     must_be_public(agent, text, "a goal")
     goal = one_line(text, 200).rstrip(".。")
+    goals.follow_settings(agent)
     if goal not in read(agent).goals:
         agent.config.change(goals=[*agent.settings.goals, goal])
         agent.notifier.note(step, "goal_added", tag="semantic", goal=sanitize_line(goal))
     topics.raise_topic(agent, goal, remember=False)
-    goals.follow_settings(agent)
     return NewGoal(agent.notifier.say("notice.goal_added", goal=goal), goal, goals.seeks_people(goal))
 
 

@@ -87,9 +87,10 @@ def search_terms(agent: Agent, goal: str) -> list[str]:
 
 def follow_settings(agent: Agent) -> None:
     """Start a project for each new goal and drop those of ended ones, however the settings were changed."""
-    kept, current = agent.meta.get(_PROJECTS) or {}, _projects(agent)
-    if agent.config.damage or kept.keys() == current.keys():
+    stored, current = agent.meta.get(_PROJECTS), _projects(agent)
+    if agent.config.damage or (stored is not None and stored.keys() == current.keys()):
         return
+    kept, upgraded = stored or {}, stored is None and agent.journal.log.last_beat() is not None
     with agent.journal.transaction():
         for goal in kept.keys() - current.keys():
             topics.forget(agent, " ".join([goal, *kept[goal].get("terms", [])]))
@@ -97,8 +98,11 @@ def follow_settings(agent: Agent) -> None:
             agent.inbox.move(drafts, "done")
         for goal in [goal for goal in current if goal not in kept]:
             current[goal]["found_at"] = agent.now().timestamp()
-            topics.raise_topic(agent, goal, remember=False)
-        agent.meta.set(_PROJECTS, current or None)
+            if upgraded:  # The goal is not new, so its terms can wait for a beat that uses the model.
+                current[goal]["tries"] = 0
+            else:
+                topics.raise_topic(agent, goal, remember=False)
+        agent.meta.set(_PROJECTS, current)
 
 
 def make_terms(agent: Agent, *, again: bool = False) -> None:
