@@ -15,7 +15,7 @@ DAYS = 3652
 _TABLES = ("inbox", "decisions", "outbox", "notices", "people", "threads", "model_calls", "events", "beats")
 _IDS = ("id", "key", "item", "target", "thread", "person", "sender", "peer")
 _ENDED = {
-    "inbox": "state != 'waiting'",
+    "inbox": "state NOT IN ('waiting', 'deferred', 'to_open')",
     "outbox": "state IN ('done', 'refused')",
     "notices": "state = 'told'",
 }
