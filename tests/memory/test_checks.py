@@ -132,6 +132,8 @@ def test_file_is_read_as_people_write_it(place, markdown, expected):
         ("Renew the certificates (quarterly)", 129600),
         ("Check the UPS (if >4h)", 240),
         ("if more than 2 days since last check", 2880),
+        ("every morning and evening", 720),
+        ("每天早晚各一次", 720),
         ("yearly", 525600),
         ("annually", 525600),
         ("biweekly", 20160),
@@ -374,6 +376,7 @@ def test_an_interval_that_is_not_understood_is_shown(place, run, markdown):
         ("daily at 22:00", "12-25 22:00"),
         ("每天早上7点半", "12-26 07:30"),
         ("twice a day, 9am and 5:30pm", "12-25 17:30"),
+        ("每天早晚5点", "12-25 17:00"),
         ("every Monday", "12-28 00:00"),
         ("每周日晚上8点", "12-27 20:00"),
         ("每月5号", "01-05 00:00"),
@@ -424,6 +427,13 @@ def test_a_check_done_under_its_released_name_stays_done(place, markdown, releas
     for _ in range(2):
         assert {check.is_due(NOW) for check in read_checks(place, NOW).checks} == {False}
     assert len(mark_done(place, released, NOW)) == len(released)
+
+
+def test_a_topics_steps_come_at_the_hour_that_one_line_names(place):
+    write(place, "## 每日菜单\n- 每天 17:30 发给全家\n- 格式：三菜一汤\n### 步骤\n1. 看冰箱")
+    done = mark_done(place, [check.name for check in read_checks(place, NOW).checks], NOW)
+    assert len(done) == 3
+    assert {sum(check.is_due(NOW + 30 * n * MINUTE) for check in done) for n in range(50)} == {0, 3}
 
 
 def test_a_released_number_stays_with_its_check(place):

@@ -171,6 +171,8 @@ def _read_section(section: Section, outer: _Scope, found: Checklist) -> None:
     is_topic = heading is not None and section.level > 1 and not sets_mode and not _is_period(heading.first)
     if scope.mode not in ("notes", "log"):
         scope = _with_stated_period(scope, blocks)
+    if is_topic and scope.period:
+        scope = replace(scope, period=_with_named_hour(scope.period, blocks))
     before = len(found.items)
     if heading and is_topic and _is_one_check(section, blocks, outer, scope):
         _read_as_one(heading, blocks, outer, scope, found)
@@ -202,6 +204,14 @@ def _with_stated_period(scope: _Scope, blocks: Sequence[Block]) -> _Scope:
     return replace(
         scope, mode=mode, period=stated_period(fields[0].first), context=(*scope.context, fields[0])
     )
+
+
+def _with_named_hour(period: Period, blocks: Sequence[Block]) -> Period:
+    """Give a topic the hour or day that one of its lines names, so that its steps come together."""
+    named = {
+        own for own in map(_own_period, blocks) if own and own.is_timed and own.interval == period.interval
+    }
+    return named.pop() if len(named) == 1 and not period.is_timed else period
 
 
 def _is_one_check(section: Section, blocks: Sequence[Block], outer: _Scope, scope: _Scope) -> bool:

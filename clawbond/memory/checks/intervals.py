@@ -162,7 +162,9 @@ def has_vague_interval(text: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return _LIMIT.sub(" ", _CODE.sub(" ", normalize(text[:500]))).replace("*", "")
+    plain = _LIMIT.sub(" ", _CODE.sub(" ", normalize(text[:500]))).replace("*", "")
+    plain = re.sub(r"早晚 ?(\d+ ?[点點]半?)", r"\1 晚\1", plain)
+    return re.sub(r"每[天日]早晚|every morning and (?:evening|night)", "twice a day ", plain)
 
 
 def _hours(plain: str) -> tuple[time, ...]:
