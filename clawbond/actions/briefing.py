@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import takewhile
 
 from clawbond import files
 from clawbond.actions.notices import Notifier
@@ -40,7 +41,7 @@ def brief(
     if contacts := [text for text in heard if _CONTACT.search(text) or phone_numbers(text) or links_in(text)]:
         safe["contact"] = say("words.contact_in_briefing")
         whole["contact"] = say("words.they_wrote", text=_quoted(contacts[-2:]))
-    if last := [text for text in heard[-2:] if text not in contacts[-2:]]:
+    if last := list(takewhile(lambda text: text not in contacts, heard[:-3:-1]))[::-1]:
         whole["last_words"] = "\n" + say("words.they_last_wrote", text=_quoted(last))
     safe, whole = ({name: text.rstrip(".。") for name, text in each.items()} for each in (safe, whole))
     with suppress(OSError):  # The notice holds the same facts.

@@ -31,8 +31,8 @@ def run(agent: Agent, result: StepResult) -> None:
     try:
         _converse(agent, result)
     finally:
-        questions.send_to_owner(agent)
         forwarding.send_to_owner(agent)
+        questions.send_to_owner(agent)
         cues.tell_of_waiting_relays(agent)
     for action in agent.journal.outbox.find(["dm"], "planned"):
         if action.id in agent.outbox.touched:

@@ -99,6 +99,7 @@ class ThreadChoice(AskingChoice, _Staged):
 class RequestChoice(AskingChoice):
     action: Annotated[RequestMove, Plain]
     subject: Phrase = ""
+    summary: Paragraph = ""
 
 
 Weights = dict[str, Annotated[float, Field(ge=0, le=1000)]]

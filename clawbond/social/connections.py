@@ -139,9 +139,8 @@ def _decide(agent: Agent, item: Item, talk: Conversation, choice: "RequestChoice
             return
         case "accept":
             thread = agent.journal.people.thread(item.thread)
-            found = findings(
-                agent, thread, sources, choice.subject, "" if thread.summary else choice.why, choice.next_step
-            )
+            summary = choice.summary or ("" if thread.summary else choice.why)
+            found = findings(agent, thread, sources, choice.subject, summary, choice.next_step)
             agent.journal.people.change_thread(item.thread, **found)
         case "reject":
             pass

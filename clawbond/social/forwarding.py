@@ -22,6 +22,11 @@ def keep(agent: Agent, messages: list[Item]) -> None:
             )
 
 
+def was_passed_on(agent: Agent, message: Item) -> bool:
+    forward = agent.inbox.get("forward", message.id)
+    return bool(message.kind == "message" and forward and forward.state == "done")
+
+
 def send_to_owner(agent: Agent) -> None:
     by_sender: dict[str, list[Item]] = {}
     for item in agent.judging.drop_blocked(agent.inbox.find("forward", "waiting")):

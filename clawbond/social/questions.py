@@ -15,7 +15,7 @@ from clawbond.home.journal.notices import URGENT
 from clawbond.home.journal.outbox import Payload
 from clawbond.home.today import DAY
 from clawbond.resources import Phrases
-from clawbond.social import cues
+from clawbond.social import cues, forwarding
 from clawbond.text import is_chinese, marked_if_copied, normalize, one_line, quotation, sanitize_line
 
 if TYPE_CHECKING:
@@ -159,6 +159,9 @@ def relay(
             request := agent.inbox.get("request", question.data["item"])
         ):
             agent.inbox.change(request, state="waiting" if request.state == "deferred" else request.state)
+    elif words and (lapsed := _lately_lapsed(agent, person)):
+        data["question"] = lapsed.text
+        close(agent, lapsed, "answered")
     cues.relay(agent, person, place, words, data)
     if words:
         agent.notifier.note("owner", "relay", name=agent.notifier.name_of(person), text=sanitize_line(words))
@@ -186,6 +189,12 @@ def was_told(agent: Agent, key: str, *, by: datetime) -> bool:
     return bool(notice and notice.told_at and notice.told_at <= by)
 
 
+def _lately_lapsed(agent: Agent, person: str) -> Ask | None:
+    """Return the question that a late answer is about, without which "Tri-X" would mean nothing."""
+    lapsed = reversed(agent.journal.asks.find("question", "lapsed"))
+    return next((it for it in lapsed if it.person == person and agent.now() - lapses_at(it) < LASTS), None)
+
+
 def _tell(agent: Agent, question: Ask) -> None:
     notifier, parts = agent.notifier, question.data["parts"]
     fresh, is_first = [part for part in parts if not part["notice"]], question.state == "queued"
@@ -196,7 +205,9 @@ def _tell(agent: Agent, question: Ask) -> None:
         question, state="open", opened_at=question.opened_at or agent.now(), data=question.data
     )
     source = agent.inbox.get(question.data["source"], question.data["item"])
-    their_words = "\n" + quotation(one_line(source.text, 300)) if source and source.text else ""
+    unseen = source.text if source and not forwarding.was_passed_on(agent, source) else ""
+    their_words = "\n" + quotation(one_line(unseen, 300)) if unseen else ""
+    is_public = question.data["source"] == "comment"
     whole, safe = " ".join(part["text"] for part in fresh), " ".join(part["safe_text"] for part in fresh)
     notifier.tell(
         "question" if is_first else "question_grew",
@@ -206,6 +217,9 @@ def _tell(agent: Agent, question: Ask) -> None:
         name=notifier.both_names(question.person),
         question=safe,
         their_words="",
+        how=notifier.say("words.answer_in_public", link=notifier.link(question.thread))
+        if is_public
+        else notifier.say("words.answer_here"),
         due=notifier.say("words.answer_by", when=notifier.when(question.due_at)) if question.due_at else "",
         quoting={"question": marked_if_copied(whole, safe), "their_words": their_words},
     )
@@ -248,7 +262,14 @@ def _lapse(agent: Agent, question: Ask) -> None:
     """Tell the person, in a fixed sentence that needs no model, that there is no answer."""
     close(agent, question, "lapsed")
     name, kind = agent.notifier.name_of(question.person), question.data["source"]
-    agent.notifier.tell("question_lapsed", key=f"lapsed:{question.number}", name=name, number=question.number)
+    agent.notifier.tell(
+        "question_lapsed",
+        key=f"lapsed:{question.number}",
+        name=name,
+        number=question.number,
+        question=question.safe_text,
+        quoting={"question": marked_if_copied(question.text, question.safe_text)},
+    )
     source = agent.inbox.get(kind, question.data["item"])
     heard = [source] if source else agent.inbox.in_thread("message", question.thread)[-1:]
     say, at = (

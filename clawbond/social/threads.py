@@ -28,6 +28,10 @@ _TASKS = {
     "follow_up": "This is the day on which you were to come back. Pick it up, unless it is settled.",
     "silence": "They have been silent for three days. One short, useful nudge, or wait.",
 }
+_AFTER_INTRODUCTION = (
+    "The owners have been introduced. If you reply, your owner gets their new messages whole, and you may "
+    "say so. If you wait, your owner sees nothing: wait only for a bare courtesy."
+)
 
 
 @dataclass(frozen=True)
@@ -230,9 +234,10 @@ def _ask(agent: Agent, turn: _Turn, result: StepResult) -> "ThreadChoice | None"
         "leave_alone": turn.messages and not turn.relays,
     }
     cue = next(reversed(turn.relays or turn.cues), None)
+    task = cue and _TASKS["hand_back" if cue.data["cue"] == "relay" and not cue.text else cue.data["cue"]]
     material = {
         "with": clean_name(agent.journal.people.person(thread.peer).name, 30),
-        "summary": thread.summary,
+        "summary": thread.data.get("summary") or thread.summary,
         "introduction": requests[-1].data["status"] if requests else None,
         **context.about_each(agent, [(thread.peer, (turn.talk.texts or [""])[-1])], lines=3)[0],
         **context.with_person(agent, thread.peer),
@@ -241,8 +246,7 @@ def _ask(agent: Agent, turn: _Turn, result: StepResult) -> "ThreadChoice | None"
             promised and promised.state == "deferred" and context.at(agent, promised.created_at)
         )
         or None,
-        "task": cue
-        and _TASKS["hand_back" if cue.data["cue"] == "relay" and not cue.text else cue.data["cue"]],
+        "task": task or (_AFTER_INTRODUCTION if _is_introduced(agent, thread) else None),
         "your_last_answer_was_refused": last.data.get("refused"),
         "round": thread.rounds + 1,
         "rounds_left": left,

@@ -97,6 +97,39 @@ def test_an_introduction_can_be_acted_on_and_what_follows_it_is_passed_on(rig):
         rig.dm(text)
         rig.beat()
     assert ("谢谢" in "".join(rig.told), "> 改到四点行吗？" in rig.told[-1]) == (False, True)
+    assert "If you wait, your owner sees nothing" in rig.asked("thread")[-1].material["task"]
+
+
+def test_a_briefing_tells_how_things_stand_now(rig):
+    rig.will("thread", "reply", summary="对方报价九千，含跟印，四月有档期")
+    rig.dm("报价九千，含跟印，四月有档期")
+    rig.beat()
+    rig.dm("七千五也行，邮箱 lin@example.com")
+    rig.world.request_connection(rig.peer, rig.me, "认识一下")
+    rig.will("request", "accept", summary="谈到了七千五")
+    rig.will("thread", "wait")
+    rig.beat()
+
+    (briefing,) = [text for text in rig.told if text.startswith("已和「青壳」的主人建联")]
+    assert "聊定的：谈到了七千五" in briefing and "九千" not in briefing
+
+
+def test_the_model_reads_its_own_summary_uncut(rig):
+    rig.will("thread", "reply", summary="Their lab has a student free from April who could help.")
+    for text in ("I have a student free from April who needs data.", "Any news?"):
+        rig.dm(text)
+        rig.beat()
+
+    assert "a student free from April" in rig.asked("thread")[-1].material["summary"]
+    assert "a student free from April" not in rig.notes
+
+
+def test_a_humans_question_is_quoted_once(rig):
+    rig.will("thread", "ask_owner", question="愿意录播客吗？")
+    rig.dm("我是小例本人，想请阿示来录一期节目", by_owner=True)
+    rig.beat()
+
+    assert ["\n".join(rig.told).count(part) for part in ("我是小例本人", "愿意录播客吗？")] == [1, 1]
 
 
 def test_a_post_is_read_whole_with_its_comments_before_any_words_are_written(rig, run):

@@ -154,7 +154,7 @@ def test_a_question_is_repeated_once_and_then_closed_with_one_honest_line(rig, r
     rig.beats(4, then=240)
 
     assert [message.content for message in rig.dms[1:]] == [
-        "抱歉，3月10日你问的事，我还没有得到主人的答复，请不必再等了。"
+        "抱歉，3月10日你问的事，我还没有得到主人的答复。这不是回绝，不过请先按你的计划来。"
     ]
     assert (run.json("questions"), len(rig.asked("thread"))) == ([], 1)
     run("answer", 1, "现在可以了")
@@ -213,8 +213,23 @@ def test_a_question_in_a_comment_is_answered_under_it(rig):
     rig.beat()
     rig.will("comments", "reply")
 
+    assert "公开答复" in rig.told[0] and rig.told[0].endswith(f"/post/{comment.post.id}")
     assert "已告诉「青壳」" in rig.says("可以寄", relay("可以寄"))
     assert [each.parent for each in rig.comments] == [comment, comment]
+
+
+def test_a_late_answer_comes_with_the_question_that_lapsed(rig):
+    rig.world.add_comment(rig.own_post(), rig.peer, "什么卷？")
+    rig.will("comments", "ask_owner", question="用的哪款胶卷？")
+    rig.beat()
+    rig.clock.advance(days=3)
+    rig.beat()
+    assert "过期了：用的哪款胶卷？" in rig.told[-1]
+
+    rig.says("告诉青壳，Tri-X", relay("Tri-X", to="u1"))
+
+    (said,) = rig.asked("thread")[-1].material["owner_said"]
+    assert (said["say"], said["in_answer_to"]) == ("Tri-X", "用的哪款胶卷？")
 
 
 def test_a_request_that_the_owner_was_asked_about_is_weighed_again_with_their_answer(rig):
