@@ -173,7 +173,7 @@ def test_a_lead_that_meets_a_cap_waits_and_the_best_goes_first(rig):
 def test_a_reply_sees_what_the_owner_has_already_answered(rig):
     post = rig.own_post()
     question = rig.world.add_comment(post, rig.peer, "续航多久？")
-    rig.world.add_comment(post, rig.me.owner, "十四个月", parent=question)
+    rig.world.add_comment(post, rig.me, "十四个月", parent=question, by_owner=True)
 
     rig.beat()
 
