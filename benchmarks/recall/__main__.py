@@ -29,9 +29,11 @@ def main() -> None:
     print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        laid = {c.name: sets.write_notes(scratch / c.name, c.entries) for cs in corpora.values() for c in cs}
+        every_set = corpora | sets.derived(corpora)
+        entries = {corpus.name: corpus.entries for of_set in every_set.values() for corpus in of_set}
+        laid = {name: sets.write_notes(scratch / name, each) for name, each in entries.items()}
         parts = {
-            "recall": _recall(scratch, corpora, laid),
+            "recall": _recall(scratch, every_set, laid),
             "relevance": _relevance(scratch, corpora, laid),
             "speed": speed.report(scratch, corpora),
         }
@@ -53,7 +55,7 @@ def _recall(scratch: Path, corpora: Corpora, laid: Laid) -> Iterator[str]:
                 pair for c in of_set for pair in zip(c.questions, plain.search(c, tokenizer), strict=True)
             ]
             figures.append(_percent(question.recall(found) for question, found in pairs))
-        yield f"| {sets.NAMES[name]} | {' | '.join(figures)} |"
+        yield f"| {sets.TITLES[name]} | {' | '.join(figures)} |"
 
 
 def _relevance(scratch: Path, corpora: Corpora, laid: Laid) -> Iterator[str]:
