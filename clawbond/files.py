@@ -20,6 +20,7 @@ PRIVATE = 0o600
 LARGEST_FILE = 16 * 1024 * 1024
 LARGEST_LOOSE_FILE = 256 * 1024
 """In characters. The reader of JSON with comments takes seconds for that much."""
+MAY_BE_GARBLED = "was read as GBK, but may be in another encoding. Save it again as UTF-8."
 _MESS_THRESHOLD = 0.6  # The library's own 0.2 refuses a persona.md in GBK, for its punctuation.
 _BINARY = getattr(os, "O_BINARY", 0)
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -63,7 +64,22 @@ def read_text(path: Path) -> str | None:
         return None
     if len(data) > LARGEST_FILE:
         raise DamagedFile(f"{path} is larger than {LARGEST_FILE // 2**20} MB. Shorten it or move it away.")
-    return decode(data, path)[0].replace("\r\n", "\n")
+    return decode(data, path)[0].replace("\r\n", "\n").replace("\r", "\n")
+
+
+def may_be_garbled(path: Path) -> bool:
+    """Return whether a readable file passes for GBK, but with characters that Chinese text seldom has.
+
+    A line or two of Big5 or Windows-1252 is often valid GBK too, and too short to tell by statistics.
+    """
+    text, encoding = decode(path.read_bytes(), path)
+    if encoding != "gb18030":
+        return False
+    chars = {char for char in text if not char.isascii() and unicodedata.category(char)[0] in "LC"}
+    # The everyday characters come first in both standards.
+    simplified = {char for char in chars if b"\xb0" <= char.encode("gb2312", "ignore") < b"\xd8"}
+    traditional = {char for char in chars if b"\xa4" <= char.encode("big5", "ignore") < b"\xc6\x80"}
+    return len(chars - simplified - traditional) > len(chars) / 5 or bool(chars and not simplified)
 
 
 def plain_key(key: str) -> str:

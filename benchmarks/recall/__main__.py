@@ -22,6 +22,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with locomo.json, cmrc.json and madial.json")
     parser.add_argument("--only", choices=["recall", "relevance", "speed"])
+    parser.add_argument("--multilingual", metavar="SOURCE", help="use the extra, with this folder or model")
     arguments = parser.parse_args()
     if missing := [name for name in sets.NAMES if not (arguments.data / f"{name}.json").is_file()]:
         parser.error(f"{arguments.data} has no {missing[0]}.json. Run: make bench-recall RECALL_DATA=FOLDER")
@@ -29,6 +30,8 @@ def main() -> None:
     print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
+        if arguments.multilingual:
+            command.install_model(scratch, arguments.multilingual)
         every_set = corpora | sets.derived(corpora)
         entries = {corpus.name: corpus.entries for of_set in every_set.values() for corpus in of_set}
         laid = {name: sets.write_notes(scratch / name, each) for name, each in entries.items()}

@@ -14,7 +14,7 @@ from clawbond.openclaw.config import OpenClaw
 
 def _environment(workspace: Path) -> dict[str, str]:
     kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
-    home = str(workspace / "home")
+    home = str(workspace.parent / "home")  # Shared, with the multilingual model in it.
     return {
         **kept,
         "HOME": home,
@@ -26,7 +26,7 @@ def _environment(workspace: Path) -> dict[str, str]:
 
 def place(workspace: Path) -> Place:
     env = _environment(workspace)
-    return Place(workspace, OpenClaw.locate(env), env, workspace / "home" / "model-key")
+    return Place(workspace, OpenClaw.locate(env), env, workspace.parent / "home" / "model-key")
 
 
 def run(workspace: Path, *arguments: str, given: str = "") -> str:
@@ -35,6 +35,13 @@ def run(workspace: Path, *arguments: str, given: str = "") -> str:
     return subprocess.run(
         program, input=given, env=env, stdout=subprocess.PIPE, encoding="utf-8", check=True
     ).stdout
+
+
+def install_model(scratch: Path, source: str) -> None:
+    """Install the multilingual extra for the workspaces in `scratch`, with the user's own way to the hub."""
+    from clawbond.memory.search.multilingual.install import install_model
+
+    install_model(source, scratch / "home" / ".clawbond" / "multilingual")
 
 
 def search(workspace: Path, queries: Sequence[str], *options: str) -> list[list[Location]]:

@@ -68,6 +68,7 @@ COMMANDS = {
 MEMORY_COMMANDS: dict[str, str] = {
     "search": "memory.search:search",
     "related": "memory.search:related",
+    "multilingual": "memory.multilingual:app",
     "sync": "memory.sync:sync",
     "add": "memory.notes:add",
     "forget": "memory.notes:forget",

@@ -10,7 +10,7 @@ from clawbond import files
 from clawbond.errors import DamagedFile
 from clawbond.memory import daily_note
 from clawbond.memory.place import Place
-from clawbond.memory.search.entries import Entry, read_entries
+from clawbond.memory.search.entries import Entry, read_entries, without_dreams
 from clawbond.memory.search.index import Index
 from clawbond.memory.search.recall import relevant
 from clawbond.memory.search.store import REPORT, Hit
@@ -93,7 +93,11 @@ _DAYS = 4
 _NOTES_SEARCHED = 30
 _HAND_OVER = re.compile(r"^## (\d{4}-\d\d-\d\d \d\d:\d\d).*\n\s*(?:来源|Source)[:：] ?agent=(.*)", re.M)
 _DIRECT = re.compile(r"[^/]*/[^/]*/ *(?:direct|dm) *(?:/|$)")
-_SAYS_NOTHING = re.compile(r".{0,40}[:：] ?(?:none|无)|(?:.{0,30}[:：] ?)?\[[\d-]{10}\]\([^)]*\)")
+_SAYS_NOTHING = re.compile(
+    r".{0,40}[:：] ?(?:none|无)|(?:.{0,30}[:：] ?)?\[[\d-]{10}\]\([^)]*\)"
+    r"|\*\*(?:Session Key|Session ID|Source)\*\*: \S+"
+)
+_ROUTINE = ("clawbond:feed", "clawbond:sorting")
 
 
 def _latest_hand_over(place: Place, notes: list[Path]) -> tuple[str, list[Hit]]:
@@ -101,9 +105,9 @@ def _latest_hand_over(place: Place, notes: list[Path]) -> tuple[str, list[Hit]]:
     for name in sorted({note.name for note in notes}, reverse=True)[:_NOTES_SEARCHED]:
         # One that was caught up late stands below a newer one, so the headings' times decide.
         found = [
-            (heading[1], text.count("\n", 0, heading.start()) + 1, path, text)
+            (heading[1], line, path, text)
             for path, text in _read(place, (note for note in notes if note.name == name))
-            for heading in _HAND_OVER.finditer(text)
+            for line, heading in _hand_overs(text)
             if _DIRECT.match(heading[2])
         ]
         if found:
@@ -112,15 +116,24 @@ def _latest_hand_over(place: Place, notes: list[Path]) -> tuple[str, list[Hit]]:
     return "", []
 
 
+def _hand_overs(text: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """Yield each hand-over's heading with the number of its line."""
+    line, counted = 1, 0
+    for heading in _HAND_OVER.finditer(text):
+        line, counted = line + text.count("\n", counted, heading.start()), heading.start()
+        yield line, heading
+
+
 def _recent_days(place: Place, today: date) -> list[Hit]:
-    """Return the entries of the last four days, newest first, without hand-overs."""
+    """Return the entries of the last four days, newest first, without hand-overs and likes."""
     hits = []
     for day in (today - timedelta(days=back) for back in range(_DAYS)):
         for path, text in _read(place, daily_note.notes_of(place.workspace, day)):
-            hand_overs = {text.count("\n", 0, found.start()) + 1 for found in _HAND_OVER.finditer(text)}
+            hand_overs = dict(_hand_overs(text))
             entries = reversed(read_entries(path, text))
             hits += _hits(path, (entry for entry in entries if entry.section not in hand_overs))
-    return hits
+    # What the agent learned from a post is not episodic.
+    return [hit for hit in hits if not (hit.source in _ROUTINE and hit.kind == "episodic")]
 
 
 def _latest_week(place: Place) -> tuple[str, list[Hit]]:
@@ -136,7 +149,7 @@ def _read(place: Place, notes: Iterable[Path]) -> Iterator[tuple[str, str]]:
         if place.reports and note.resolve().is_relative_to(place.reports.resolve()):
             continue
         with suppress(OSError, DamagedFile):
-            yield place.relative(note), visible(files.read_text(note) or "")
+            yield place.relative(note), without_dreams(visible(files.read_text(note) or ""))
 
 
 def _hits(path: str, entries: Iterable[Entry]) -> list[Hit]:

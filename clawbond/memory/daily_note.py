@@ -49,8 +49,9 @@ def note_path(workspace: Path, day: date) -> Path:
 
 
 def notes_of(workspace: Path, day: date) -> list[Path]:
-    """List the day's notes that exist: a workspace may have both layouts."""
-    return [path for each in ("memory", "memory/daily") if (path := workspace / each / f"{day}.md").is_file()]
+    """List the day's notes in both layouts, with those that have a slug: `2026-03-10-garden.md`."""
+    folders, names = (workspace / "memory", workspace / "memory/daily"), (f"{day}.md", f"{day}[!0-9]*.md")
+    return [path for each in folders for name in names for path in sorted(each.glob(name)) if path.is_file()]
 
 
 def daily_notes(settings: MemorySettings) -> list[Path]:

@@ -249,3 +249,16 @@ def test_the_command_is_light_and_prints_utf8_on_any_console(tmp_path):
     assert not re.findall(rb"\| +(?:pydantic|httpx|rich)\b", done.stderr)
     done = subprocess.run(argv, input=b"[", env=env, capture_output=True, check=False)
     assert (done.returncode, done.stdout) == (1, b"")
+
+
+def test_a_note_with_a_slug_is_of_its_day(place):
+    note(place, "2026-03-09-garden", "- **Session Key**: agent:main:main\n- Planted garlic\n")
+    assert added(place, "hello", is_first=True).split("\n")[3:-1] == [
+        "- [2026-03-09 memory/2026-03-09-garden.md:2] Planted garlic"
+    ]
+
+
+def test_routine_on_the_platform_stays_out_of_the_opening(place):
+    sources = ("clawbond:feed", "clawbond:sorting")
+    note(place, "2026-03-10", "".join(f"- 08:00 [episodic] [{each}] Liked {each}\n" for each in sources))
+    assert added(place, "hello", is_first=True) == ""

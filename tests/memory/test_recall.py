@@ -70,3 +70,44 @@ def test_sources_confine_it_and_reports_come_only_when_asked_for(notes):
     assert len(recalled(notes, "postgres", limit=1)) == 1
     assert recalled(notes, "postgres", sources=["clawbond"]) == ["Liked a post on Postgres"]
     assert recalled(notes, "postgres", sources=["report"]) == ["Postgres report"]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        *(
+            "昨天做了什么",
+            "昨天干了啥",
+            "我昨天都做了些什么？",
+            "昨天忙啥了",
+            "我昨天干嘛了",
+            "昨天發生了什麼事",
+        ),
+        *("昨天我们聊了点啥呀", "总结一下昨天", "What did I do yesterday?", "what was I up to yesterday"),
+    ],
+)
+def test_asking_about_a_day_gives_that_day_first(notes, message):
+    notes.write("memory/2026-03-10.md", "- 修好了自行车")
+    notes.write("memory/2026-02-10.md", "- 做了蛋糕，昨天干了些活，聊了天 and did what I do")
+    assert recalled(notes, message) == notes.texts(message)[:1] == ["修好了自行车"]
+
+
+@pytest.mark.parametrize("message", ["今天做什么好呢", "what's up today?", "昨天好累", "今天在干嘛"])
+def test_a_day_in_small_talk_recalls_nothing(notes, message):
+    for day in (10, 11):
+        notes.write(f"memory/2026-03-{day}.md", f"- 修好了自行车 {day}")
+    assert recalled(notes, message) == []
+
+
+def test_traditional_characters_recall_simplified_notes(notes):
+    notes.write("MEMORY.md", "护照在书柜里")
+    assert recalled(notes, "護照在哪裡？") == ["护照在书柜里"]
+    assert recalled(notes, "謝謝，週末愉快") == []
+
+
+def test_a_question_also_recalls_the_note_that_its_best_note_leads_to(notes):
+    notes.write("memory/2026-03-08.md", "- Ottilie keeps bees")
+    notes.write("memory/2026-03-09.md", "- Ottilie joined Siemens")
+    both = ["Ottilie keeps bees", "Ottilie joined Siemens"]
+    assert recalled(notes, "Where does the colleague who keeps bees work?") == both
+    assert recalled(notes, "Who keeps bees?") == both[:1]

@@ -1,11 +1,13 @@
 """What a search finds, and what it says about each entry."""
 
+import tracemalloc
 from datetime import date
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from clawbond import files
 from clawbond.memory.search.related import NoSuchEntry, related
 from tests.memory.search_rig import TODAY, Notes
 
@@ -244,3 +246,110 @@ def test_related_entries_name_their_links(notes):
         with pytest.raises(NoSuchEntry, match=r"memory/2026-03-01\.md:9"):
             related(index, "memory/2026-03-01.md", 9)
     assert {hit.date.day: links for hit, links in found} == {2: ["person"], 3: ["origin"], 4: ["topic"]}
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n", "\n"])
+def test_any_line_end_separates_entries(notes, end):
+    notes.write("memory/a.md", "").write_bytes(
+        end.join(["# Errands", "- buy stamps", "- call plumber"]).encode()
+    )
+    assert sorted((hit.line, hit.text) for hit in notes.search("errands")) == [
+        (2, "buy stamps"),
+        (3, "call plumber"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("C++", "C#", "C"),
+        ("F#", "F*", "F"),
+        (".NET", "net"),
+        ("Node.js", "JS node"),
+        ("3.11", "11.3", "3.1.1"),
+        ("v1.2.3", "v1.3.2", "v3.2.1"),
+        ("GPT-4o", "GPT-4", "4 GPT"),
+        ("10.0.0.1", "10.0.1.0"),
+        ("Notepad++", "Notepad"),
+        ("user_id", "id user"),
+    ],
+)
+def test_the_exact_name_wins(notes, names):
+    for wanted in names:
+        long = f"The engine of the game that we began in spring is built on {wanted}."
+        notes.days(long, *(f"Learning {name}" for name in names if name != wanted))
+        if not wanted.replace(" ", "").isalnum() or len(wanted) == 1:
+            assert notes.texts(wanted)[0] == notes.texts(f"用{wanted}写的")[0] == long
+
+
+def test_a_version_finds_its_releases(notes):
+    notes.days("Upgraded the server to python3.11.7", "Room 11.3")
+    assert notes.search("3.11")[0].date.day == 1
+
+
+@pytest.mark.parametrize(
+    ("simplified", "traditional"), [("书柜", "書櫃"), ("里面", "裡面"), ("看着", "看著"), ("头发", "頭髮")]
+)
+def test_either_script_finds_the_other(notes, simplified, traditional):
+    for written, asked in ((simplified, traditional), (traditional, simplified)):
+        notes.days(written, f"{asked[0]}，{asked[1]}")
+        assert notes.texts(asked)[0] == written
+
+
+@pytest.mark.parametrize(
+    ("query", "line"),
+    [("allergy", 0), ("resturant", 1), ("road trip", 2), ("puppy", 3), ("母亲", 4), ("support group", 5)],
+)
+def test_other_forms_of_a_word_and_its_order_count(notes, query, line):
+    lines = ["Allergic to nuts", "A good restaurant", "Our roadtrip", "Walked the dog", "给妈妈买花"]
+    lines += ["Joined a support group", "Group needs support"]
+    notes.days(*lines)
+    assert notes.texts(query)[0] == lines[line]
+
+
+@pytest.mark.parametrize(
+    ("question", "first", "second"),
+    [
+        ("Where does the colleague who keeps bees work?", "Ottilie keeps bees", "Ottilie joined Siemens"),
+        ("养蜜蜂的同事在哪里上班？", "林蔚养了蜜蜂", "林蔚跳槽去了西门子"),
+    ],
+)
+def test_a_second_hop_joins_two_notes(notes, question, first, second):
+    notes.days(first, second, *(f"Work was dull, 上班很累 {n}" for n in range(20)))
+    assert notes.texts(question, limit=3)[:2] == [first, second]
+    assert notes.texts(first[-2:] if "蜂" in first else "keeps bees") == [first]
+
+
+def test_each_clause_gets_a_place(notes):
+    notes.days("Passport is in the safe", *(f"Quarterly budget forecast spreadsheet {n}" for n in range(4)))
+    for n in range(40):
+        notes.write(f"memory/{n}.md", f"- Passport queue report {n}" if n < 8 else f"- Filler {n}")
+    assert notes.texts("quarterly budget forecast spreadsheet, and the passport", limit=3)[1].startswith(
+        "Pass"
+    )
+
+
+def test_dreaming_is_not_searched(notes):
+    note = "The printer jams because the rear tray is bent and needs replacing"
+    dream = "<!-- openclaw:dreaming:light:{} -->\n"
+    notes.write("memory/dreaming/light/2026-03-02.md", "- Candidate: printer jams (1)")
+    notes.write(
+        "memory/2026-03-01.md",
+        f"{dream.format('start')}- Candidate: printer jams (2)\n{dream.format('end')}- {note}\n",
+    )
+    assert [(hit.line, hit.text) for hit in notes.search("Why does the printer jam?")] == [(4, note)]
+
+
+@pytest.mark.parametrize("unit", ["今天天气很好", "fine day ", "~", "a.", "([a](.md#"])
+def test_one_long_line_takes_memory_in_step_with_its_size(notes, unit, monkeypatch):
+    monkeypatch.setattr(files, "LARGEST_FILE", 2**20)  # Reading reserves that much, unused.
+    text = f"{unit * (200_000 // len(unit.encode()))}` kumquat"
+    notes.write("memory/a.md", f"- [semantic] [owner] {text}")
+    notes.search("warm 热", read_only=True)
+    tracemalloc.start()
+    hits = notes.search(f"kumquat {unit}")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert [(hit.line, len(hit.text) <= 2000) for hit in hits] == [(1, True)]
+    assert peak < 6_000_000
+    assert notes.texts("kumquat")[0].endswith("kumquat")

@@ -127,3 +127,42 @@ def test_related(notes):
     (hit,) = json.loads(through_typer("related", "memory/2026-03-01.md:1", "--json").stdout)
     assert (hit["path"], hit["links"]) == ("memory/2026-03-02.md", ["topic"])
     assert through_typer("related", "memory/2026-03-01.md").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "is_named"),
+    [
+        *[(text, "big5", True) for text in ("週三看牙醫 dentist", "買牛奶", "打電話給媽媽", "繳水費")],
+        *[(text, "cp1252", True) for text in ("Café at noon", "Müller anrufen", "fiancée", "Größe")],
+        *[(text, "gbk", False) for text in ("周三看牙医 dentist", "週三看牙醫", "买牛奶。")],
+        ("Café 龘", "utf-8", False),
+    ],
+)
+def test_a_short_note_is_read_right_or_named(notes, capsys, text, encoding, is_named):
+    notes.write("memory/2026-03-05-todo.md", "").write_bytes(f"- {text}\n".encode(encoding))
+    assert try_search([text])
+    out, err = capsys.readouterr()
+    assert ("2026-03-05-todo.md" in err, text in out) == (is_named, not is_named)
+    shown = through_typer("show", "2026-03-05")
+    assert ("2026-03-05-todo.md" in f"{shown.stderr}{shown.exception}") == is_named
+    assert (text in shown.stdout) != is_named
+
+
+def test_a_multilingual_model_that_cannot_load_leaves_the_search_by_words(notes, tmp_path, capsys):
+    (folder := tmp_path / "state" / "multilingual").mkdir(parents=True)
+    assert try_search(["向量", "--json"])
+    out, err = capsys.readouterr()
+    assert json.loads(out)[0]["text"] == "向量检索用 kiwi"
+    assert "Searching by words only" in err
+    assert try_search(["向量", "--relevant"])
+    assert capsys.readouterr().err == ""
+    assert "is removed" in through_typer("multilingual", "uninstall").stdout
+    assert not folder.exists()
+
+
+def test_installing_the_extra_without_its_packages_says_how_to_get_them(notes, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "numpy", None)
+    monkeypatch.delitem(sys.modules, "clawbond.memory.search.multilingual.install", raising=False)
+    done = through_typer("multilingual", "install", "--from", str(tmp_path))
+    assert "[multilingual]" in str(done.exception)
+    assert not (tmp_path / "state" / "multilingual").exists()

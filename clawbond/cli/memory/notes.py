@@ -150,6 +150,8 @@ def show(
     if not (notes := daily_note.notes_of(place.workspace, chosen)):
         raise ClawbondError(f"There is no note for {chosen} in {place.notes}.")
     output.say("\n".join(visible(files.read_text(note) or "") for note in notes).rstrip())
+    for note in filter(files.may_be_garbled, notes):
+        output.complain(f"{note} {files.MAY_BE_GARBLED}")
 
 
 def export(

@@ -1,26 +1,33 @@
 """`clawbond memory search` and `related`"""
 
+import math
 import os
 import sys
 from collections.abc import Sequence
 from datetime import date
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from clawbond import files
 from clawbond.cli import output
 from clawbond.cli.options import Json, Workspace
+from clawbond.errors import ClawbondError
 from clawbond.memory.search import words
 from clawbond.memory.search.index import Index
+from clawbond.memory.search.multilingual import stored
 from clawbond.memory.search.store import KINDS, Filter, Hit, Reader
 from clawbond.operations.memory import place_of
 from clawbond.text import shorten
 
+if TYPE_CHECKING:
+    from clawbond.memory.search.multilingual.search import MultilingualSearch
+
 Limit = Annotated[int, typer.Option(min=1, metavar="N", help="The most entries to print.")]
 _SHOWN = 300
+_CATCH_UP = 3
 
 
 def search(
@@ -53,11 +60,15 @@ def search(
     first, last = _day(since, "--since"), _day(until, "--until")
     queries = _queries(query or [], batch)
     with Index(place_of(workspace)) as index:
+        only = Filter(kinds, sources, first, last)
+        by_meaning = None if only_relevant else _multilingual(index, only, math.inf if batch else _CATCH_UP)
         for text in queries:
             if only_relevant:
                 from clawbond.memory.search.recall import relevant
 
                 hits = relevant(index, text, limit=limit, sources=sources)
+            elif by_meaning:
+                hits = by_meaning.search(text, limit=limit)
             else:
                 hits = index.search(text, limit=limit, kinds=kinds, sources=sources, since=first, until=last)
             if as_json:
@@ -69,8 +80,32 @@ def search(
                 _show(hit, list(index.parse_query(text).terms))
             if not hits:
                 output.say(f"Nothing found in the notes of {index.place.workspace}.")
-        for path in index.read(Reader.unreadable, Filter()):
-            output.complain(f"{path} was not searched. Make it readable UTF-8 text of at most 16 MB.")
+        _warn_of_files(index)
+
+
+def _warn_of_files(index: Index) -> None:
+    for path in index.read(Reader.unreadable, Filter()):
+        output.complain(f"{path} was not searched. Make it readable UTF-8 text of at most 16 MB.")
+    for path in index.read(Reader.doubtful, Filter()):
+        output.complain(f"{path} {files.MAY_BE_GARBLED}")
+
+
+def _multilingual(index: Index, only: Filter, seconds: float) -> "MultilingualSearch | None":
+    """Load the extra if it is installed, and give it that long for new notes. Without it, words remain."""
+    if not stored.model_folder(index.place).exists():
+        return None
+    try:
+        with stored.needing_packages():
+            from clawbond.memory.search.multilingual.search import MultilingualSearch
+        found = MultilingualSearch(index, only)
+    except ClawbondError as error:
+        output.complain(f"Searching by words only. {error}")
+        return None
+    sum(found.read_new(seconds))
+    if unread := len(found.unread):
+        cure = "To catch up, run: clawbond memory multilingual install"
+        output.complain(f"{unread:,} entries were searched by their words only. {cure}")
+    return found
 
 
 def related(

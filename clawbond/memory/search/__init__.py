@@ -1,1 +1,1 @@
-"""Full-text search of the notes, with no model or service. Start at `index.Index`."""
+"""Full-text search of the notes, which needs no model or service. Start at `index.Index`."""

@@ -1,21 +1,24 @@
 """Parsing Markdown notes into entries (bullets, paragraphs, rows, code) with date, kind and source."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 
 from clawbond.memory.search.store import KINDS, REPORT
 from clawbond.text import visible
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])(?:\s+|$)")
-_FENCE = re.compile(r"\s*(```+|~~~+)[^`]*$")
+_FENCE = re.compile(r"\s*(```++|~~~++)[^`]*$")
 _RULE = re.compile(r"[-=*_|:\s]*$")
 _COMMENT = re.compile(r"<!--.{0,500}?-->")
 # A line that opens with `Name:`, `**Label:**` or a time starts an entry, even with no bullet.
 _OPENING = re.compile(r"\*\*[^*]{1,30}(?:[:：]\*\*|\*\*[:：])|\w{1,20}(?:: |：)|\[?\d\d?:\d\d|\[[a-z]+\] ")
 _MOST_LINES = 40
+_ODD_SPACE = re.compile(r"\s{2,}|[^\S ]")
 
 
 @dataclass
@@ -26,9 +29,9 @@ class Block:
     level: int = 0
     """A heading's depth; 0 for anything else."""
 
-    @property
+    @cached_property
     def text(self) -> str:
-        return " ".join(" ".join(self.parts).split())
+        return _ODD_SPACE.sub(" ", " ".join(self.parts)).strip()
 
 
 def _blocks(text: str) -> list[Block]:
@@ -115,6 +118,31 @@ def read_entries(path: str, text: str, *, is_report: bool = False) -> list[Entry
     return entries
 
 
+_DREAM = re.compile(r"(<!-- openclaw:dreaming:\w+:(?:start|end) -->)")
+_LONGEST_PIECE, _OVERLAP = 2000, 20
+_LAST_BREAK = re.compile(r".*[。！？；]|.*[.!?] |.*[ ，、]")
+
+
+def without_dreams(text: str) -> str:
+    """Blank the blocks of candidate memories that OpenClaw's dreaming writes into a daily note."""
+    parts = _DREAM.split(text)
+    for at in range(2, len(parts) - 1, 2):
+        if parts[at - 1].replace(":start", ":end") == parts[at + 1] != parts[at - 1]:
+            parts[at] = "\n" * parts[at].count("\n")
+    return "".join(parts)
+
+
+def in_pieces(entry: Entry) -> Iterator[Entry]:
+    """Cut a very long entry at sentence ends, so that one long line costs what many short ones do."""
+    text, start = entry.text, 0
+    while len(text) - start > _LONGEST_PIECE:
+        found = _LAST_BREAK.match(text, start + _LONGEST_PIECE // 2, start + _LONGEST_PIECE)
+        end = found.end() if found else start + _LONGEST_PIECE
+        yield replace(entry, text=text[start:end].strip())
+        start = end if found else end - _OVERLAP
+    yield replace(entry, text=text[start:]) if start else entry
+
+
 def _date_in(text: str) -> date | None:
     with suppress(ValueError):
         if found := re.search(_DATE, text):
@@ -155,7 +183,7 @@ def _entry(block: Block, scope: Entry) -> Entry:
             section = block.line
             # Text in a report or from a group cannot raise its own standing with a tag.
             source = source if source == REPORT or source.startswith("group:") else tagged["source"]
-        if link := _LINK_TO_NOTE.search(text):
+        if link := _LINK_TO_NOTE.search(text, max(len(text) - 500, 0)):
             text, origin = text[: link.start()], link[1]
     elif tag := re.search(rf"\[({_KIND})\]", text):
         kind = tag[1]

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from datetime import date
 from pathlib import Path
@@ -18,7 +18,7 @@ from clawbond.memory.place import Place
 from clawbond.memory.search import words
 from clawbond.memory.search.query import Query, read_query
 from clawbond.memory.search.ranking import rank
-from clawbond.memory.search.sources import File, list_files
+from clawbond.memory.search.sources import File, searched_files
 from clawbond.memory.search.store import DAY_SHIFT, FORMAT, POSITION_BITS, SCHEMA, Filter, Hit, Reader
 from clawbond.memory.settings import load_settings
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 _LOCK_TIMEOUT = 20
+_AT_ONCE = 32
 # SQLite notices damage to its pages. Damage within a value shows only when the value is used.
 _DAMAGE = (sqlite3.DatabaseError, LookupError, TypeError, ValueError, AttributeError)
 
@@ -122,7 +123,7 @@ class Index:
         return self._up_to_date(copy)
 
     def _is_current(self, db: sqlite3.Connection) -> bool:
-        return _has_schema(db) and not _changed(db, list_files(self.place))
+        return _has_schema(db) and not _changed(db, searched_files(self.place))
 
     def _up_to_date(self, db: sqlite3.Connection) -> sqlite3.Connection:
         try:
@@ -142,8 +143,17 @@ def build_index(place: Place) -> None:
 
 def drop_index(place: Place) -> None:
     """Delete the index, so that text that was taken out of the notes is in no file of it."""
+    from clawbond.memory.search.multilingual.stored import erase_other_vectors
+
     for path in place.own.glob("index*"):
         _delete(path)
+
+    def remaining() -> Iterable[str]:
+        with Index(place) as index:
+            return index.read(Reader.texts, Filter()).values()
+
+    # Making them all again would take minutes.
+    erase_other_vectors(place, remaining)
 
 
 def _connect(address: str, timeout: float | None = None) -> sqlite3.Connection:
@@ -170,7 +180,7 @@ def refresh(db: sqlite3.Connection, place: Place) -> None:
     with db:
         db.execute("BEGIN IMMEDIATE")
         # Listed under the lock, or we could remove a new file that another process has just added.
-        sources = list_files(place)
+        sources = searched_files(place)
         if not _has_schema(db):
             for statement in SCHEMA:
                 db.execute(statement)
@@ -245,16 +255,35 @@ def _remove(db: sqlite3.Connection, path: str, counts: Counter[str]) -> None:
 
 def _add(db: sqlite3.Connection, path: str, file: File, counts: Counter[str]) -> None:
     # Not imported above: most searches find nothing changed, and its patterns are slow to compile.
-    from clawbond.memory.search.entries import read_entries
+    from clawbond.memory.search.entries import in_pieces, read_entries, without_dreams
 
     settled, text = file.settled, _read(file)
     checksum = None if settled and text is not None else _checksum(text)
-    number = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?)", [path, file.stamp, checksum]).lastrowid
-    entries = read_entries(path, text or "", is_report=file.is_report)
+    values = [path, file.stamp, checksum, bool(text) and _may_be_garbled(file)]
+    number = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
+    whole = read_entries(path, without_dreams(text or ""), is_report=file.is_report)
+    entries = [piece for entry in whole for piece in in_pieces(entry)]
+    numbered = sorted(zip(_new_ids(db, entries), entries, strict=True), key=lambda pair: pair[0])
+    # A few at a time: terms take a hundred times the memory of their text.
+    for start in range(0, len(numbered), _AT_ONCE):
+        _add_entries(db, number, dict(numbered[start : start + _AT_ONCE]), counts)
+
+
+def _may_be_garbled(file: File) -> bool:
+    try:
+        return files.may_be_garbled(Path(file.location))
+    except (OSError, DamagedFile):
+        return False
+
+
+def _add_entries(
+    db: sqlite3.Connection, number: int | None, by_id: "dict[int, Entry]", counts: Counter[str]
+) -> None:
+    entries = by_id.values()
     texts = list({text for entry in entries for text in (entry.text, entry.headings)})
     terms = dict(zip(texts, words.terms_of_each(texts), strict=True))
     rows, postings = [], []
-    for id, entry in sorted(zip(_new_ids(db, entries), entries, strict=True), key=lambda pair: pair[0]):
+    for id, entry in by_id.items():
         own, above = terms[entry.text], terms[entry.headings]
         counts.update({*own, *above})
         spaced = f" {' '.join(own)} ", f" {' '.join(above)} "

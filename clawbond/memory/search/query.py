@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -192,9 +192,10 @@ _RULES: list[tuple[tuple[str, ...], str, Callable[[re.Match[str], Today], list[S
 
 
 _LONGEST = 4000
-_CHATTER = 0.5
+_CHATTER, _EVERYDAY = 0.5, 0.75
 # A note that says "yesterday" seldom means the asker's yesterday.
 _RELATIVE_DATE = 0.2
+_CLAUSE_END = re.compile(r"[,;?!。、]|\. | (?:and|but|who|whose|which|that) ")
 
 
 class Query(NamedTuple):
@@ -207,6 +208,10 @@ class Query(NamedTuple):
     terms: dict[str, float]
     """Each with its weight."""
     spans: list[Span]
+    only_dates: bool
+    """Whether it names a date and no subject: "what did I do yesterday?"."""
+    clauses: list[set[str]]
+    """The terms of each clause."""
 
 
 def read_query(text: str, today: Today) -> Query:
@@ -218,10 +223,30 @@ def read_query(text: str, today: Today) -> Query:
     subject = _strip_question_words(dates.without_relative)
     counts = Counter(_content_terms(subject))
     chatter = words.stems_in_list(counts, "chatter")
-    terms = {term: count**0.5 * (_CHATTER if term in chatter else 1) for term, count in counts.items()}
+    shares = dict.fromkeys(words.stems_in_list(counts, "everyday"), _EVERYDAY) | dict.fromkeys(
+        chatter, _CHATTER
+    )
+    terms = {term: count**0.5 * shares.get(term, 1) for term, count in counts.items()}
     terms = dict.fromkeys(_content_terms(dates.relative), _RELATIVE_DATE) | terms
     terms = terms or dict.fromkeys(words.terms_of_each([text])[0], 1.0)
-    return Query(text, subject, _strip_question_words(dates.without_any), terms, dates.spans)
+    dateless = _strip_question_words(dates.without_any)
+    only_dates = bool(dates.spans) and _has_no_subject(dates.without_any)
+    clauses = [set(_content_terms(clause)) for clause in _CLAUSE_END.split(subject)]
+    return Query(text, subject, dateless, terms, dates.spans, only_dates, list(filter(None, clauses)))
+
+
+def exact_names(text: str) -> list[str]:
+    """Return the names with symbols or digits. A hyphen between words is only a way of spelling."""
+    return [name for name in words.names(text) if not name.replace("-", "").isalpha()]
+
+
+def _has_no_subject(text: str) -> bool:
+    for word in sorted(
+        words.word_list("looking_back") | words.word_list("what"), key=lambda word: (-len(word), word)
+    ):
+        if word in text:
+            text = re.sub(rf"\b{word}\b", " ", text) if word.isascii() else text.replace(word, " ")
+    return all(unit.weight < _CHARACTER for unit in units_of(_strip_question_words(text)))
 
 
 def _strip_question_words(text: str) -> str:
@@ -237,4 +262,51 @@ def _content_terms(text: str) -> list[str]:
     terms = [stem[word] for _, word in parts if word in stem]
     for run, _ in parts:
         terms += [char for char in run if char not in function] + words.pairs(run)
-    return terms
+    return terms + words.names(text)
+
+
+# A word that names a subject is worth 1.
+_EVERYDAY_WORD, _CHARACTER = 0.4, 0.5
+
+
+class Unit(NamedTuple):
+    """A word or a Chinese character of the message."""
+
+    terms: tuple[str, ...]
+    """Any of these holds it: the word's stem, or the pairs that the character is part of."""
+    weight: float
+    character: str = ""
+
+
+def units_of(subject: str) -> Iterator[Unit]:
+    """Yield the words, names and characters that could make a note relevant."""
+    parts = words.segments(subject)
+    stems = words.stems(
+        word for _, word in parts if word[:1].isalnum() and word not in words.word_list("stop")
+    )
+    chatter, everyday = (
+        words.stems_in_list(stems.values(), "chatter"),
+        words.stems_in_list(stems.values(), "everyday"),
+    )
+    for word, stem in stems.items():
+        if stem not in chatter:
+            is_slight = stem in everyday or len(word) < (3 if word.isdigit() else 2)
+            yield Unit((stem,), _EVERYDAY_WORD if is_slight else 1.0)
+    yield from (Unit((name,), 1.0) for name in exact_names(subject))
+    for run, _ in parts:
+        weights = _weigh_characters(run)
+        for at, weight in enumerate(weights):
+            if weight:
+                yield Unit(tuple(words.pairs(run[max(at - 1, 0) : at + 2])) or (run,), weight, run[at])
+            elif run[at] in words.word_list("also_in_words") and weights[at + 1 : at + 2] == [_CHARACTER]:
+                yield Unit((run[at : at + 2],), _CHARACTER * _EVERYDAY_WORD)
+
+
+def _weigh_characters(run: str) -> list[float]:
+    weights = [_CHARACTER] * len(run)
+    for name, most in (("everyday", _CHARACTER * _EVERYDAY_WORD), ("chatter", 0.0), ("function", 0.0)):
+        for size in range(1, 5):
+            for at in range(len(run) - size + 1):
+                if run[at : at + size] in words.word_list(name):
+                    weights[at : at + size] = [most] * size
+    return weights

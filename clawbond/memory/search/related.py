@@ -73,7 +73,7 @@ def _on_the_topic(
     text = words.fold(LINK.sub(" ", entry.text))
     for name in names:
         text = text.replace(name, " ")
-    query = index.parse_query(text)._replace(spans=[])
+    query = index.parse_query(text)._replace(spans=[], only_dates=False)
     counts = reader.counts(term for term in query.terms if len(term) > 1)
     # A word that a fifth of the notes have is the writer's habit, not a topic.
     weights = {term: rarity(n, reader.size) for term, n in counts.items() if n <= max(reader.size / 5, 4)}

@@ -34,8 +34,13 @@ class File(NamedTuple):
         return all(abs(time.time_ns() - each) > tick for each in times)
 
 
+def searched_files(place: Place) -> dict[str, File]:
+    """List the notes without those of OpenClaw's dreaming, which repeat scraps of the others nightly."""
+    return {path: file for path, file in list_files(place).items() if not path.startswith("memory/dreaming/")}
+
+
 def list_files(place: Place) -> dict[str, File]:
-    """List every Markdown file to search, by the path that a hit shows."""
+    """List every Markdown file of notes and reports, by the path that a hit shows."""
     found: dict[str, File] = {}
     with suppress(OSError):
         long_term = place.workspace / "MEMORY.md"

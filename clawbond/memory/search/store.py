@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
+from clawbond.memory.search.words import NAME_SYMBOLS
 from clawbond.text import visible
 
 KINDS = ("episodic", "semantic", "procedural")
@@ -49,19 +50,20 @@ class Filter:
     reports: bool = True
 
 
-FORMAT = 2
+FORMAT = 3
 """Raise it with any change to the tables, the parser or the terms: older indexes are then rebuilt."""
 POSITION_BITS = 8
 DAY_SHIFT = 36
 LAST_ID = 2**62
 SCHEMA = (
-    "CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, checksum INTEGER)",
+    "CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, checksum INTEGER,"
+    " doubtful INTEGER)",
     "CREATE TABLE entries (id INTEGER PRIMARY KEY, file INTEGER, line INTEGER, last_line INTEGER,"
     " kind TEXT, source TEXT, speaker TEXT, origin TEXT, length INTEGER, text TEXT,"
     " terms TEXT, headings TEXT)",
     "CREATE INDEX entries_by_file ON entries (file)",
     "CREATE VIRTUAL TABLE postings USING fts5 (terms, headings, content=entries, content_rowid=id,"
-    " tokenize=ascii, detail=none, columnsize=0)",
+    f""" tokenize="ascii tokenchars '{NAME_SYMBOLS}'", detail=none, columnsize=0)""",
     # FTS5 can count a term's entries only by walking them all.
     "CREATE TABLE counts (term TEXT PRIMARY KEY, entries INTEGER) WITHOUT ROWID",
     "CREATE TABLE totals (entries INTEGER, length INTEGER)",
@@ -125,6 +127,13 @@ class Reader:
         sql = "SELECT term, entries FROM counts WHERE term IN (SELECT value FROM json_each(?))"
         return dict(self._db.execute(sql, [json.dumps(list(terms), ensure_ascii=False)]))
 
+    def rare(self, terms: Iterable[str], most: int) -> dict[str, int]:
+        """Count the terms that stand in two entries or more, up to `most`."""
+        sql = (
+            "SELECT * FROM counts WHERE term IN (SELECT value FROM json_each(?)) AND entries BETWEEN 2 AND ?"
+        )
+        return dict(self._db.execute(sql, [json.dumps(list(terms), ensure_ascii=False), most]))
+
     def completions(self, start: str, limit: int) -> dict[str, int]:
         """Return the commonest terms with this prefix, and their counts."""
         sql = "SELECT * FROM counts WHERE term > ? AND term < ? ORDER BY entries DESC, term LIMIT ?"
@@ -152,9 +161,17 @@ class Reader:
     def rows_of(self, path: str) -> list[Row]:
         return sorted(self._select("entries", "files.path = ?", path), key=lambda row: row.line)
 
+    def texts(self) -> dict[int, str]:
+        sql = f"SELECT id, text FROM entries WHERE id BETWEEN ? AND ? {self._test}"
+        return dict(self._db.execute(sql, [self._low, self._high, *self._values]))
+
     def unreadable(self) -> list[str]:
         """List the files that could not be read, and so were not searched."""
         return [path for (path,) in self._db.execute("SELECT path FROM files WHERE checksum = -1")]
+
+    def doubtful(self) -> list[str]:
+        """List the files whose encoding may have been guessed wrongly."""
+        return [path for (path,) in self._db.execute("SELECT path FROM files WHERE doubtful")]
 
     def _select(self, tables: str, test: str, value: str) -> list[Row]:
         found = self._db.execute(
