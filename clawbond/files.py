@@ -64,7 +64,11 @@ def read_text(path: Path) -> str | None:
         return None
     if len(data) > LARGEST_FILE:
         raise DamagedFile(f"{path} is larger than {LARGEST_FILE // 2**20} MB. Shorten it or move it away.")
-    return decode(data, path)[0].replace("\r\n", "\n").replace("\r", "\n")
+    return with_lf(decode(data, path)[0])
+
+
+def with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def may_be_garbled(path: Path) -> bool:

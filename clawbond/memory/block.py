@@ -10,7 +10,8 @@ from clawbond.errors import ClawbondError
 from clawbond.memory.place import Place
 
 BEGIN, END = "<!-- clawbond:begin -->", "<!-- clawbond:end -->"
-_BLOCK = re.compile(rf"^{BEGIN}[ \t]*\r?\n(.*?)^{END}", re.M | re.S)
+_LINE_START, _LINE_END = r"(?:\A|(?<=\n)|(?<=\r)(?!\n))", r"(?>\r\n?|\n)"
+_BLOCK = re.compile(rf"{_LINE_START}{BEGIN}[ \t]*{_LINE_END}(.*?){_LINE_START}{END}", re.S)
 _COPIES_KEPT = 20
 
 
@@ -21,12 +22,12 @@ def path_of(place: Place) -> Path:
 def split(text: str) -> tuple[list[str] | None, int]:
     """Return the block's lines, or None if there is no block, and the length of the text outside it."""
     found = _BLOCK.search(text)
-    if len(re.findall(f"^(?:{BEGIN}|{END})", text, re.M)) != (2 if found else 0):
+    if len(re.findall(f"{_LINE_START}(?:{BEGIN}|{END})", text)) != (2 if found else 0):
         rule = f"MEMORY.md must hold one {BEGIN} and then one {END}, or neither."
         raise ClawbondError(f"{rule} It was left alone.")
     if not found:
         return None, len(text)
-    return found[1].replace("\r\n", "\n").split("\n")[:-1], len(text) - len(found[0])
+    return files.with_lf(found[1]).split("\n")[:-1], len(text) - len(found[0])
 
 
 def write(place: Place, compose: Callable[[list[str] | None], list[str] | None]) -> bool:
@@ -50,9 +51,11 @@ def undo(place: Place) -> list[str]:
         split(text)
         if lines is not None:
             return _with_block(text, lines)
-        bare = re.sub(rf"(?:(?<=\n)\r?\n)?{_BLOCK.pattern}(?:\r?\n)?", "", text, count=1, flags=re.M | re.S)
+        bare = re.sub(
+            rf"(?:{_LINE_START}{_LINE_END})?{_BLOCK.pattern}{_LINE_END}?", "", text, count=1, flags=re.S
+        )
         # The block's own opening line end, where the file had none at its end.
-        return bare.rstrip("\r\n") if bare.replace("\r\n", "\n") == earlier + "\n" else bare
+        return bare.rstrip("\r\n") if files.with_lf(bare) == earlier + "\n" else bare
 
     edit(path_of(place), change)
     kept[-1].unlink()
@@ -64,11 +67,11 @@ def copies(place: Place) -> list[Path]:
 
 
 def _with_block(text: str, lines: list[str]) -> str:
-    line_end = "\r\n" if "\r\n" in text else "\n"
+    line_end = "\r\n" if "\r\n" in text else "\r" if "\r" in text and "\n" not in text else "\n"
     block = line_end.join([BEGIN, *lines, END])
     if found := _BLOCK.search(text):
         return text[: found.start()] + block + text[found.end() :]
-    gap = "" if not text else line_end if text.endswith("\n") else 2 * line_end
+    gap = "" if not text else line_end if text.endswith(("\n", line_end)) else 2 * line_end
     return text + gap + block + line_end
 
 

@@ -135,7 +135,7 @@ def _cut_text(path: Path, text: str) -> None:
 
 
 def _without(text: str, matches: Matcher) -> str:
-    lines, markers = re.split(r"(?<=\n)", text), (block.BEGIN, block.END)
+    lines, markers = re.split(r"(?<=\n)|(?<=\r)(?!\n)", text), (block.BEGIN, block.END)
     return "".join(line for line in lines if line.startswith(markers) or not matches(content(line)))
 
 

@@ -166,3 +166,16 @@ def test_installing_the_extra_without_its_packages_says_how_to_get_them(notes, t
     done = through_typer("multilingual", "install", "--from", str(tmp_path))
     assert "[multilingual]" in str(done.exception)
     assert not (tmp_path / "state" / "multilingual").exists()
+
+
+@pytest.mark.parametrize("end", [b"\r", b"\r\n", b"\n"])
+def test_forgetting_takes_the_line_that_a_search_shows_and_no_other(notes, end):
+    note, long_term = notes.write("memory/a.md", ""), notes.write("MEMORY.md", "")
+    note.write_bytes(end.join([b"# Errands", b"- buy stamps", b"- call plumber", b""]))
+    long_term.write_bytes(own := b"# Mine" + end + b"- tea" + end)
+    assert through_typer("forget", "stamps", "--yes").exit_code == 0
+    assert note.read_bytes() == end.join([b"# Errands", b"- call plumber", b""])
+    assert through_typer("add", "Likes figs").exit_code == 0
+    assert b"figs" in long_term.read_bytes()
+    assert through_typer("undo").exit_code == 0
+    assert long_term.read_bytes() == own
