@@ -77,7 +77,7 @@ def test_forgetting_erases_that_vector_and_no_other(owner):
 
     owner.found("passport")
     before = vectors()
-    assert owner.run("memory", "add", "保险箱在阁楼上").returncode == 0
+    owner.write(9, "保险箱在阁楼上")
     assert owner.found("Is the safe in the attic?")[0] == "保险箱在阁楼上"
     (secret,) = vectors() - before
     assert owner.run("memory", "forget", "保险箱", "--yes").returncode == 0
