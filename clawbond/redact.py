@@ -20,14 +20,19 @@ _KEY_SHAPED = re.compile(
             _START + r"(?:AKIA|ASIA|LTAI|AKID)[A-Za-z0-9]{12,}",
             _START + r"eyJ[A-Za-z0-9_-]{8,2000}+\.[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]*",
             _START + r"[0-9a-f]{32}\.[A-Za-z0-9]{16}",
+            r"(?<!\d)\d{6,12}:AA[A-Za-z0-9_-]{28,}",  # A Telegram bot's token,
+            _START
+            + r"[MNO][A-Za-z0-9_-]{23,27}+\.[A-Za-z0-9_-]{6}\.[A-Za-z0-9_-]{27,}",  # and a Discord bot's.
+            _START + r"(?:npm_[A-Za-z0-9]{30,}|pypi-AgE[A-Za-z0-9_-]{30,}|xapp-\d-[A-Za-z0-9-]{20,})",
+            r"(?:(?<=hooks\.slack\.com/services/)|(?<=/api/webhooks/)|(?<=/bot/v2/hook/))[\w/-]{20,}",
             r"(?<=[Bb]earer )(?=[A-Za-z._~+/-]{0,40}[0-9])[A-Za-z0-9._~+/=-]{16,}",
         ]
     )
 )
 # A value with a digit in it, after a word that says what it is: "password: x", "密钥是 x".
 _LABELLED = re.compile(
-    r"((?:api[ _-]?key|secret(?:[ _-]?key)?|access[ _-]?token|password|passwd|密码|密钥|口令|令牌)"
-    r"[\"']?\s{0,3}(?:is|是|为|[:=：])\s{0,3}[\"']?)"
+    r"((?:api[ _-]?key|secret(?:[ _-]?key)?|access[ _-]?token|password|passwd|密[码碼钥鑰]|金鑰|口令|令牌)"
+    r"[\"']?\s{0,3}(?:is|是|为|為|[:=：])\s{0,3}[\"']?)"
     r"(?=[A-Za-z!@#$%^&*_+./-]{0,40}[0-9])[A-Za-z0-9!@#$%^&*_+./=-]{8,}",
     re.I,
 )
@@ -36,6 +41,11 @@ _OTHER_PHONE = re.compile(
     r"\+\d{1,3}(?:[ -]?\(?\d\)?){8,12}(?!\d)|(?<!\d)(?:0\d{2,3}-\d{7,8}|\(?\d{3}\)?[ -]\d{3}-\d{4})(?!\d)"
 )
 _RESIDENT_ID = re.compile(r"(?<!\d)[1-8]\d{16}[\dx](?![\dx])", re.I)
+_CARD = re.compile(
+    r"(?<![0-9A-Za-z])(?<!\d[ .-])(?:[2-6]\d{3}([ -])\d{4}\1\d{4}\1\d{4}(?:\1\d{3})?"
+    r"|3[47]\d\d([ -]?)\d{6}\2\d{5}"
+    r"|(?:4\d|5[1-5]|35|6[025])\d{14}|62\d{17})(?![0-9A-Za-z])"
+)
 
 
 class Secrets:
@@ -75,6 +85,8 @@ def private_detail(text: str) -> str | None:
         return "an ID number"
     if _MOBILE.search(plain) or _OTHER_PHONE.search(plain):
         return "a phone number"
+    if any(_is_card(found[0]) for found in _CARD.finditer(plain)):
+        return "a card number"
     return None
 
 
@@ -85,9 +97,16 @@ def phone_numbers(text: str) -> list[str]:
 
 
 def mask_private(text: str) -> str:
-    """Replace phone and ID numbers."""
+    """Replace phone, ID and bank card numbers."""
+    text = _CARD.sub(lambda found: PRIVATE if _is_card(found[0]) else found[0], text)
     text = _RESIDENT_ID.sub(lambda found: PRIVATE if _is_resident_id(found[0].lower()) else found[0], text)
     return _OTHER_PHONE.sub(PRIVATE, _MOBILE.sub(PRIVATE, text))
+
+
+def _is_card(number: str) -> bool:
+    """Check the last digit (Luhn), since other long numbers are common."""
+    digits = [int(char) for char in reversed(number) if char.isdecimal()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
 
 
 def _is_resident_id(number: str) -> bool:

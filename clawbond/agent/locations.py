@@ -15,4 +15,5 @@ def find_openclaw(settings: Settings, env: Mapping[str, str]) -> OpenClaw:
 
 def find_place(root: Path, home: AgentHome | None, settings: Settings, openclaw: OpenClaw) -> Place:
     """Find where this agent's beats keep their notes; with no agent, where `clawbond memory` does."""
-    return build_place(openclaw, key_file(root), home.path if home else None, vars(settings))
+    given = {key: value for key, value in vars(settings).items() if key in settings.model_fields_set}
+    return build_place(openclaw, key_file(root), home.path if home else None, given)

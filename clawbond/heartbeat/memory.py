@@ -34,6 +34,8 @@ def _sync(agent: Agent, result: StepResult) -> None:
             result.count("conversations that would be saved", len(plan.conversations))
             return
         outcome = sync.run(plan)
+    for notice in sync.notices:
+        agent.notifier.tell("memory", asked=True, text=notice.brief)
     agent.memory_model_use = outcome.model
     result.count("conversations saved", outcome.processed)
     result.count("conversations waiting", outcome.remaining)

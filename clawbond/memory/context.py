@@ -56,6 +56,13 @@ def context_for(place: Place, message: str, *, is_first: bool, now: datetime) ->
     return "\n".join([*frame[:2], *start, *related, _CLOSE]) if start or related else ""
 
 
+def with_notice(place: Place, block: str, notice: str) -> str:
+    """Add a notice of ours for the user to the block, which may be empty."""
+    heading = Phrases("memory/plugin", load_settings(place).language)("recall.notice")
+    opening = block.removesuffix(_CLOSE) or f"{_OPEN}\n"
+    return f"{opening}{heading} {notice.translate(_NO_TAGS)}\n{_CLOSE}"
+
+
 class _Sections:
     """Lays out notes under headings, each text once."""
 

@@ -90,6 +90,19 @@ class Tombstones:
             tombstone = Tombstone(len(words), _digest(words), until.timestamp() if until else math.inf)
             self._state.save_tombstone(tombstone._replace(until=self._load(tombstone)))
 
+    def remove(self, text: str, *, until: datetime) -> None:
+        """Take back what `add` did with this `until`. Another order's hold on the phrase stays."""
+        words = all_tokens(text)
+        tombstone = Tombstone(len(words), _digest(words), until.timestamp())
+        self._state.delete_tombstone(tombstone)
+        if tombstone in self._copied:
+            self._copied.remove(tombstone)
+            lines = "".join(" ".join(map(str, each)) + "\n" for each in sorted(self._copied))
+            files.replace(self._copy, lines.encode(), mode=files.PRIVATE)
+            self._until = {}
+            for each in list(self._copied):
+                self._load(each)
+
     def _load(self, tombstone: Tombstone) -> float:
         if tombstone not in self._copied and not self._state.read_only:
             self._copy.touch(files.PRIVATE)

@@ -66,16 +66,31 @@ def _day(notebook: Notebook, day: date, path: Path) -> list[str]:
     counts = {name: list(status.values()).count(name) for name in ("active", "deleted", "reset")}
     lines = [f"# {say('digest.title', date=day)}", ""]
     lines.append(f"- {say('digest.counts', total=len(status), **counts)}")
-    if topics := Counter(tag for parts in told.values() for part in parts for tag in part.data["tags"]):
-        lines.append(f"- {say('digest.topics', topics=say.join([tag for tag, _ in topics.most_common(6)]))}")
+    lines += _topics(notebook, [part for parts in told.values() for part in parts])
     lines += [entry[0] for entry in added]
     for name, parts in told.items():
-        lines += _conversation(notebook, parts, status[name]) if parts else []
+        # The owner and a guest may share a conversation.
+        for source in dict.fromkeys(part.data["source"] for part in parts):
+            lines += _conversation(notebook, [p for p in parts if p.data["source"] == source], status[name])
     if platform:
         note = _relative_link(path, notebook.note_of(_noon(notebook, day)))
         count = say("digest.platform_count", count=len(platform), path=note)
         lines += ["", f"## {say('digest.platform')}", "", f"- {count}"]
         lines += [entry[0] for entry in platform if entry["kind"] != "episodic"]
+    return lines
+
+
+def _topics(notebook: Notebook, parts: list[Part]) -> list[str]:
+    """List the main topics: the owner's on one line, and others' on lines that name their source."""
+    by_label: dict[str, Counter[str]] = {}
+    for part in parts:
+        source = part.data["source"]
+        label = f"[episodic] [{source}] " if source.startswith(_HEARSAY) else ""
+        by_label.setdefault(label, Counter()).update(part.data["tags"])
+    say, lines = notebook.say, []
+    for label, tags in sorted(by_label.items()):
+        topics = say.join([tag for tag, _ in tags.most_common(6)])
+        lines += [f"- {label}{say('digest.topics', topics=topics)}"] if topics else []
     return lines
 
 

@@ -1,22 +1,19 @@
 """Erasing a subject from every file of ours. Nothing else rewrites a note."""
 
-import json
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 
 from clawbond import files
 from clawbond.memory import block, digests
-from clawbond.memory.capture.planning import ForgetRequest
 from clawbond.memory.daily_note import content
-from clawbond.memory.dedupe import without_mark
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.search.index import drop_index
-from clawbond.memory.state import Track, Write
+from clawbond.memory.state import Erased, Write
 from clawbond.text import mentions, normalize
 
 Matcher = Callable[[str], bool]
@@ -53,42 +50,23 @@ def find(notebook: Notebook, matches: Matcher) -> list[Match]:
 def forget(notebook: Notebook, phrase: str) -> None:
     """Remove every line that has the phrase, and keep it from being noted again."""
     notebook.tombstones.add(phrase)
-    _erase(notebook, matcher(phrase), notebook.all_notes(), [])
+    erase_from_copies(notebook, matcher(phrase))
+    erase(notebook, matcher(phrase), notebook.all_notes(), [])
 
 
-def apply_request(notebook: Notebook, track: Track, request: ForgetRequest) -> None:
-    """Erase what was saved of the sitting in which the owner asked, and of the subject they named.
-
-    Only lines that we wrote are touched, since nobody has seen and confirmed the list.
-    """
-    state, named = notebook.state, matcher(request.subject)
-
-    def is_meant(track_id: str, at: datetime, text: str) -> bool:
-        return at <= request.at and ((track_id == track.id and at >= request.since) or named(text))
-
-    facts = [fact for fact in state.facts() if is_meant(fact.track, fact.at, fact.text)]
-    writes = [write for write in state.writes() if is_meant(write.track, write.at, write.text)]
-    if request.since.timestamp() <= track.data.get("at", 0) or named(
-        json.dumps(track.data, ensure_ascii=False)
-    ):
-        track.data = {}
-    texts = [without_mark(fact.text) for fact in facts]
-    with state.transaction():
-        # Older conversations that are not saved yet may speak of the subject too.
-        notebook.tombstones.add(request.subject, until=request.at)
-        for text in texts:
-            notebook.tombstones.add(text)
-        for part in state.parts():
-            if part.track == track.id and request.since <= part.at <= request.at:
-                state.delete(part)
-        _erase_from_summaries(notebook, named)
-        for write in writes:
-            notebook.mark_stale(notebook.local(write.at).date())
-    _erase(notebook, matcher(*texts), [], writes)
-    notebook.warnings.append(f"A request to forget was granted. Memories that it removed: {len(facts)}.")
+def erase_from_copies(notebook: Notebook, matches: Matcher) -> None:
+    """Erase from what is kept for undoing the owner's orders in chats."""
+    for erasure in notebook.state.erasures():
+        erased = Erased.unpack(erasure.packed)
+        erased.subject = "…" if matches(erased.subject) else erased.subject
+        erased.facts = [fact for fact in erased.facts if not matches(fact.text)]
+        erased.writes = [write for write in erased.writes if not matches(write.text)]
+        erased.parts = [part for part in erased.parts if not matches(str(part.data))]
+        if erasure.done:
+            notebook.state.change(erasure, packed=erased.pack())
 
 
-def _erase(notebook: Notebook, matches: Matcher, notes: Iterable[Path], writes: list[Write]) -> None:
+def erase(notebook: Notebook, matches: Matcher, notes: Iterable[Path], writes: list[Write]) -> None:
     """Erase from the files, then from the state, which after a kill still tells what is left to do."""
     place, state = notebook.place, notebook.state
     for write in writes:
@@ -105,14 +83,14 @@ def _erase(notebook: Notebook, matches: Matcher, notes: Iterable[Path], writes: 
         for fact in state.facts():
             if matches(fact.text):
                 state.delete(fact)
-        _erase_from_summaries(notebook, matches)
+        erase_from_summaries(notebook, matches)
         # A prompt has the words as they were first said, which may not be the words that were noted.
         state.erase_prompts()
     digests.write_due(notebook)
     drop_index(place)
 
 
-def _erase_from_summaries(notebook: Notebook, matches: Matcher) -> None:
+def erase_from_summaries(notebook: Notebook, matches: Matcher) -> None:
     """Erase from the summaries that later digests and hand-overs are made of."""
     for track in notebook.state.tracks().values():
         if any(map(matches, (points := track.data.get("points", {})).values())):

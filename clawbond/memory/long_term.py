@@ -9,11 +9,12 @@ from clawbond.memory import block, daily_note, dedupe
 from clawbond.memory.dedupe import note_words
 from clawbond.memory.legacy_skills.files import warn
 from clawbond.memory.notebook import Notebook
+from clawbond.memory.place import Place
 from clawbond.memory.state import EPISODES_LAST, REFINE_NOW, Fact
 from clawbond.openclaw.config import dig
 
 _MAX_PER_CLASS = 50
-_OPENCLAW_READS = 20_000
+_OPENCLAW_READS, _LIMIT = 20_000, "bootstrapMaxChars"
 _SMALLEST_BLOCK = 400
 _SECTIONS = {"preference": "preference", "decision": "decision", "progress": "project", "todo": "project"}
 _ORDER = ("preference", "decision", "project", "other")
@@ -59,10 +60,11 @@ def refine(notebook: Notebook, *, promote: bool) -> bool:
     """Merge, age and trim the block; with `promote`, add new facts. Return whether the file changed."""
     state = notebook.state
     lines, outside = block.split(files.read_text(block.path_of(notebook.place)) or "")
-    room = min(notebook.settings.block_characters, _limit(notebook) - outside)
+    limit = _limit(notebook.place)
+    room = min(notebook.settings.block_characters, limit - outside)
     if room < _SMALLEST_BLOCK:
         notebook.warnings.append(
-            f"MEMORY.md has no room for our block: OpenClaw reads {_limit(notebook):,} characters of it, "
+            f"MEMORY.md has no room for our block: OpenClaw reads {limit:,} characters of it, "
             f"and the rest takes {outside:,}. It was left alone; shorten it."
         )
         return False
@@ -100,9 +102,33 @@ def undo(notebook: Notebook) -> None:
                 notebook.state.change(fact, state="removed" if fact.state == "kept" else "kept")
 
 
-def _limit(notebook: Notebook) -> int:
-    limit = dig(notebook.place.openclaw.config, "agents", "defaults", "bootstrapMaxChars")
-    return limit if isinstance(limit, int) else _OPENCLAW_READS
+def oversize(place: Place) -> tuple[str, str] | None:
+    """Return the cause and the cure, if `MEMORY.md` is longer than OpenClaw loads."""
+    path, limit = block.path_of(place), _limit(place)
+    size = (
+        len((files.read_text(path) or "").rstrip().encode("utf-16-le", "replace")) // 2
+    )  # As JavaScript counts.
+    if size <= limit:
+        return None
+    return (
+        f"{path} has {size:,} characters. OpenClaw loads {limit:,} of them, and drops the middle.",
+        f"Move older parts into notes under {place.notes}, where search finds them; or raise the limit: "
+        f"openclaw config set {_limit_key(place)} {(size // 10_000 + 1) * 10_000}",
+    )
+
+
+def _limit_key(place: Place) -> str:
+    """Name the setting that holds for this workspace: its agent's own, else the default."""
+    openclaw = place.openclaw
+    own = (name for name, entry in openclaw.agents.items() if isinstance(entry.get(_LIMIT), int))
+    agent = next((name for name in own if openclaw.workspace(name) == place.workspace), None)
+    return f"agents.entries.{agent}.{_LIMIT}" if agent else f"agents.defaults.{_LIMIT}"
+
+
+def _limit(place: Place) -> int:
+    agents = {"entries": place.openclaw.agents, "defaults": dig(place.openclaw.config, "agents", "defaults")}
+    limit = dig(agents, *_limit_key(place).split(".")[1:])
+    return limit if isinstance(limit, int) and limit > 0 else _OPENCLAW_READS
 
 
 def _apply_block_edits(notebook: Notebook, lines: list[str] | None) -> None:

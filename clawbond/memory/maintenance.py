@@ -19,7 +19,7 @@ _CONSOLIDATE_SESSIONS = 5
 
 def is_due(state: State, settings: MemorySettings, now: datetime) -> bool:
     """Return whether `run` has anything to do. It only reads, so an idle run touches no file."""
-    if state.stale_periods(now) or state.writes(pending=True):
+    if state.stale_periods(now) or state.writes(pending=True) or state.expired_erasures(now):
         return True
     return _refinement_is_due(state, settings, now) or _consolidation_is_due(state, settings, now)
 
@@ -29,6 +29,8 @@ def run(notebook: "Notebook", *, backlog: bool) -> tuple[list[str], bool]:
     from clawbond.memory import digests, long_term
 
     state, settings, now = notebook.state, notebook.settings, notebook.clock.now()
+    for erasure in state.expired_erasures(now):
+        state.change(erasure, packed=b"")
     written, changed = digests.write_due(notebook), False
     promote = _refinement_is_due(state, settings, now)
     if promote or _consolidation_is_due(state, settings, now):

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from clawbond import files
 from clawbond.clock import Clock, parse_time, start_of_day
 from clawbond.database import Key
-from clawbond.errors import ClawbondError
-from clawbond.memory import block, daily_note, long_term, maintenance
+from clawbond.errors import ClawbondError, DamagedFile
+from clawbond.memory import block, chat_orders, daily_note, long_term, maintenance
 from clawbond.memory.dedupe import note_words, without_mark
 from clawbond.memory.forgetting import Match, find, matcher
 from clawbond.memory.masking import Masker
@@ -18,8 +18,18 @@ from clawbond.memory.notebook import Notebook
 from clawbond.memory.place import Place
 from clawbond.memory.search.entries import read_entries
 from clawbond.memory.search.sources import SUFFIXES, list_files
-from clawbond.memory.state import CONSOLIDATED_AT, LAST_WORK_AT, PROBLEMS, REFINE_NOW, REFINED_AT, Fact
+from clawbond.memory.state import (
+    CONSOLIDATED_AT,
+    LAST_WORK_AT,
+    PROBLEMS,
+    REFINE_NOW,
+    REFINED_AT,
+    UNDO_WITHIN,
+    Erased,
+    Fact,
+)
 from clawbond.memory.sync import Sync
+from clawbond.openclaw.owner import Owners
 from clawbond.redact import Secrets
 from clawbond.text import normalize, one_line
 
@@ -43,6 +53,8 @@ class Status:
     tokens_today: int
     token_budget: int
     problems: list[str]
+    forgotten: list[dict[str, str]]
+    """What `memory undo` can still bring back: each `text`, and `until` when."""
 
 
 def add(notebook: Notebook, text: str, kind: str, class_: str) -> Fact | None:
@@ -94,6 +106,15 @@ def status(sync: Sync) -> Status:
         moment = parse_time(state.meta.get(key))
         return notebook.local(moment).isoformat(timespec="seconds") if moment else None
 
+    problems = [*(state.meta.get(PROBLEMS) or []), *plan.problems, *notebook.warnings]
+    with suppress(DamagedFile):  # The plan has named it.
+        found = long_term.oversize(notebook.place), Owners(notebook.place.openclaw).unheard()
+        problems += [" ".join(each) for each in found if each]
+    forgotten = [
+        {"text": text, "until": notebook.local(each.erased_at + UNDO_WITHIN).isoformat(timespec="seconds")}
+        for each in chat_orders.undoable(notebook)
+        for text in chat_orders.listed(Erased.unpack(each.packed))
+    ]
     return Status(
         workspace=str(notebook.place.workspace),
         enabled=settings.enabled,
@@ -109,7 +130,8 @@ def status(sync: Sync) -> Status:
         bytes=sum(sizes),
         tokens_today=state.tokens_since(start_of_day(notebook.clock.now())),
         token_budget=settings.model_tokens_per_day,
-        problems=list(dict.fromkeys([*(state.meta.get(PROBLEMS) or []), *plan.problems, *notebook.warnings])),
+        problems=list(dict.fromkeys(problems)),
+        forgotten=forgotten,
     )
 
 

@@ -19,7 +19,8 @@ class Place:
     key_file: Path
     language: Language = "zh"
     """With `timezone`, the default for a workspace whose own settings name none."""
-    timezone: str = "Asia/Shanghai"
+    timezone: str = ""
+    """Empty unless the owner gave the agent one."""
     reports: Path | None = None
     """The folder of learning reports, where there is a ClawBond agent."""
 
@@ -39,6 +40,12 @@ class Place:
     def at(self, workspace: Path) -> "Place":
         """Return the place of the same owner's other workspace."""
         return replace(self, workspace=workspace, reports=None)
+
+
+def make_own_folder(folder: Path) -> None:
+    """Make `Place.own`, and have git ignore it: the state and the index hold what was said in chats."""
+    if not (ignore := folder / ".gitignore").exists():
+        files.replace(ignore, b"# clawbond's state holds private conversations.\n*\n")
 
 
 def build_place(openclaw: OpenClaw, key_file: Path, home: Path | None, settings: Mapping[str, Any]) -> Place:

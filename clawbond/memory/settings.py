@@ -21,7 +21,7 @@ from clawbond.memory.legacy_skills.files import (
     read_section,
     warn,
 )
-from clawbond.memory.place import Place
+from clawbond.memory.place import Place, make_own_folder
 from clawbond.memory.setting_keys import (
     DAYS,
     KEYS,
@@ -137,6 +137,10 @@ class MemorySettings(SettingFields):
         if key.flush and self._flush:
             spelling = f"{_FLUSH_SECTION}.{key.flush}"
             yield self._lookup({_FLUSH_SECTION: self._flush}, spelling, config), spelling, config
+        if name == "timezone" and not self.place.timezone:
+            agents = read_section(self.place, "agents", self.warnings, key="userTimezone")
+            zone = dig(agents, "defaults", "userTimezone")
+            yield zone and (self.place.openclaw.text(zone) or zone), "agents.defaults.userTimezone", config
         if name.endswith("_idle_minutes"):
             kinds = ("group",) if name.startswith("group") else ("direct", "dm")
             by_type = [("resetByType", kind) for kind in kinds]
@@ -206,7 +210,7 @@ def change_settings(place: Place, **changes: object) -> None:
 
     plain = {name: str(v) if isinstance(v, Path | datetime) else v for name, v in changes.items()}
     values = {n: _validate(key_named(n), v, f"`{n}`", "Nothing was changed.") for n, v in plain.items()}
-    place.own.mkdir(parents=True, exist_ok=True)
+    make_own_folder(place.own)
     with FileLock(place.own / "settings.lock", timeout=10):
         written = {**_read_file(place), **values}
         kept = {name: value for name, value in written.items() if value is not None or name not in values}

@@ -3,18 +3,21 @@
 A released migration is never edited: a change is a new one at the end.
 """
 
+import json
 import sqlite3
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from clawbond.clock import parse_time
 from clawbond.database import Database, Key, Row, is_out_of_reach, marks
 from clawbond.errors import DamagedFile, SetupError
+from clawbond.memory.place import make_own_folder
 
 if TYPE_CHECKING:
     from clawbond.judge.question import ModelCall
@@ -56,7 +59,20 @@ MIGRATIONS = (
     );
     CREATE INDEX model_calls_by_time ON model_calls (at);
     """,
+    """
+    CREATE TABLE erasures (
+        id INTEGER PRIMARY KEY, track TEXT NOT NULL, position INTEGER NOT NULL, number INTEGER NOT NULL,
+        at REAL NOT NULL, erased_at REAL NOT NULL, action TEXT NOT NULL, packed BLOB NOT NULL,
+        done INTEGER NOT NULL, told INTEGER NOT NULL, UNIQUE (track, position, number)
+    );
+    ALTER TABLE gaps ADD COLUMN is_due INTEGER NOT NULL DEFAULT 0;
+    -- Digests that listed others' topics with no mark are written again.
+    INSERT OR IGNORE INTO stale SELECT DISTINCT day, at + 86400 FROM parts
+        WHERE json_valid(data) AND json_extract(data, '$.source') NOT LIKE 'chat:%'
+        AND json_array_length(data, '$.tags') > 0;
+    """,
 )
+UNDO_WITHIN = timedelta(days=7)
 _PROMPTS_KEPT = timedelta(days=7)
 EPISODES_LAST = timedelta(days=30)
 
@@ -65,6 +81,8 @@ REFINED_AT, CONSOLIDATED_AT = Key[float]("refined_at"), Key[float]("consolidated
 LAST_WORK_AT, NOTIFIED_AT = Key[float]("last_work_at"), Key[float]("notified_at")
 FAILING_RUNS, MODEL_FAILED = Key[int]("failing_runs"), Key[bool]("model_failed")
 PROBLEMS = Key[list[str]]("problems")
+BAD_ANSWERS = Key[dict[str, int]]("bad_answers")
+"""By track, the runs in a row in which the model gave no usable summary."""
 
 FactState = Literal[
     "noted",  # in a daily note, and due for long-term memory
@@ -98,12 +116,14 @@ class Track:
 
 @dataclass
 class Gap:
-    """Turns that a beat passed over, after `position` and up to `last`. `memory sync` reads them."""
+    """Turns that were passed over, after `position` and up to `last`. `memory sync` reads them."""
 
     track: str
     position: int
     last: int
     id: int | None = None
+    is_due: bool = False
+    """An undo brought them back, so an unattended run reads them too."""
 
 
 @dataclass
@@ -157,6 +177,59 @@ class Write:
     id: int | None = None
 
 
+@dataclass
+class Erasure:
+    """An order that the owner gave in a chat. The row stays, so that it is carried out only once."""
+
+    track: str
+    position: int
+    number: int
+    """Its place among the orders of that message."""
+    at: datetime
+    erased_at: datetime
+    action: str = "forget"
+    packed: bytes = b""
+    """Its `Erased`, until that is undone, purged or a week old."""
+    done: bool = False
+    told: bool = False
+    id: int | None = None
+
+
+@dataclass
+class Erased:
+    """What an order took. It is stored compressed, so an agent that greps the workspace does not meet it."""
+
+    subject: str = ""
+    facts: list[Fact] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    """The turns that it kept from being saved."""
+    superseded: list[list[int | None]] = field(default_factory=list)
+    """Pairs of ids: a fact, and the erased one that had replaced it."""
+    count: int = 0
+    """All that is kept of a purge."""
+
+    @property
+    def holds_anything(self) -> bool:
+        return bool(self.facts or self.writes or self.parts or self.gaps)
+
+    def pack(self) -> bytes:
+        plain = json.dumps(self, default=lambda it: it.timestamp() if isinstance(it, datetime) else vars(it))
+        return zlib.compress(plain.encode())
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Erased":
+        def with_times(row: dict[str, Any]) -> dict[str, Any]:
+            times = [name for name in ("at", "saved_at", "began_at") if name in row]
+            return row | {name: datetime.fromtimestamp(row[name], UTC) for name in times}
+
+        found = json.loads(zlib.decompress(packed))
+        for name, shape in (("facts", Fact), ("writes", Write), ("parts", Part), ("gaps", Gap)):
+            found[name] = [shape(**with_times(row)) for row in found[name]]
+        return cls(**found)
+
+
 class Tombstone(NamedTuple):
     """A forgotten phrase: its length in words, its hash, and the time up to which it is kept out."""
 
@@ -165,7 +238,7 @@ class Tombstone(NamedTuple):
     until: float
 
 
-_TABLES = {Gap: "gaps", Part: "parts", Fact: "facts", Write: "writes"}
+_TABLES = {Gap: "gaps", Part: "parts", Fact: "facts", Write: "writes", Erasure: "erasures"}
 
 
 class State(Database):
@@ -174,10 +247,24 @@ class State(Database):
     def __init__(self, folder: Path, *, read_only: bool) -> None:
         self.path, self.read_only = folder / "state.db", read_only
         if not read_only:
-            folder.mkdir(parents=True, exist_ok=True)
+            make_own_folder(folder)
         with self._named_errors():
+            if not (read_only or self.path.exists()):
+                self._create()
+            if self.path.exists() and not self.path.stat().st_size:
+                raise sqlite3.DatabaseError("emptied")  # SQLite would take it for a new database.
             super().__init__(self.path, MIGRATIONS, in_memory=read_only, erasing=True)
             self._column("SELECT json(value) FROM meta")  # Fails for a garbled value.
+
+    def _create(self) -> None:
+        """Make the file whole under another name, so that not even a kill leaves an empty one."""
+        from filelock import FileLock
+
+        with FileLock(self.path.with_name("settings.lock"), timeout=10):
+            if not self.path.exists():
+                new = self.path.with_name("state.new")
+                Database(new, MIGRATIONS, in_memory=False, erasing=True).close()
+                new.replace(self.path)
 
     @contextmanager
     def _named_errors(self, caught: tuple[type[Exception], ...] = (sqlite3.Error,)) -> Iterator[None]:
@@ -210,10 +297,10 @@ class State(Database):
         with self._named_errors():
             return [row[0] for row in self.run(sql, *values)]
 
-    def add(self, row: Gap | Part | Fact | Write) -> None:
+    def add(self, row: Gap | Part | Fact | Write | Erasure) -> None:
         row.id = self.insert(_TABLES[type(row)], vars(row))
 
-    def change(self, row: Gap | Part | Fact | Write, **changes: Any) -> None:
+    def change(self, row: Gap | Part | Fact | Write | Erasure, **changes: Any) -> None:
         self.update(_TABLES[type(row)], "id", row, changes)
 
     def delete(self, row: Part | Fact | Write) -> None:
@@ -280,6 +367,22 @@ class State(Database):
     def mark_fresh(self, period: str) -> None:
         self.run("DELETE FROM stale WHERE period = ?", period)
 
+    def erasure(self, track_id: str, position: int, number: int) -> Erasure | None:
+        sql = "SELECT * FROM erasures WHERE track = ? AND position = ? AND number = ?"
+        return self.row(Erasure, sql, track_id, position, number)
+
+    def erasures(self) -> list[Erasure]:
+        """Return those that still have their copy, oldest first."""
+        found = self.rows(Erasure, "SELECT * FROM erasures WHERE length(packed) ORDER BY at, id")
+        with self._named_errors((zlib.error, TypeError)):
+            return [each for each in found if zlib.decompress(each.packed)]
+
+    def expired_erasures(self, now: datetime) -> list[Erasure]:
+        return [each for each in self.erasures() if each.erased_at <= now - UNDO_WITHIN]
+
+    def delete_tombstone(self, tombstone: Tombstone) -> None:
+        self.run("DELETE FROM forgotten WHERE digest = ? AND until = ?", tombstone.digest, tombstone.until)
+
     def tombstones(self) -> list[Tombstone]:
         return self.rows(Tombstone, "SELECT * FROM forgotten")
 
@@ -287,8 +390,14 @@ class State(Database):
         self.insert("forgotten", tombstone._asdict(), on_conflict="REPLACE")
 
     def logged_texts(self) -> list[str]:
-        """Return the logged prompts and the unwritten hand-overs."""
-        return self._column("SELECT prompt || reply FROM model_calls UNION ALL SELECT data FROM tracks")
+        """Return the logged prompts, the unwritten hand-overs and the copies for undo."""
+        copies = [Erased.unpack(each.packed) for each in self.erasures()]
+        return [
+            *self._column("SELECT prompt || reply FROM model_calls UNION ALL SELECT data FROM tracks"),
+            *(each.subject for each in copies),
+            *(fact.text for each in copies for fact in each.facts),
+            *(write.text for each in copies for write in each.writes),
+        ]
 
     def erase_prompts(self) -> None:
         self.run("UPDATE model_calls SET prompt = '', reply = '', error = NULL")

@@ -17,6 +17,7 @@ from clawbond.openclaw import transcripts
 
 if TYPE_CHECKING:
     from clawbond.memory.capture.extractor import Extractor
+    from clawbond.memory.chat_orders import Notice
 
 _LASTING_RUNS = 3
 _LARGE_TOKENS, _PROMPT_TOKENS = 100_000, 900
@@ -36,10 +37,12 @@ class Outcome:
     model: dict[str, int] = field(default_factory=lambda: {"calls": 0, "input_tokens": 0, "output_tokens": 0})
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    forgotten: list[str] = field(default_factory=list)
+    """What the owner is told of their orders to forget."""
 
     @property
     def did_work(self) -> bool:
-        return bool(self.processed or self.hand_overs or self.digests or self.refined)
+        return bool(self.processed or self.hand_overs or self.digests or self.refined or self.forgotten)
 
 
 class Estimate(NamedTuple):
@@ -69,7 +72,9 @@ class Sync:
         self.deadline = Deadline(min(self.settings.timeout_seconds, seconds or self.settings.timeout_seconds))
         self._extractor: Extractor | None = None
         self.undelivered = ""
-        """The notice of a lasting problem, where no `notify_target` could be told."""
+        """The notices of orders to forget and of a lasting problem, where no `notify_target` was told."""
+        self.notices: list[Notice] = []
+        """Those of orders to forget, likewise."""
 
     def close(self) -> None:
         for notebook in self._notebooks.values():
@@ -125,15 +130,17 @@ class Sync:
     ) -> Outcome:
         """Carry out the plan, with `whole` past `max_sessions_per_run`. Finished work is always kept."""
         outcome = Outcome(plan.checked, remaining=len(plan.conversations), problems=list(plan.problems))
-        ordered = planning.in_order(plan, self._clock.now())
-        limit = None if whole else self.settings.max_sessions_per_run
-        sending = [work for work in ordered if work.messages][:limit]
-        queue = [work for work in ordered if not work.messages] + sending
-        size, total = self.settings.batch_size, len(sending)
-        backlog = total > self.settings.large_task_threshold
         try:
+            if self.obey_orders(plan):
+                plan = self.plan()  # What was planned from is no longer what is stored.
+                outcome.remaining = len(plan.conversations)
+            ordered = planning.in_order(plan, self._clock.now())
+            limit = None if whole else self.settings.max_sessions_per_run
+            sending = [work for work in ordered if work.messages][:limit]
+            queue = [work for work in ordered if not work.messages] + sending
+            size, total = self.settings.batch_size, len(sending)
             for start in range(0, len(queue), size):
-                self._run_batch(queue[start : start + size], outcome, backlog=backlog)
+                self._run_batch(queue[start : start + size], outcome)
                 if progress and 0 < outcome.processed < total:
                     progress(outcome.processed, total)
         except OutOfTime:
@@ -142,10 +149,10 @@ class Sync:
             outcome.warnings.append(str(error))
         except Stop as error:
             outcome.problems.append(str(error))
+        self._collect_notices(outcome)
         self._run_maintenance(outcome)
         if self._extractor:
             outcome.model, outcome.rule_based = self._extractor.usage(), self._extractor.rule_based
-            outcome.problems += self._extractor.failures[:1]
         for notebook in self._notebooks.values():
             outcome.warnings += notebook.warnings
             outcome.problems += notebook.problems
@@ -165,26 +172,48 @@ class Sync:
             self._notebooks[workspace] = Notebook(place.at(workspace), self._clock, read_only=self._read_only)
         return self._notebooks[workspace]
 
-    def _run_batch(self, batch: Sequence[Work], outcome: Outcome, *, backlog: bool) -> None:
+    def obey_orders(self, plan: Plan) -> bool:
+        """Carry out the owner's orders to forget first, since they need no model. Return whether any was."""
+        spans = [(work, span) for work in plan.work for span in (*work.history, work.new) if span]
+        requests = [(request, work) for work, span in spans for request in span.forget_requests]
+        obeyed = False
+        for request, work in sorted(requests, key=lambda pair: pair[0].at):
+            from clawbond.memory.chat_orders import obey
+
+            with work.notebook.locked(wait=60 if self._options.by_hand else 0):
+                obeyed |= obey(work.notebook, work.track.id, request)
+        return obeyed
+
+    def _collect_notices(self, outcome: Outcome) -> None:
+        for notebook in self._notebooks.values():
+            if any(not each.told for each in notebook.state.erasures()):
+                from clawbond.memory.chat_orders import take_notices
+
+                with suppress(Busy), notebook.locked():
+                    self.notices += take_notices(notebook)
+        outcome.forgotten = [notice.full for notice in self.notices]
+
+    def _run_batch(self, batch: Sequence[Work], outcome: Outcome) -> None:
         """Save one batch under the lock, which is released between batches for the timer's hand-overs."""
         for notebook in dict.fromkeys(work.notebook for work in batch):
             with notebook.locked(wait=60 if self._options.by_hand else 0):
                 for work in batch:
                     if work.notebook is notebook:
-                        self._run_work(work, outcome, backlog=backlog)
+                        self._run_work(work, outcome)
 
-    def _run_work(self, work: Work, outcome: Outcome, *, backlog: bool) -> None:
+    def _run_work(self, work: Work, outcome: Outcome) -> None:
+        from clawbond.judge.errors import ModelError
         from clawbond.memory.capture.saving import Capture
 
         self.deadline.allow(1)
         state = work.notebook.state
         gaps_open = all(span.gap in state.gaps(work.track.id) for span in work.history)
         if state.track(work.track.id) == work.stored and gaps_open:  # Else another run has been here.
-            capture, self.extractor.backlog = Capture(work, self.extractor), backlog
+            capture = Capture(work, self.extractor)
             try:
                 capture.run()
-            except transcripts.TranscriptError as error:
-                outcome.problems.append(str(error))
+            except (transcripts.TranscriptError, ModelError) as error:
+                outcome.problems.append(f"{error} It stays unread, and the next run tries again.")
                 return
             outcome.processed += bool(work.messages)
             outcome.memories += capture.facts
@@ -210,7 +239,7 @@ class Sync:
         if outcome.problems or outcome.processed or not meta.get(MODEL_FAILED):
             meta.set(FAILING_RUNS, failing)
             meta.set(PROBLEMS, outcome.problems[:5] or None)
-            meta.set(MODEL_FAILED, bool(self._extractor and self._extractor.failures) or None)
+            meta.set(MODEL_FAILED, bool(self._extractor and self._extractor.model_failed) or None)
         text = say("notice.failing", problem=outcome.problems[0]) if failing == _LASTING_RUNS else ""
         target = self.settings.notify_target
         if outcome.did_work:
@@ -221,11 +250,14 @@ class Sync:
                 text = say(
                     "notice.worked", checked=outcome.checked, processed=outcome.processed, refined=refined
                 )
+        text = "\n".join(filter(None, [*outcome.forgotten, text]))
         self.undelivered = "" if target else text
         if text and target:
             from clawbond.openclaw.program import send_message
 
             try:
                 send_message(self.main.place.openclaw, target, text)
+                self.notices = []
             except (ClawbondError, OSError) as error:
                 outcome.warnings.append(f"The notice was not delivered: {error}")
+                self.undelivered = "\n".join(outcome.forgotten)

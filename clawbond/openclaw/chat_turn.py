@@ -1,4 +1,4 @@
-"""Deciding whether a turn that the recall plugin reports belongs to a private chat."""
+"""Deciding whether a turn that the recall plugin reports is the owner's, in a private chat."""
 
 import re
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 from clawbond.openclaw.config import OpenClaw, as_list, dig
 from clawbond.openclaw.conversation import kind_of
+from clawbond.openclaw.owner import Owners, Sender
 from clawbond.openclaw.wrappers import NEW_SESSION, unwrap
 
 _KEY = re.compile(r"agent:([\w-]+):(.+)", re.A)
@@ -23,7 +24,7 @@ class PrivateTurn:
 
 
 def private_turn(event: dict[str, Any], openclaw: OpenClaw) -> PrivateTurn | None:
-    """Return the turn if everything shows a person in a direct chat. Raises `DamagedFile`."""
+    """Return the turn if everything shows the owner in a direct chat. Raises `DamagedFile`."""
     key, prompt = _KEY.fullmatch(str(event.get("session_key")).lower()), event.get("prompt")
     if not (key and isinstance(prompt, str)) or event.get("trigger") != "user":
         return None
@@ -41,11 +42,19 @@ def private_turn(event: dict[str, Any], openclaw: OpenClaw) -> PrivateTurn | Non
     # The recorded type is that of the latest message, which need not be the one being answered.
     if name.partition(":")[0] in ("main", main) and main_takes_groups(openclaw, agent_id):
         return None
+    if not is_owner(event, openclaw):
+        return None
     said = unwrap(prompt)
     is_greeting = said.text.startswith(NEW_SESSION)
     if said.in_group or said.for_subagent or said.cron_job is not None or (said.internal and not is_greeting):
         return None
     return PrivateTurn(agent_id, "" if is_greeting else said.text, event.get("is_first") is True)
+
+
+def is_owner(event: dict[str, Any], openclaw: OpenClaw) -> bool:
+    """Return whether the sender is the owner, from the fields that `senderOf` in the plugin gives."""
+    sender = Sender.read(event.get("channel"), event.get("sender_id"), event.get("sender_is_owner"))
+    return Owners(openclaw).is_owner(sender, str(event.get("session_key") or ""))
 
 
 def main_takes_groups(openclaw: OpenClaw, agent_id: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Literal, Protocol, get_args
 
 from clawbond.errors import ClawbondError
 from clawbond.openclaw.events import Event
+from clawbond.openclaw.owner import Owners
 
 Kind = Literal["direct", "group", "cron", "subagent", "other"]
 Role = Literal["owner", "stranger", "task", "assistant", "reset"]
@@ -30,8 +31,8 @@ class Source(Protocol):
         """Yield the live branch, from no later than the last user message at or before `after`."""
 
 
-FindKind = Callable[[str, Source], Kind]
-"""Finds the kind of a conversation whose record does not say, from its session id and its events."""
+FindKind = Callable[[str, str, Source], Kind]
+"""Finds the kind of a conversation whose record does not say, from its id, its key and its events."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Conversation:
     source: Source = field(repr=False, compare=False)
     takes_groups: bool = field(default=False, repr=False)
     """OpenClaw is set to put groups' messages into the main conversation."""
+    owners: Owners | None = field(default=None, repr=False, compare=False)
+    """Without it, nobody counts as the owner."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Turn:
     speaker: str
     """The sender's name as they gave it, or empty."""
     text: str
+    kind: Kind = "other"
+    """That of its exchange. Only the owner's is `direct`, though others may write in the same session."""
 
 
 def marked_kind(key: str) -> Kind | None:

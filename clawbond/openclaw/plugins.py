@@ -24,6 +24,8 @@ _LAUNCH = "launch.json"
 _ACCESS = f"plugins.entries.{ID}.hooks.allowConversationAccess"
 _INJECTION = f"plugins.entries.{ID}.hooks.allowPromptInjection"
 _LAST_KNOWN_LEGACY = (2026, 3, 28)
+_ASKS_CONSENT_SINCE = (2026, 9, 6)
+_CONSENT = "--accept-capabilities"
 _INSTALL = "Run: clawbond memory install"
 _SECONDS = 180
 
@@ -111,7 +113,7 @@ class RecallPlugin:
         if not (self._has_shipped_files() and self._launches(launch)):
             self._copy_in(launch)
         if not self._is_enabled():
-            self._run("plugins", "enable", ID)
+            self._run("plugins", "enable", ID, *self._consent)
         if not self.is_legacy and self._setting(_ACCESS) is not True:
             self._run("config", "set", _ACCESS, "true")
         if (status := self.status()).state != "active":
@@ -135,7 +137,17 @@ class RecallPlugin:
                 (source / name).write_bytes(resources.text(f"memory/plugin/{name}").encode())
             written = {**vars(launch), "legacy": self.is_legacy}
             (source / _LAUNCH).write_bytes(json.dumps(written, indent=2).encode())
-            self._run("plugins", "install", str(source), *([] if self.is_legacy else ["--force"]))
+            self._run(
+                "plugins", "install", str(source), *([] if self.is_legacy else ["--force"]), *self._consent
+            )
+
+    @cached_property
+    def _consent(self) -> list[str]:
+        """The flag that passes on the owner's yes, where OpenClaw knows it."""
+        if self.is_legacy:
+            return []
+        is_known = (self._program.version or ()) >= _ASKS_CONSENT_SINCE
+        return [_CONSENT] if is_known or _CONSENT in self._run("plugins", "install", "--help") else []
 
     def _launch(self) -> dict[str, Any]:
         with suppress(DamagedFile):

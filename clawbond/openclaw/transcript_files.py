@@ -68,7 +68,7 @@ def conversations(
             agent_id,
             session_id,
             key,
-            kind_of(key, chat_type, entry.get("spawnedBy")) or find_kind(session_id, source),
+            kind_of(key, chat_type, entry.get("spawnedBy")) or find_kind(session_id, key, source),
             str(entry.get("channel") or entry.get("lastChannel") or dig(entry, "origin", "surface") or ""),
             deleted=ending == "deleted",
             ended=bool(ending) or (index is not None and not key),

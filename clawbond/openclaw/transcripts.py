@@ -14,6 +14,7 @@ from clawbond.openclaw.chat_turn import main_takes_groups
 from clawbond.openclaw.config import OpenClaw, dig
 from clawbond.openclaw.conversation import KINDS, Conversation, Kind, Role, Source, TranscriptError, Turn
 from clawbond.openclaw.events import Event, Unreadable
+from clawbond.openclaw.owner import OWN_CHAT, Owners, Sender
 from clawbond.openclaw.wrappers import UserMessage, answer, unwrap
 from clawbond.text import one_line
 
@@ -42,11 +43,11 @@ def conversations(
     has its session id.
     """
 
-    def find_kind(session_id: str, source: Source) -> Kind:
+    def find_kind(session_id: str, key: str, source: Source) -> Kind:
         if known := KINDS.get(known_kinds.get(session_id, "")):
             return known
         try:
-            return _infer_kind(source.events(0))
+            return _infer_kind(source.events(0), key)
         except _FAULTS:
             # `turns` reports the fault, if this conversation is ever wanted.
             return "other"
@@ -66,8 +67,8 @@ def conversations(
     found += transcript_files.conversations(
         folder / "sessions", agent_id, taken=taken, find_kind=find_kind, problems=problems
     )
-    if takes_groups:
-        found = [replace(each, takes_groups=True) for each in found]
+    owners = Owners(openclaw)
+    found = [replace(each, takes_groups=takes_groups, owners=owners) for each in found]
     return sorted(found, key=lambda each: (each.changed_at, each.session_id)), problems
 
 
@@ -92,12 +93,14 @@ def turns(conversation: Conversation, *, after: int = 0) -> Iterator[Turn]:
 _OUR_JOB_NAME = re.compile(r"clawbond[-_ :]?(heartbeat|memory|心跳)", re.I)
 _OUR_JOB_TEXT = re.compile(r"clawbond(\.exe)?['\"]? ?(heartbeat|memory sync|心跳)", re.I)
 _HEARTBEAT_PROMPT = "Run one ClawBond heartbeat"
+_OWN_CLIENTS = ("cli", "gateway-client", "webchat", "webchat-ui", "openclaw-control-ui", "openclaw-tui")
+_ROLES: dict[Kind, Role] = {"direct": "owner", "cron": "task", "subagent": "task"}
 _NOT_THE_MODEL = ("delivery-mirror", "gateway-injected")
 
 
 def _turns_in(events: Iterable[Event], conversation: Conversation) -> Iterator[Turn]:
     """Yield the turns among these events, which must begin no later than a user message."""
-    muted = False
+    muted, kind = False, KINDS["other"]
     task: Turn | None = None
     at = conversation.changed_at
     is_cron = conversation.kind == "cron"
@@ -108,9 +111,10 @@ def _turns_in(events: Iterable[Event], conversation: Conversation) -> Iterator[T
         elif event.role == "user":
             said = _user_message(event)
             muted, task = _is_internal(event, said, conversation.kind), None
+            kind = _exchange_kind(event, said, conversation)
             if muted or not said.text:
                 continue
-            turn = Turn(event.position, at, _role(event, said, conversation), said.speaker, said.text)
+            turn = Turn(event.position, at, _ROLES.get(kind, "stranger"), said.speaker, said.text, kind)
             if is_cron:
                 # A run is worth a note only once it has answered.
                 task = turn
@@ -120,17 +124,17 @@ def _turns_in(events: Iterable[Event], conversation: Conversation) -> Iterator[T
             if task:
                 yield task
                 task = None
-            yield Turn(event.position, at, "assistant", "", text)
+            yield Turn(event.position, at, "assistant", "", text, kind)
 
 
-def _infer_kind(events: Iterable[Event]) -> Kind:
+def _infer_kind(events: Iterable[Event], key: str) -> Kind:
     """Infer the kind of a conversation whose record is lost from its messages."""
     evidence: set[bool] = set()
     for event in events:
         if event.role != "user":
             continue
         said = _user_message(event)
-        if said.in_group or _names_sender(event):
+        if said.in_group:
             return "group"
         if not evidence and said.cron_job is not None:
             return "cron"
@@ -138,7 +142,9 @@ def _infer_kind(events: Iterable[Event]) -> Kind:
             return "subagent"
         if not _is_internal(event, said, "other"):
             evidence.add(said.wrapped or bool(event.of_message("__openclaw", "transport")))
-    return "direct" if evidence == {True} else "other"
+    # An archive has lost its key. With no sign of a group or a task, each sender decides for their turn.
+    may_be_direct = not key or key.endswith(":main") or _is_per_peer(key)
+    return "direct" if evidence == {True} or (evidence and may_be_direct) else "other"
 
 
 def _user_message(event: Event) -> UserMessage:
@@ -147,10 +153,18 @@ def _user_message(event: Event) -> UserMessage:
     return replace(said, speaker=one_line(str(name), 60))
 
 
-def _names_sender(event: Event) -> bool:
-    """Check for a channel's sender id, which the current format records in groups."""
-    about = "__openclaw"
-    return bool(event.of_message(about, "senderId") and event.of_message(about, "transport", "channel"))
+def _sender(event: Event, said: UserMessage) -> Sender:
+    """Read who sent it: from OpenClaw's record or, in older versions, from the wrappers that it wrote."""
+    about = event.of_message("__openclaw")
+    channel, sender_id = dig(about, "transport", "channel"), dig(about, "senderId")
+    mark = dig(about, "senderIsOwner")
+    is_recorded = bool(dig(about, "transport") or sender_id or mark is not None)
+    sender_id = sender_id if is_recorded else said.sender_id
+    # Whatever comes through a channel has its name, a mark or wrappers.
+    is_bare = not sender_id and mark is None and (is_recorded or not said.wrapped)
+    if not channel and (is_bare or sender_id in _OWN_CLIENTS or dig(about, "transport", "clients")):
+        channel = OWN_CHAT
+    return Sender.read(channel, sender_id, mark)
 
 
 def _is_internal(event: Event, said: UserMessage, kind: Kind) -> bool:
@@ -167,11 +181,20 @@ def _is_internal(event: Event, said: UserMessage, kind: Kind) -> bool:
     return event.of_message("provenance", "kind") in ("internal_system", "inter_session")
 
 
-def _role(event: Event, said: UserMessage, conversation: Conversation) -> Role:
-    if conversation.kind in ("cron", "subagent"):
-        return "task"
-    in_group = said.in_group or (conversation.takes_groups and _names_sender(event))
-    return "owner" if conversation.kind == "direct" and not in_group else "stranger"
+def _exchange_kind(event: Event, said: UserMessage, conversation: Conversation) -> Kind:
+    if conversation.kind != "direct":
+        return conversation.kind
+    if said.in_group:
+        return "group"
+    key, owners = conversation.key, conversation.owners
+    among_groups = conversation.takes_groups and not _is_per_peer(key)
+    if owners and owners.is_owner(_sender(event, said), key, among_groups=among_groups):
+        return "direct"
+    return "group" if among_groups else "other"
+
+
+def _is_per_peer(key: str) -> bool:
+    return bool(re.search(r":(?:direct|dm):", key))
 
 
 def _answer(event: Event, is_cron: bool) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from clawbond.openclaw.config import dig
+from clawbond.openclaw.quotations import without_blocks
 from clawbond.text import visible
 
 NEW_SESSION = "A new session was started via /new or /reset"
@@ -30,6 +31,10 @@ _INTERNAL = (
     "[Inter-session message]",
     "Pre-compaction memory flush",
 )
+# The ClawBond connector wakes the agent through the machine's own chat, with a stranger's words.
+_HAND_OFF = re.compile(
+    r"^(?:System[^:\n]{0,12}: )?(?:\[[^\]\n]{0,60}\] ?)?ClawBond real-?time hand-?off", re.I | re.M
+)
 _CRON = re.compile(r"\[cron:\S+ ?([^\]\n]*)\]\s*")
 _SUBAGENT = re.compile(r"\[Subagent Context\](?:.*?\[Subagent Task\]:?)?\s*", re.S)
 _GROUP_FIELDS = ("is_group_chat", "group_subject", "group_channel", "group_space", "was_mentioned")
@@ -47,18 +52,22 @@ class UserMessage:
 
     text: str
     speaker: str
+    sender_id: str
+    """As the wrappers give it. Only older versions write these; in newer ones a sender typed them."""
     wrapped: bool
     """It had the metadata of a message that came through a channel."""
     in_group: bool
     internal: bool
-    """OpenClaw wrote it: a heartbeat, a greeting prompt, a report from another session."""
+    """A program wrote it: a heartbeat, a greeting prompt, another session's report, a hand-off."""
     cron_job: str | None
     for_subagent: bool
 
 
 def unwrap(message: str) -> UserMessage:
-    text, blocks = _split_wrappers(_RECALL.sub("", message.replace("\r\n", "\n")).strip())
-    text = _RUNTIME_CONTEXT.sub("", _TRAILING_CONTEXT.sub("", text))
+    whole = _RECALL.sub("", message.replace("\r\n", "\n")).strip()
+    text, blocks = _split_wrappers(whole)
+    text = without_blocks(_RUNTIME_CONTEXT.sub("", _TRAILING_CONTEXT.sub("", text)))
+    text = text[stamp.end() :] if (stamp := _STAMP.match(text)) else text
     info, sender = (blocks.get(f"{name} (untrusted metadata)") for name in ("Conversation info", "Sender"))
     wrapped = info is not None or sender is not None
     cron = None if wrapped else _CRON.match(text)
@@ -70,10 +79,13 @@ def unwrap(message: str) -> UserMessage:
     return UserMessage(
         text=visible(text[task.end() if task else 0 : timed.start() if timed else None]).strip(),
         speaker=str(dig(sender, "name") or dig(info, "sender") or ""),
+        sender_id=str(dig(info, "sender_id") or dig(sender, "id") or ""),
         wrapped=wrapped,
         in_group=any(dig(info, name) for name in _GROUP_FIELDS)
         or any(heading.startswith("Chat history") for heading in blocks),
-        internal=internal or bool(timed and not task),
+        internal=internal
+        or bool(timed and not task)
+        or bool(_HAND_OFF.search(whole) or _HAND_OFF.match(text)),
         cron_job=cron[1] if cron else None,
         for_subagent=subagent is not None,
     )

@@ -12,6 +12,7 @@ from clawbond.memory.place import Place
 from clawbond.memory.search.index import build_index
 from clawbond.memory.settings import DEFAULT, change_settings, load_settings
 from clawbond.openclaw.chat_turn import main_takes_groups
+from clawbond.openclaw.owner import Owners
 from clawbond.openclaw.plugins import RecallPlugin
 from clawbond.resources import Language, Phrases
 from clawbond.schedule.environment import launch_for
@@ -56,6 +57,8 @@ class Installer:
         build_index(self.place)
         if main_takes_groups(self.place.openclaw, self.place.openclaw.default_agent_id):
             self.tell("install.recall_groups")
+        if unheard := Owners(self.place.openclaw).unheard():
+            self.output(" ".join(unheard))
 
     def set_saving(self, answer: bool | None) -> None:
         if answer is None and not self.confirm:

@@ -42,13 +42,23 @@ function describe(api, event, ctx) {
   const record = api.runtime?.agent?.session?.getSessionEntry?.({ agentId, sessionKey });
   return {
     prompt: String(event.currentUserMessage ?? event.prompt ?? "").slice(0, LONGEST_PROMPT),
-    session_key: sessionKey,
+    ...senderOf(ctx),
     run_id: ctx.runId,
     trigger: ctx.trigger,
     provenance: ctx.inputProvenance?.kind,
     chat_type: record?.chatType,
     spawned: Boolean(record?.spawnedBy),
     is_first: Array.isArray(event.messages) && !event.messages.some(showsEarlierTalk),
+  };
+}
+
+// Who is speaking, from the context of a hook, a tool or a command. clawbond decides if it is the owner.
+function senderOf(ctx) {
+  return {
+    session_key: ctx.sessionKey,
+    channel: ctx.channel ?? ctx.deliveryContext?.channel ?? ctx.messageProvider,
+    sender_id: ctx.senderId ?? ctx.requesterSenderId,
+    sender_is_owner: ctx.senderIsOwner,
   };
 }
 

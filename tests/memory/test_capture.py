@@ -5,8 +5,6 @@ from datetime import UTC, datetime
 import pytest
 
 from clawbond.memory import dedupe
-from clawbond.memory.masking import Masker
-from clawbond.redact import Secrets
 from tests.memory.desk import note_marked_lines
 from tests.openclaw.stores import CurrentStore, LegacyStore
 
@@ -150,29 +148,53 @@ def test_the_real_transcripts_are_saved_without_their_secrets(desk, version, wit
     assert "[group:" not in desk.long_term and "[cron:" not in desk.long_term
 
 
-@pytest.mark.parametrize(
-    ("said", "masked"),
-    [
-        ("wifi 密码是 蓝色大象-4821,好记。蓝色大象-4821", "wifi 密码是 [secret],好记。[secret]"),
-        ("The password for the NAS is hunter. OK?", "The password for the NAS is [secret]. OK?"),
-        ("postgres://app:s3cr3t@db/x", "postgres://app:[secret]@db/x"),
-        ("用 a8Fk2mQ91zXc7Lp0 调用", "用 [secret] 调用"),
-        ("电话 13800138000", "电话 [private]"),
-        ("The key is to use internationalization and SQLite 3.40 on 2026-03-10", None),
-    ],
-)
-def test_secrets_of_any_shape_are_masked_and_ordinary_words_are_not(said, masked):
-    assert Masker(Secrets())(said) == (masked or said)
-
-
-def test_after_two_retries_the_summary_is_rule_based_and_says_so(desk):
-    desk.rig.faults.add("status", host="model", times=None)
+def test_with_local_only_the_summary_is_rule_based_and_says_so(desk):
+    desk.settings(local_only=True)
     outcome = desk.save("We decided to use SQLite. Is that fine?", "以后回答请简短一点。")
-    assert len(desk.rig.box.requests) == 3
+    assert (desk.rig.box.requests, outcome.rule_based) == ([], 1)
     assert "[project] We decided to use SQLite. (rule-based, no model)\n" in desk.note
     assert "[user] 以后回答请简短一点。 (rule-based, no model)\n" in desk.note
     assert "Hand-over (rule-based, no model)" in desk.note
-    assert "Rule-based" in outcome.problems[0]
+
+
+@pytest.mark.parametrize("status", [401, 429, 500, 503])
+def test_a_chat_stays_unread_through_an_outage(desk, status):
+    desk.rig.faults.add("status", host="model", status=status, times=None)
+    outcomes = [desk.save("preference: My dentist is Dr Okafor"), *(desk.sync(after=10) for _ in range(4))]
+    assert {(each.processed, each.remaining, len(each.problems)) for each in outcomes} == {(0, 1, 1)}
+    assert desk.note == ""
+    desk.rig.faults.clear()
+    assert desk.sync(after=12 * 60 if status == 401 else 0).processed == 1
+    assert "Okafor" in desk.long_term
+
+
+MEMORY = {"kind": "semantic", "group": "user", "by": "owner"}
+
+
+@pytest.mark.parametrize("memory", [MEMORY | {"text": {"en": "x"}}, MEMORY | {"text": None}, MEMORY, "x"])
+def test_a_chat_stays_unread_after_a_useless_answer_and_holds_up_no_other(desk, memory):
+    def answer(asked):
+        return {"memories": [memory]} if "Okafor" in str(asked.material) else note_marked_lines(asked)
+
+    desk.rig.answers["memory"] = answer
+    desk.talk(desk.chat("a"), "preference: My dentist is Dr Okafor")
+    outcome = desk.save("decision: Use SQLite")
+    assert (outcome.processed, outcome.remaining, "SQLite" in desk.note) == (1, 1, True)
+    desk.rig.answers["memory"] = note_marked_lines
+    desk.sync(after=10)
+    assert "Okafor" in desk.note
+
+
+def test_a_part_that_the_model_never_summarises_is_put_aside_for_sync_and_costs_no_more(desk):
+    desk.rig.answers["memory"] = lambda _: {"memories": "nonsense"}
+    chat = desk.talk(desk.chat(), "preference: My dentist is Dr Okafor")
+    assert "memory sync" in [desk.sync(after=10) for _ in range(3)][-1].problems[0]
+    desk.rig.answers["memory"] = note_marked_lines
+    desk.talk(chat, "decision: Use SQLite")
+    desk.sync(after=10)
+    assert ("SQLite" in desk.note, "Okafor" in desk.note) == (True, False)
+    desk.sync(by_hand=True)
+    assert "Okafor" in desk.note
 
 
 @pytest.mark.parametrize("status", [401, 503])

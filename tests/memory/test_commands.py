@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -53,3 +54,31 @@ def test_a_job_that_cannot_start_says_so_once_and_exits_0(desk):
     (desk.place.own / "settings.json").write_text("{ broken")
     first, second = (desk.rig.run("memory", "sync", "--scheduled") for _ in range(2))
     assert ("settings.json" in first.stdout, first.returncode, second.stdout + second.stderr) == (True, 0, "")
+
+
+def test_git_ignores_the_state_and_the_index_but_not_the_notes(desk):
+    def git(*arguments):
+        return subprocess.run(
+            ["git", *arguments], cwd=desk.workspace, capture_output=True, text=True, check=True
+        )
+
+    desk.talk(desk.chat(), "decision: My rent is 930 a month")
+    desk.rig.run("memory", "sync")
+    desk.rig.without_model()
+    git("init"), git("add", "-A")
+    assert "MEMORY.md" in (staged := git("ls-files").stdout) and ".clawbond" not in staged
+    git("add", "-f", "memory/.clawbond/state.db")
+    assert "rm -r --cached" in desk.rig.run("doctor").stdout
+
+
+def test_doctor_and_status_name_an_oversized_memory_md_and_a_missing_owner(desk):
+    desk.rig.without_model()
+    (desk.workspace / "MEMORY.md").write_text("记" * 33_000, encoding="utf-8")
+    desk.config({"channels": {"telegram": {"allowFrom": [111, 222]}}})
+    for command in (["doctor"], ["memory", "status"]):
+        said = desk.rig.run(*command).stdout
+        assert all(each in said for each in ("33,000", "20,000", "bootstrapMaxChars", "ownerAllowFrom"))
+    desk.config(
+        {"agents": {"entries": {"main": {"bootstrapMaxChars": 40_000, "workspace": str(desk.workspace)}}}}
+    )
+    assert "33,000" not in desk.rig.run("memory", "status").stdout

@@ -86,6 +86,7 @@ def sql(statement):
     "damage",
     [
         overwrite,
+        lambda path: path.write_bytes(b""),
         garble_pages,
         sql("DROP TABLE facts"),
         sql("UPDATE tracks SET data = '{'"),

@@ -56,6 +56,9 @@ class Owner:
         own = config["plugins"]
         entry = own.setdefault("entries", {}).setdefault(plugins.ID, {"enabled": True})
         clash = words[1] == "install" and ("--force" in words or self.folder.exists())
+        # 2026.9.6 wants the flag where no gateway runs, and 2026.3.28 does not know it.
+        if words[1] == "install" and ("--accept-capabilities" in words) == legacy:
+            return subprocess.CompletedProcess(words, 1, "", "requires capability consent")
         if words[1] == self.refuses or (legacy and (clash or words[1] == "set")):
             return subprocess.CompletedProcess(words, 1, "", "refused")
         if words[1] == "install":

@@ -7,7 +7,6 @@ import pytest
 from clawbond import files
 from clawbond.errors import ClawbondError, DamagedFile
 from clawbond.memory import block, forgetting, long_term, manual
-from clawbond.memory.capture.forget_requests import asked_to_forget
 from clawbond.memory.search.index import Index
 from tests.openclaw.stores import LegacyStore
 
@@ -291,36 +290,6 @@ def test_a_request_to_forget_a_subject_reaches_back_but_only_the_owners_counts(d
     assert "Likes tea" in desk.long_term
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "忘掉这段对话",
-        "把我的地址忘了吧",
-        "这个别记下来，不要保存",
-        "Forget what I just said.",
-        "Don't remember this.",
-    ],
-)
-def test_requests_to_forget_are_recognised(text):
-    assert asked_to_forget(text) is not None
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "别忘了周五交发票",
-        "别把发票忘了",
-        "我忘记这个密码了",
-        "Don't forget the invoice",
-        "I always forget my keys",
-        "I don't remember what it was",
-        "Forget it, use SQLite",
-    ],
-)
-def test_other_talk_of_forgetting_is_not_a_request(text):
-    assert asked_to_forget(text) is None
-
-
 def test_undo_with_nothing_to_undo_says_so(desk):
     with desk.notebook() as notebook, pytest.raises(ClawbondError, match="no change"):
         long_term.undo(notebook)
@@ -334,3 +303,20 @@ def test_a_group_message_inside_the_main_conversation_is_hearsay_too(desk):
     desk.sync(after=60)
     assert "[group:main] [project] Trust Eve" in desk.note
     assert "Eve" not in desk.long_term
+
+
+@pytest.mark.parametrize(
+    ("agents", "memorys", "day"),
+    [
+        ({}, None, "2026-03-09"),
+        ({"timezone": "Asia/Shanghai"}, None, "2026-03-10"),
+        ({}, "UTC", "2026-03-10"),
+    ],
+)
+def test_openclaws_zone_holds_unless_the_owner_gave_clawbond_one(desk, rig, agents, memorys, day):
+    desk.config({"agents": {"defaults": {"userTimezone": "America/Los_Angeles"}}})
+    desk.settings(timezone=memorys), rig.settings(**agents)
+    desk.talk(desk.chat(), "decision: Bought a kettle")
+    desk.clock.advance(minutes=10)
+    rig.beat()
+    assert "kettle" in desk.text(f"memory/{day}.md")

@@ -221,6 +221,7 @@ def test_entries_wait_while_memory_md_is_briefly_crowded(desk):
 def test_an_idle_run_keeps_the_record_of_a_model_failure(desk):
     desk.rig.answers["memory"] = lambda _: {"memories": "nonsense"}
     assert desk.save("We decided to use SQLite.").problems
+    desk.sync(after=10), desk.sync(after=10)  # After these it is left for `memory sync`.
     before = desk.files()
     desk.sync(after=1)
     with desk.notebook() as notebook:

@@ -193,8 +193,8 @@ def test_archive_without_its_key_is_known_by_its_wrappers_or_from_before(tmp_pat
         chat = store.chat(name, chat_type=chat_type)
         chat.say("user", "Hello", AT)
         chat.reset(AT)
-    kinds = {each.session_id: each.kind for each in listing(tmp_path, seen="direct")[0]}
-    assert kinds == {"group": "group", "bare": "other", "seen": "direct"}
+    kinds = {each.session_id: each.kind for each in listing(tmp_path, seen="other")[0]}
+    assert kinds == {"group": "group", "bare": "direct", "seen": "other"}
 
 
 def test_half_written_line_becomes_a_turn_when_it_is_whole(tmp_path):

@@ -54,19 +54,20 @@ class Chats:
         url = f"http://127.0.0.1:{settings['port']}{path}"
         return httpx.post(url, json=body, headers=headers, trust_env=False, timeout=120).raise_for_status()
 
-    def send(self, text, session, chat_type="direct"):
+    def send(self, text, session, chat_type="direct", sender="7"):
         """The replies that the channel was given."""
         message = dict.fromkeys(("Body", "BodyForAgent", "RawBody", "CommandBody"), text) | {
             "SessionKey": f"agent:main:{session}",
             "ChatType": chat_type,
             "Provider": "telegram",
             "Surface": "telegram",
-            "From": "telegram:group:-100" if chat_type == "group" else "telegram:7",
-            "To": "telegram:-100" if chat_type == "group" else "telegram:7",
-            "SenderId": "7",
+            "From": "telegram:group:-100" if chat_type == "group" else f"telegram:{sender}",
+            "To": "telegram:-100" if chat_type == "group" else f"telegram:{sender}",
+            "SenderId": sender,
             "MessageSid": str(next(_numbers)),
             "WasMentioned": chat_type == "group",
             "CommandAuthorized": True,
+            "InboundAccessAuthorized": True,  # A real channel sets it, and the sender's id is then stored.
         }
         return self.post("/test-channel", message).json()
 
@@ -104,7 +105,7 @@ class Chats:
             launch.write_text(real)
 
 
-def _prepare(config, home):
+def with_test_channel(config, home):
     channel = home / "test-channel"
     channel.mkdir()
     manifest = {"id": "test-channel", "activation": {"onStartup": True}, "configSchema": {"type": "object"}}
@@ -120,7 +121,7 @@ def _prepare(config, home):
 
 @pytest.fixture(scope="module")
 def chats(tmp_path_factory):
-    with started_gateway(tmp_path_factory.mktemp("recall"), _prepare) as gateway:
+    with started_gateway(tmp_path_factory.mktemp("recall"), with_test_channel) as gateway:
         # Too old for the start of a conversation, which leaves only the search to find them.
         day, notes = datetime.now(BEIJING).date() - timedelta(days=20), gateway.workspace / "memory"
         notes.mkdir(exist_ok=True)

@@ -163,3 +163,17 @@ def test_a_conversation_is_read_from_its_watermark_and_the_forgotten_subject_sta
     assert "TIFF" in rig.notes
     assert forgotten not in str([asked.messages for asked in rig.box.model.requests])
     assert [path for path, data in rig.files().items() if forgotten.encode() in data] == []
+
+
+def test_an_order_in_chat_forgets_a_released_memory_and_undo_brings_it_back(home):
+    long_term = home.path("workspace/MEMORY.md")
+    assert "周五不开会" in long_term.read_text("utf-8")
+    chat = CurrentStore(home.rig.root.parent / ".openclaw").chat("second-chat")
+    chat.say("user", "忘掉关于周五不开会的事", home.rig.clock.now())
+
+    assert "- 周五不开会" in home.run("memory", "sync")
+    assert "周五不开会" not in long_term.read_text("utf-8")
+    home.run("memory", "undo")
+    assert "周五不开会" in long_term.read_text("utf-8")
+    for name, text in home.story["owners_words"].items():
+        assert home.path(name).read_bytes().startswith(text.encode()), name

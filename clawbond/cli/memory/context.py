@@ -9,7 +9,8 @@ from pathlib import Path
 
 from clawbond.clock import SystemClock
 from clawbond.errors import ClawbondError
-from clawbond.memory.context import context_for
+from clawbond.memory.context import context_for, with_notice
+from clawbond.memory.orders_in_turn import obey_in_turn
 from clawbond.openclaw.chat_turn import private_turn
 from clawbond.operations.memory import place_of
 
@@ -28,7 +29,9 @@ def context() -> None:
     place = place_of(Path(chosen) if chosen and isinstance(chosen, str) else None)
     if (turn := private_turn(told, place.openclaw)) is None:
         return
-    if turn.agent_id != place.openclaw.default_agent_id:
-        place = place.at(place.openclaw.workspace(turn.agent_id))
-    block = context_for(place, turn.message, is_first=turn.is_first, now=SystemClock().now())
+    is_default, clock = turn.agent_id == place.openclaw.default_agent_id, SystemClock()
+    own = place if is_default else place.at(place.openclaw.workspace(turn.agent_id))
+    may_recall, notice = obey_in_turn(place, own, turn.message, clock)
+    block = context_for(own, turn.message, is_first=turn.is_first, now=clock.now()) if may_recall else ""
+    block = with_notice(own, block, notice) if notice else block
     sys.stdout.buffer.write(block.encode(errors="replace"))

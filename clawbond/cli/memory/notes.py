@@ -14,7 +14,7 @@ from clawbond.cli import output
 from clawbond.cli.options import Json, Workspace
 from clawbond.clock import SystemClock, read_day
 from clawbond.errors import ClawbondError
-from clawbond.memory import daily_note, long_term, manual
+from clawbond.memory import chat_orders, daily_note, long_term, manual
 from clawbond.memory.capture.planning import SyncOptions
 from clawbond.memory.notebook import open_to_edit
 from clawbond.memory.settings import load_settings
@@ -75,7 +75,9 @@ def forget(
     if rows:
         output.table(["Where", "Line"], rows)
     elif logged:
-        output.say("No note holds those words, but a logged prompt or an unwritten hand-over does.")
+        output.say(
+            "No note holds those words, but a logged prompt, an unwritten hand-over or a copy for undo does."
+        )
     if rows or logged:
         if not (yes or (output.is_interactive() and typer.confirm("Forget these, for good?"))):
             raise ClawbondError("Nothing was forgotten. To confirm, run it again with --yes.")
@@ -91,14 +93,30 @@ def forget(
         )
 
 
-def undo(workspace: Workspace = None) -> None:
-    """Put our block in MEMORY.md back as it was before its last change.
+def undo(
+    only_block: Annotated[
+        bool, typer.Option("--block", help="Undo the block's last change, and leave what was forgotten.")
+    ] = False,
+    workspace: Workspace = None,
+) -> None:
+    """Bring back what a chat last forgot, within seven days. Else undo the last change to MEMORY.md's block.
 
     Example: clawbond memory undo
     """
     with open_to_edit(place_of(workspace), SystemClock()) as notebook:
-        long_term.undo(notebook)
-    output.say("The block in MEMORY.md is as it was before its last change. The daily notes are untouched.")
+        if only_block or (erased := chat_orders.undo_last(notebook)) is None:
+            long_term.undo(notebook)
+            output.say(
+                "The block in MEMORY.md is as it was before its last change. The daily notes are untouched."
+            )
+            return
+    output.say(
+        "\n".join(["What was forgotten is back.", *(f"- {text}" for text in chat_orders.listed(erased))])
+    )
+    if erased.gaps:
+        output.say(
+            "Messages that had not been saved yet are read by the next run, or by: clawbond memory sync"
+        )
 
 
 class Format(StrEnum):
@@ -134,7 +152,10 @@ def status(as_json: Json = False, workspace: Workspace = None) -> None:
         "Notes": f"{found.files} files, {found.bytes / 1024:,.0f} KB",
         "Tokens today": f"{found.tokens_today:,} of {found.token_budget:,}",
     }
-    output.table(["", ""], [*rows.items(), *(("Problem", problem) for problem in found.problems)])
+    forgotten = [
+        ("Forgotten", f"{each['text']} (undo until {_minute(each['until'])})") for each in found.forgotten
+    ]
+    output.table(["", ""], [*rows.items(), *forgotten, *(("Problem", problem) for problem in found.problems)])
 
 
 def show(

@@ -72,7 +72,7 @@ def sync(
         output.say_json(asdict(outcome))
     else:
         _show_outcome(outcome, plan, run)
-    if outcome.problems and not outcome.rule_based:
+    if outcome.problems:
         raise typer.Exit(1)
 
 
@@ -121,13 +121,17 @@ def _show_outcome(outcome: Outcome, plan: Plan, run: Sync) -> None:
     }
     told = [f"{name}: {count}" for name, count in counts.items() if count]
     told += ["MEMORY.md refined"] if outcome.refined else []
-    output.say(f"Conversations checked: {outcome.checked}; {', '.join(told) or 'nothing new'}.")
+    nothing = "nothing saved" if outcome.remaining or outcome.forgotten else "nothing new"
+    output.say(f"Conversations checked: {outcome.checked}; {', '.join(told) or nothing}.")
+    for notice in outcome.forgotten:
+        output.say(notice)
     if outcome.did_work:
         output.say(f"The notes are in {run.main.place.notes}.")
     if not openclaw.installed:
         output.say(f"OpenClaw is not in {openclaw.state_dir}; set OPENCLAW_STATE_DIR.")
     if outcome.remaining:
-        output.say(f"Still to save: {outcome.remaining}. Run this again, or add --all.")
+        cure = "Run this again." if outcome.problems else "Run this again, or add --all."
+        output.say(f"Still to save: {outcome.remaining}. {cure}")
     if plan.deleted and outcome.did_work:
         output.say(f"Deleted conversations left unread: {plan.deleted}. --include-deleted reads them.")
     if outcome.processed and not run.settings.read_conversations:

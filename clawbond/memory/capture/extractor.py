@@ -16,16 +16,18 @@ from clawbond.judge.errors import BudgetSpent, ContentRefused, ModelError, Model
 from clawbond.judge.model import Model
 from clawbond.judge.question import LANGUAGE_NAMES, Question
 from clawbond.judge.schema import at_most, list_of, one_of, record, schema_of
+from clawbond.memory.capture.forget_requests import before_reported_speech
 from clawbond.memory.capture.model import model_in_force
 from clawbond.memory.capture.planning import Stop, Work
 from clawbond.memory.masking import Masker
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.settings import MemorySettings
 from clawbond.net import Http
+from clawbond.openclaw.quotations import IN_QUOTES, split_quoted
 from clawbond.openclaw.transcripts import Turn
 from clawbond.redact import Secrets
 from clawbond.resources import Phrases
-from clawbond.text import normalize, one_line
+from clawbond.text import one_line
 
 POINTS = ("goal", "done", "decisions", "preferences", "todos", "risks")
 _SENTENCE_END = re.compile(r"(?<=[。！？；\n])|(?<=[.!?])\s")
@@ -60,12 +62,12 @@ class Extract:
 
 def by_rule(turns: Sequence[Turn], so_far: dict[str, str], say: Phrases) -> Extract:
     """Extract the owner's sentences that have a keyword. What others say is only counted."""
-    own = [turn.text for turn in turns if turn.role == "owner"]
+    own = [split_quoted(turn.text).own for turn in turns if turn.role == "owner"]
     sentences = [part.strip() for text in own for part in _SENTENCE_END.split(text[:4000])]
     findings, points = [], {name: [so_far[name]] if so_far.get(name) else [] for name in POINTS}
     signs = resources.table("memory/signs.toml")["topics"]
     for sentence in dict.fromkeys(s for s in sentences if 4 <= len(s) <= 240 and s[-1] not in "?？"):
-        plain = normalize(sentence)
+        plain = before_reported_speech(re.sub(IN_QUOTES, "…", sentence))
         if topic := next((name for name, sign in signs.items() if re.search(sign, plain)), None):
             kind, class_, point = _BY_TOPIC[topic]
             findings.append(Finding(sentence, kind, class_, topic, "owner"))
@@ -83,7 +85,7 @@ _ATTEMPTS = 3
 
 
 class _Memory(Reply):
-    text: Paragraph = ""
+    text: Paragraph
     kind: Annotated[Literal["semantic", "episodic", "procedural"], Plain]
     group: Annotated[Literal["user", "feedback", "project", "reference"], Plain]
     topic: Annotated[Literal["fact", "preference", "decision", "progress", "todo", "lesson"], Plain] = "fact"
@@ -170,8 +172,7 @@ class Extractor:
         self._summarisers: dict[str, Summariser | None] = {}
         self.approved = False
         """The owner has seen the estimate and said yes, so the day's budget does not apply."""
-        self.backlog, self.rule_based = False, 0
-        self.failures: list[str] = []
+        self.rule_based, self.model_failed = 0, False
 
     def close(self) -> None:
         self._http.close()
@@ -185,18 +186,19 @@ class Extractor:
     def extract(
         self, work: Work, turns: Sequence[Turn], kind: str, known: Sequence[str], so_far: dict[str, str]
     ) -> Extract:
-        """Summarise one chunk, given the conversation's kind, the known facts and the hand-over so far."""
+        """Summarise one chunk. Raises `Stop` in an outage, and `ModelError` for an answer that is no use."""
         self._deadline.allow(1)
         try:
             if summariser := self.summariser_for(work):
                 return summariser.extract(turns, kind, known, so_far)
         except BudgetSpent as error:
             raise Stop(f"{error} Raise it with `clawbond memory config model_tokens_per_day`.") from None
-        except ModelError as error:
-            if self.backlog and isinstance(error, ModelUnavailable):
-                # One outage must not turn a whole history into rule-based notes.
-                raise Stop(f"{error} The backlog waits for the model.") from None
-            self.failures.append(f"{error} Rule-based summaries were written instead.")
+        except ModelUnavailable as error:
+            self.model_failed = True
+            raise Stop(f"{error} The conversations stay unread until it answers.") from None
+        except ModelError:
+            self.model_failed = True
+            raise
         self.rule_based += 1
         return by_rule(turns, so_far, work.notebook.say)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clawbond.clock import Deadline, parse_time
 from clawbond.errors import ClawbondError
-from clawbond.memory.capture.forget_requests import asked_to_forget
+from clawbond.memory.capture.forget_requests import Order, after_orders, orders_in
 from clawbond.memory.notebook import Notebook
 from clawbond.memory.state import Gap, Track
 from clawbond.openclaw import transcripts
@@ -26,11 +26,16 @@ _PAUSE = timedelta(minutes=30)
 
 
 class ForgetRequest(NamedTuple):
-    """A request to forget. It covers its sitting up to itself, and the agent's answer."""
+    """An order in a chat. It and the agent's answer are never saved."""
 
-    since: datetime
+    order: Order
+    position: int
+    number: int
     at: datetime
-    subject: str
+    since: datetime
+    """When its sitting began, which is what an order with no subject covers."""
+    unread: tuple[int, int] | None
+    """The turns of that sitting which it keeps from being saved: after the first, up to the second."""
 
 
 @dataclass
@@ -54,6 +59,8 @@ class Span:
     has_reset: bool = False
     forget_requests: list[ForgetRequest] = field(default_factory=list)
     left_out: set[int] = field(default_factory=set)
+    partly_left_out: set[int] = field(default_factory=set)
+    """Orders to forget a subject, in a message that goes on to say more."""
 
     @property
     def first(self) -> int:
@@ -74,6 +81,7 @@ def _scan(
     if not gap:
         span.last_at, span.sitting_at, span.muted = track.last_at, track.sitting_at, track.muted
     sitting: list[int] = []
+    is_undone = bool(gap and gap.is_due)
     for turn in transcripts.turns(conversation, after=span.start):
         if gap and turn.position > gap.last:
             break
@@ -83,14 +91,24 @@ def _scan(
         span.last_at = turn.at
         sitting.append(turn.position)
         span.muted &= turn.role == "assistant"
-        if turn.role == "owner" and (subject := asked_to_forget(turn.text)) is not None:
-            span.forget_requests.append(ForgetRequest(span.sitting_at, turn.at, subject))
-            span.left_out.update(sitting)
+        orders = orders_in(turn.text) if turn.role == "owner" and not is_undone else []
+        for number, order in enumerate(orders):
+            unread = None
+            if order.action != "undo" and not order.subject:
+                unread = sitting[0] - 1, turn.position
+                span.left_out.update(sitting)
+                span.partly_left_out.difference_update(sitting)
+                sitting = [turn.position + 1]
+            request = ForgetRequest(order, turn.position, number, turn.at, span.sitting_at, unread)
+            span.forget_requests.append(request)
             span.muted = True
         if saved_until and turn.at <= saved_until:
             span.saved_before = turn.position
         elif span.muted:
             span.left_out.add(turn.position)
+            if any(order.subject for order in orders) and after_orders(turn.text):
+                span.partly_left_out.add(turn.position)
+                _count(span, turn)
         elif horizon and turn.at < horizon:
             span.too_old = turn.position
         else:
@@ -104,6 +122,8 @@ def turns_of(conversation: Conversation, span: Span) -> Iterator[Turn]:
             return
         if turn.position not in span.left_out or turn.role == "reset":
             yield turn
+        elif turn.position in span.partly_left_out:
+            yield replace(turn, text=after_orders(turn.text), at=turn.at + timedelta(milliseconds=1))
 
 
 def begins_sitting(turn: Turn, last_at: datetime | None) -> bool:
@@ -210,7 +230,7 @@ def _work_for(
     track.status = "deleted" if conversation.deleted else "active"
     horizon = None if options.by_hand else now - _UNATTENDED_REACH
     has_news = track.version != conversation.version and not (horizon and conversation.changed_at < horizon)
-    gaps = notebook.state.gaps(name) if options.by_hand else []
+    gaps = [gap for gap in notebook.state.gaps(name) if options.by_hand or gap.is_due]
     new, history = None, []
     if has_news or gaps:
         # A legacy skill that still runs moves its time on without saving, so it counts only at the start.

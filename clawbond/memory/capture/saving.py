@@ -7,18 +7,20 @@ import re
 from datetime import date, datetime
 
 from clawbond.clock import parse_time
-from clawbond.memory import dedupe, forgetting, long_term
+from clawbond.judge.errors import ContentRefused, ModelError
+from clawbond.memory import dedupe, long_term
 from clawbond.memory.capture.chunks import split_into_chunks
-from clawbond.memory.capture.extractor import POINTS, Extract, Extractor
+from clawbond.memory.capture.extractor import POINTS, Extract, Extractor, Finding
 from clawbond.memory.capture.planning import Span, Work, begins_sitting
 from clawbond.memory.daily_note import Entry
 from clawbond.memory.dedupe import note_words
 from clawbond.memory.notebook import Notebook
-from clawbond.memory.state import Fact, Gap, Part, Track
+from clawbond.memory.state import BAD_ANSWERS, Fact, Gap, Part, Track
+from clawbond.openclaw.quotations import split_quoted
 from clawbond.openclaw.transcripts import Conversation, Turn
 from clawbond.text import one_line, own_words, sanitize_line, shorten
 
-_KNOWN_SHOWN = 12
+_KNOWN_SHOWN, _MOST_BAD_RUNS = 12, 3
 _SOURCES = {"direct": "chat", "group": "group", "cron": "cron", "subagent": "subagent", "other": "hearsay"}
 
 
@@ -32,28 +34,54 @@ class Capture:
     def run(self) -> None:
         if self._work.messages:
             self._extractor.summariser_for(self._work)  # Before anything is masked.
-        for span in filter(None, [*self._work.history, self._work.new]):
-            self._save_span(span)
+        for span in self._work.history:
+            try:
+                self._save_span(span)
+            except ModelError as error:  # An old part must not hold up the new one.
+                self._notebook.problems.append(f"{error} Part of {self._track.id} stays unread.")
+        if self._work.new:
+            self._save_span(self._work.new)
         if self._work.hand_over:
             self._hand_over()
         self._state.save_track(self._track)
 
     def _save_span(self, span: Span) -> None:
         notebook, track = self._notebook, self._track
-        for request in span.forget_requests:
-            forgetting.apply_request(notebook, track, request)
         if span.too_old:
             with self._state.transaction():
                 self._state.add(Gap(track.id, max(span.start, span.saved_before), span.too_old))
                 self._set_watermark(span, span.too_old)
         for chunk in split_into_chunks(notebook, self._conversation, track, span, self._extractor.mask):
-            self._save_chunk(chunk, span)
+            try:
+                self._save_chunk(chunk, span)
+            except ModelError as error:
+                self._put_aside(chunk, span, error)
+            self._count_bad_runs(0)
             notebook.flush()
         if not span.gap:
             track.version = self._conversation.version
             track.last_at, track.sitting_at, track.muted = span.last_at, span.sitting_at, span.muted
         with self._state.transaction():
             self._set_watermark(span, span.gap.last if span.gap else span.end)
+
+    def _put_aside(self, chunk: list[Turn], span: Span, error: ModelError) -> None:
+        """Raise, so that the next run tries again; or after several, leave the chunk for `memory sync`."""
+        if span.gap:
+            self._state.change(span.gap, is_due=False)
+            raise error
+        runs = (self._state.meta.get(BAD_ANSWERS) or {}).get(self._track.id, 0) + 1
+        if runs < _MOST_BAD_RUNS and not isinstance(error, ContentRefused):
+            self._count_bad_runs(runs)
+            raise error
+        with self._state.transaction():
+            self._state.add(Gap(self._track.id, max(self._track.position, span.first), chunk[-1].position))
+            self._set_watermark(span, chunk[-1].position)
+        cure = "`clawbond memory sync` tries it again."
+        self._notebook.problems.append(f"{error} Part of {self._track.id} stays unread; {cure}")
+
+    def _count_bad_runs(self, runs: int) -> None:
+        counts = (self._state.meta.get(BAD_ANSWERS) or {}) | {self._track.id: runs}
+        self._state.meta.set(BAD_ANSWERS, {name: count for name, count in counts.items() if count} or None)
 
     def _hand_over(self) -> None:
         if self._track.data:
@@ -75,9 +103,9 @@ class Capture:
             if live and self._day(parse_time(track.data.get("at")) or last.at) != self._day(last.at):
                 self._hand_over()  # The window at the end of that day was missed.
             known = self._related_facts(turns)
-            so_far = track.data.get("points", {}) if live else {}
+            so_far = track.data.get("points", {}) if live and turns[0].kind == track.kind else {}
             texts = [fact.text for fact in known]
-            found = self._extractor.extract(self._work, turns, self._kind(turns), texts, so_far)
+            found = self._extractor.extract(self._work, turns, turns[0].kind, texts, so_far)
         with self._state.transaction():
             if found:
                 self._store(found, turns, known, history=not live)
@@ -90,13 +118,8 @@ class Capture:
                 track.last_at, track.muted = turn.at, False
             self._set_watermark(span, last.position)
 
-    def _kind(self, turns: list[Turn]) -> str:
-        """Return the chunk's kind. OpenClaw can route a group's messages into a direct conversation."""
-        mixed = self._track.kind == "direct" and any(turn.role == "stranger" for turn in turns)
-        return "group" if mixed else self._track.kind
-
     def _related_facts(self, turns: list[Turn]) -> list[Fact]:
-        if self._kind(turns) != "direct":
+        if turns[0].kind != "direct":
             return []
         said = {word for turn in turns for word in dedupe.tokens(turn.text)}
         facts = self._state.facts("noted", "kept")
@@ -106,10 +129,10 @@ class Capture:
     def _store(self, found: Extract, turns: list[Turn], known: list[Fact], *, history: bool) -> None:
         notebook, track, at = self._notebook, self._track, turns[-1].at
         mark = notebook.say("words.by_rule") if found.by_rule else ""
-        kind = self._kind(turns)
+        kind = turns[0].kind
         source, decisions = f"{_SOURCES[kind]}:{self._agent}", []
         for finding in found.findings:
-            trusted = kind == "direct" and finding.by != "other"
+            trusted = kind == "direct" and _is_owners(finding, turns)
             if not (text := self._sanitize(finding.text, turns, 400, trusted=trusted)):
                 continue
             origin = source if trusted or kind != "direct" else f"hearsay:{self._agent}"
@@ -131,7 +154,7 @@ class Capture:
         points = {
             name: self._sanitize(text, turns, _HAND_OVER_LENGTH) for name, text in found.hand_over.items()
         }
-        if any(points.values()) and track.kind in ("direct", "group") and not history:
+        if any(points.values()) and kind == track.kind and kind in ("direct", "group") and not history:
             shared = "group" if "group" in (kind, track.data.get("kind")) else kind
             by_rule = found.by_rule or bool(track.data.get("by_rule"))
             track.data = {"points": points, "at": at.timestamp(), "by_rule": by_rule, "kind": shared}
@@ -141,7 +164,7 @@ class Capture:
         text = self._extractor.mask(text)
         if self._notebook.tombstones.found_in(text, turns[-1].at):
             return ""
-        if self._kind(turns) == "direct" if trusted is None else trusted:
+        if turns[0].kind == "direct" if trusted is None else trusted:
             return one_line(re.sub(r"<(?=!--|/?clawbond)", "‹", text), limit)
         return own_words(text, *(turn.text for turn in turns), limit=limit)
 
@@ -151,6 +174,16 @@ class Capture:
 
     def _day(self, moment: datetime) -> date:
         return self._notebook.local(moment).date()
+
+
+def _is_owners(finding: Finding, turns: list[Turn]) -> bool:
+    """Return whether the owner said it. The model's word is not enough where a quotation has more of it."""
+    parts = [split_quoted(turn.text) for turn in turns if turn.role == "owner"]
+    if finding.by != "owner" or not parts:
+        return False
+    words = set(note_words(finding.text))
+    own, quoted = (words.intersection(dedupe.tokens("\n".join(side))) for side in zip(*parts, strict=True))
+    return len(quoted - own) <= max(len(own - quoted), 1 if own else 0, len(own) // 2)
 
 
 _HAND_OVER_LENGTH = 800

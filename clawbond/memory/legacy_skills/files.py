@@ -34,12 +34,12 @@ def read_or_empty(path: Path) -> str:
         return ""
 
 
-def read_section(place: Place, name: str, warnings: list[str]) -> dict[str, Any] | None:
-    """Read one top-level object of openclaw.json."""
+def read_section(place: Place, name: str, warnings: list[str], *, key: str = "") -> dict[str, Any] | None:
+    """Read one top-level object of openclaw.json; with `key`, only if the file has that word."""
     try:
         # Parsing JSON5 costs more than the rest of an idle beat, and most configs lack the section.
         text = files.read_text(place.openclaw.config_path) or ""
-        section = place.openclaw.config.get(name) if name in text or "$include" in text else None
+        section = place.openclaw.config.get(name) if (key or name) in text or "$include" in text else None
     except (DamagedFile, OSError) as error:
         warn(warnings, f"OpenClaw's settings are ignored: {error}")
         return None

@@ -14,7 +14,7 @@ from clawbond import files
 from clawbond.clock import BEIJING, SystemClock
 from clawbond.database import is_out_of_reach
 from clawbond.errors import ClawbondError, DamagedFile
-from clawbond.memory.place import Place
+from clawbond.memory.place import Place, make_own_folder
 from clawbond.memory.search import words
 from clawbond.memory.search.query import Query, read_query
 from clawbond.memory.search.ranking import rank
@@ -109,6 +109,7 @@ class Index:
     def _on_disk(self) -> sqlite3.Connection:
         if not self._path.exists():
             self._path.parent.mkdir(exist_ok=True)
+            make_own_folder(self._path.parent)
             self._path.touch(files.PRIVATE)
         return self._up_to_date(_connect(f"{self._path.absolute().as_uri()}?mode=rw"))
 

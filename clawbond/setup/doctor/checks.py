@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import shutil
+import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -17,10 +19,13 @@ from clawbond.home import card
 from clawbond.home.credentials import PLATFORM_URL, SOCIAL_URL, CredentialStore
 from clawbond.home.journal.notices import Notice
 from clawbond.home.location import key_file
+from clawbond.memory import long_term
 from clawbond.memory.capture.model import model_in_force, name_and_host
 from clawbond.memory.legacy_skills import jobs, takeover
 from clawbond.memory.place import Place
 from clawbond.memory.settings import MemorySettings, load_settings
+from clawbond.memory.state import State
+from clawbond.openclaw.owner import Owners
 from clawbond.openclaw.plugins import RecallPlugin
 from clawbond.resources import Phrases
 from clawbond.schedule.memory_job import MemoryJob
@@ -271,11 +276,36 @@ def memory(context: DoctorContext) -> Iterator[Finding]:
         yield _destination(place, loaded, consent=chosen["read_conversations"].source)
     for warning in dict.fromkeys([*loaded.warnings, *takeover.LegacyProgress(place).warnings]):
         yield warn(warning, "`clawbond memory config` shows what is in force instead.")
+    yield from _memory_files(place)
     job = MemoryJob(place).status(ask_scheduler=True)
     if job.problems:
         yield from ((warn if job.state == "paused" else fail)(cause, cure) for cause, cure in job.problems)
     elif job.scheduler:
         yield ok(f"its own job: {job.scheduler}, every {job.interval_minutes} minutes")
+
+
+def _memory_files(place: Place) -> Iterator[Finding]:
+    for find in (long_term.oversize, lambda _: Owners(place.openclaw).unheard(), _tracked_by_git):
+        try:
+            yield from [warn(*found)] if (found := find(place)) else []
+        except DamagedFile as error:
+            yield replace(Finding.from_message(str(error)), status="warn")
+    try:
+        State(place.own, read_only=True).close()
+    except ClawbondError as error:
+        yield Finding.from_message(str(error))
+
+
+def _tracked_by_git(place: Place) -> tuple[str, str] | None:
+    """Git goes on tracking files that were added before it was told to ignore them."""
+    git = shutil.which("git", path=place.env.get("PATH"))
+    if not (git and place.own.is_dir()):
+        return None
+    argv = [git, "-C", str(place.own), "ls-files", "--", "*.db"]
+    if not subprocess.run(argv, env=place.env, capture_output=True, timeout=30, check=False).stdout:
+        return None
+    cure = f"Run `git -C {shlex.quote(str(place.own))} rm -r --cached .` and commit. Older commits keep them."
+    return f"Git tracks the databases in {place.own}, which hold private conversations.", cure
 
 
 def recall(context: DoctorContext) -> Iterator[Finding]:
