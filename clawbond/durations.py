@@ -32,16 +32,32 @@ _NUMBERS |= {
 }
 _DIGITS = "一二三四五六七八九"
 NUMBER = rf"\d{{1,5}}(?:\.\d+)?|[{_DIGITS}十]{{1,3}}|{'|'.join(sorted(_NUMBERS, key=len)[::-1])}"
+_WEEKDAYS = (
+    "一|monday",
+    "二|tuesday",
+    "三|wednesday",
+    "四|thursday",
+    "五|friday",
+    "六|saturday",
+    "日|天|sunday",
+)
+_UNTIL_WEEKDAY = (
+    rf"(?:until |till |到)(next |下个?)?(?:周|週|星期|礼拜|禮拜)?({'|'.join(_WEEKDAYS)})(?:早上| morning)?"
+)
 _LONGEST = timedelta(days=366)
 
 
 def read_duration(text: str, now: datetime) -> timedelta | None:
-    """Return the length of time, or None for any other text. "Tomorrow" is 08:00 in `now`'s zone."""
+    """Return the length of time, or None for any other text. A day begins at 08:00 in `now`'s zone."""
     words = normalize(text).removeprefix("for ")
     if re.fullmatch(
         r"(?:until|till) tomorrow(?: morning)?|today|tonight|到明[天早](?:早上)?|今[天晚]", words
     ):
         return now.replace(hour=8, minute=0, second=0, microsecond=0) + timedelta(days=1) - now
+    if found := re.fullmatch(_UNTIL_WEEKDAY, words):
+        ahead = next(n for n, day in enumerate(_WEEKDAYS) if re.fullmatch(day, found[2])) - now.weekday()
+        days = ahead + 7 if found[1] or ahead <= 0 else ahead
+        return now.replace(hour=8, minute=0, second=0, microsecond=0) + timedelta(days=days) - now
     total = timedelta()
     while words:
         for names, unit in _UNITS.items():

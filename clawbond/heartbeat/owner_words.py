@@ -38,7 +38,7 @@ def short_order(text: str, now: datetime) -> Order | None:
     groups = rf"(?:(?:{'|'.join(_words()['groups'].values())})(?:[和跟与、,]| and | ?)?)*"
     for plain in _without_courtesies(text):
         for what, pattern in _words()["show"].items():
-            if re.fullmatch(rf"(?:看看?|查看|show(?: me)?|list)? ?(?:{pattern}) ?\??", plain):
+            if re.fullmatch(rf"(?:[看查]看?(?:一?下)?|show(?: me)?|list)? ?(?:{pattern}) ?\??", plain):
                 return {"action": "show", "text": what}
         for action, pattern in _words()["short"].items():
             if found := re.fullmatch(
@@ -135,6 +135,10 @@ def is_made_of(say: str, message: str) -> bool:
 def touches(say: str, private: Iterable[str], public: Iterable[str]) -> bool:
     """Whether `say` shares a word or a number with a private line, and no public line has it."""
     return bool(_terms(say) & _terms("\n".join(private)) - _terms("\n".join(public)))
+
+
+def shares_a_word(message: str, text: str) -> bool:
+    return touches(message, [text], [])
 
 
 def _is_lead_in(starts: re.Pattern[str], clause: str, cut: int) -> bool:

@@ -15,6 +15,13 @@ _MODIFIERS = ("more", "less", "none", "only", "mostly")
 _PLACES = {"mostly": 0, "first": 0, "second": 1, "above": 1, "third": 2, "last": 4}
 _FRACTIONS = {"一半": 50, "half": 50, "三分之一": 33, "a third": 33, "三分之二": 67, "two thirds": 67}
 _FRACTIONS |= {"四分之一": 25, "a quarter": 25, "四分之三": 75, "three quarters": 75}
+_SIMPLIFIED = str.maketrans(
+    "乾佔側僅優兒內兩別動嚮墊學專幫幹彆後復態於時東業榦減為熱發給總習聞脈"
+    "與蒐蝦複訊記註話認調請識貨資輔進還門開間關隻順題類養餘體髮鮮麵麼點",
+    "干占侧仅优儿内两别动向垫学专帮干别后复态于时东业干减为热发给总习闻脉"
+    "与搜虾复讯记注话认调请识货资辅进还门开间关只顺题类养余体发鲜面么点",
+)
+"""The traditional forms of the characters in the directions' names and in wishes.toml."""
 _MOSTLY = 70
 _LONGEST = 1000
 _Token = tuple[str, str]  # Its meaning, and its text.
@@ -22,7 +29,8 @@ _Token = tuple[str, str]  # Its meaning, and its text.
 
 def understand(text: str, current: Weights) -> Weights | None:
     """Return the weights that the text asks for, or None if it is about anything else."""
-    tokens = _tokens(_in_percent(normalize(text.replace("\n", ",")))) if len(text) <= _LONGEST else None
+    plain = normalize(text.replace("\n", ",")).translate(_SIMPLIFIED)
+    tokens = _tokens(_in_percent(plain)) if len(text) <= _LONGEST else None
     if not tokens:
         return None
     meanings = {meaning for meaning, _ in tokens} - {"stop"}

@@ -14,15 +14,21 @@ from tests.rig import MORNING
     [
         (
             "停|停！|先停一下吧|停停停|暂停两天|暫停 2 小時|别发了|停一下，谢谢"
+            "|停止|停下来|好的，先停一下|赶紧停|全部暂停|暂停一会儿|暂停到周五|暂停，两天"
+            "|stop it|stop everything|pause for a while|pause until Monday"
             "|Stop.|please stop|pause for 2 days",
             "pause",
             0,
         ),
-        ("恢复|恢复吧|可以接着干活了|Resume please|继续", "resume", 0),
-        ("发 3|发3吧|批准 3 号|approve 3|Approve #3, thanks|３ 发|發 3", "approve", 3),
+        ("恢复|恢复吧|可以接着干活了|Resume please|继续|取消暂停|好的，恢复吧|可以恢复了", "resume", 0),
+        (
+            "发 3|发3吧|批准 3 号|approve 3|Approve #3, thanks|３ 发|發 3|好，发 3|把 3 发了|3 可以发",
+            "approve",
+            3,
+        ),
         ("批准|发吧|send it", "approve", 0),
-        ("不发 3|3 不发|reject 3|不发 3，太客气了|don’t send 3", "reject", 3),
-        ("3 改成：周五见|3改成:周五见|3 change to: 周五见|edit 3: 周五见", "edit", 3),
+        ("不发 3|3 不发|3 不要发|不批准 3|reject 3|不发 3，太客气了|don’t send 3", "reject", 3),
+        ("3 改成：周五见|3改成:周五见|3 change to: 周五见|edit 3: 周五见|请把第3条修改为：周五见", "edit", 3),
         ("是 3|3 可以|yes 3", "yes", 3),
         ("不|算了|no thanks", "no", 0),
     ],
@@ -47,6 +53,8 @@ def test_short_orders(texts, action, number):
         "3：周五见",
         "继续和小林聊",
         "发个帖子",
+        "可以不",
+        "3 改成 客气一点",
     ],
 )
 def test_other_messages_are_left_to_the_model(text):
@@ -64,6 +72,9 @@ def test_other_messages_are_left_to_the_model(text):
         ("a week", 168),
         ("1d 6h", 30),
         ("到明天", 23.5),
+        ("到周五", 71.5),
+        ("until Tuesday", 167.5),
+        ("到下周三", 191.5),
     ],
 )
 def test_lengths_of_time(text, hours):
@@ -100,3 +111,19 @@ def test_only_whole_clauses_are_cleared(message, say, cleared):
 )
 def test_a_wish_for_secrecy_is_noticed(text):
     assert asks_for_secrecy(text)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "他不需要知道",
+        "别转告",
+        "别泄露",
+        "只告诉你",
+        "瞒着他",
+        "he doesn't need to know",
+        "dont pass that on",
+    ],
+)
+def test_secrecy_is_heard_in_other_words(words):
+    assert asks_for_secrecy(f"告诉他可以，底价八百，{words}")
