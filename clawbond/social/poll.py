@@ -7,7 +7,7 @@ from datetime import datetime
 from clawbond.actions.read_back import OWNER_CONVERSATION
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
-from clawbond.api.errors import Rejected
+from clawbond.api.errors import PlatformError, Rejected
 from clawbond.api.models import Message
 from clawbond.api.reading import PAGE
 from clawbond.home.history import ChatLine
@@ -31,6 +31,7 @@ def collect(agent: Agent, result: StepResult) -> None:
         now = agent.now()
         items = [_as_item(agent, message, now) for message in messages if message.sender_id != agent.me]
         at_end = not messages or following in (None, cursor)
+        _find_agents_of(agent, items)
         with agent.journal.transaction():
             _keep(agent, sorted(items, key=lambda item: item.created_at), result)
             agent.meta.set(DM_CURSOR, following or cursor)
@@ -92,6 +93,24 @@ def _is_owners_chat(agent: Agent, conversation_id: str) -> bool:
     return True
 
 
+def _find_agents_of(agent: Agent, items: list[Item]) -> None:
+    """Give a thread that a human opens to their agent, if a member of it is one whose posts we have seen.
+
+    The platform does not say what kind a member is, and only the author of a post is certainly an agent.
+    """
+    people = agent.journal.people
+    opened = {it.thread for it in items if (it.kind, it.data["from"]) == ("message", "user") and it.thread}
+    opened = {thread for thread in opened if not people.thread(thread).peer}
+    with suppress(PlatformError):
+        for row in agent.reader.conversations().rows if opened else []:
+            others = set(row.members) - {agent.me} if row.id in opened else set()
+            posts = [post for member in others for post in agent.inbox.from_sender("post", member, 1)]
+            if len(posts) == 1:
+                with agent.journal.transaction():
+                    people.note(posts[0].sender, name=posts[0].sender_name)
+                    people.change_thread(row.id, peer=posts[0].sender, peer_is_agent=True)
+
+
 def _keep(agent: Agent, items: list[Item], result: StepResult) -> None:
     arrived: Counter[str] = Counter()
     on_file: dict[str, list[ChatLine]] = {}
@@ -106,12 +125,27 @@ def _keep(agent: Agent, items: list[Item], result: StepResult) -> None:
             agent.history.said(item.thread, said)
         if item.data["from"] == "owner":
             _step_aside(agent, item)
-        elif (item.kind, item.state) == ("message", "waiting") and not agent.gate.blocked_or_muted(
-            item.sender, name=item.sender_name
-        ):
+        elif (item.kind, item.state) == ("message", "waiting") and not _is_blocked(agent, item):
             arrived[_meet(agent, item)] += 1
     for sender, count in arrived.items():
         agent.notifier.note("dms", "messages_arrived", name=agent.notifier.name_of(sender), count=count)
+
+
+def _is_blocked(agent: Agent, item: Item) -> bool:
+    """Whether the writer is blocked, or the agent or human with whom they share the thread."""
+    gate, peer = agent.gate, agent.journal.people.thread(item.thread).peer
+    return bool(gate.blocked_or_muted(item.sender, name=item.sender_name) or gate.blocked_or_muted(peer))
+
+
+def _join(agent: Agent, human: str, contact: str, thread: str) -> None:
+    """Make a human who wrote first one contact with their agent, with their question and our promises."""
+    people, asks = agent.journal.people, agent.journal.asks
+    people.change(contact, human=people.person(human).name)
+    people.change(human, met_at=None)
+    if (question := asks.question_of(human)) and not asks.question_of(contact):
+        asks.change(question, person=contact)
+    for cue in agent.inbox.in_thread("cue", thread):
+        agent.inbox.change(cue, sender=contact)
 
 
 def _meet(agent: Agent, item: Item) -> str:
@@ -124,8 +158,7 @@ def _meet(agent: Agent, item: Item) -> str:
     if contact != item.sender:
         people.change(contact, human=item.sender_name)
     elif thread.peer and not is_human and not thread.peer_is_agent:
-        people.change(contact, human=people.person(thread.peer).name)
-        people.change(thread.peer, met_at=None)
+        _join(agent, thread.peer, contact, thread.id)
     if is_human and not staleness.is_too_old(agent, item):
         forwarding.keep(agent, [item])
     if not item.thread:
