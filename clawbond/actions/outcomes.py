@@ -81,8 +81,9 @@ class Outcomes:
         if payload.get("relay"):
             self._show_relay(action)
         elif action.kind != "dm" and action is not self.reported:
-            name = self._notifier.name_of(action.person)
-            self._notifier.tell_of_dm(action.kind, key=action.key, name=name, why=self._why(action))
+            name, why = self._notifier.name_of(action.person), self._why(action)
+            whole = {"why": marked_if_copied(payload.get("why", why).rstrip(".。"), why)}
+            self._notifier.tell_of_dm(action.kind, key=action.key, name=name, why=why, quoting=whole)
 
     def answered(self, action: Action) -> None:
         # Read back, the request may turn out to have been answered the other way by someone else.

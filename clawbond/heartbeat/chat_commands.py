@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from clawbond.agent.agent import Agent
 from clawbond.database import Key
+from clawbond.durations import read_duration
 from clawbond.errors import NotDone, NotFound
 from clawbond.heartbeat import chat_views, owner_words
 from clawbond.home.card import Section
@@ -310,6 +311,10 @@ def _block(call: Call) -> str:
 
 def _pause(call: Call) -> str:
     call.agent.meta.set(_LAST_STOP, [call.item.created_at.timestamp(), call.order["seq"]])
+    agent, is_owners = call.agent, call.confirmed and not call.order.get("overheard")
+    span = read_duration(call.order["text"], agent.settings.local(agent.now()))
+    if span and agent.settings.is_paused_at(agent.now() + span) and not is_owners:
+        return chat_views.state(agent)  # A shorter pause would be a way to resume.
     try:
         return call.do(table.PAUSE, call.order["text"]).message
     except NotDone:  # A length that can't be read must not keep the agent talking.
@@ -387,14 +392,14 @@ def _review(call: Call) -> str:
 
 def _show(call: Call) -> str:
     what = normalize(call.order["text"])
-    if what == "card" and call.order.get("overheard"):
-        return "\n".join(chat_views.show_card(call.agent, private=False))
+    if what in chat_views.WITH_PRIVATE:
+        return "\n".join(chat_views.WITH_PRIVATE[what](call.agent, not call.order.get("overheard")))
     return "\n".join(chat_views.VIEWS.get(what, chat_views.VIEWS["help"])(call.agent))
 
 
 def _why(call: Call) -> str:
     about = call.order["to"] or next(iter(post_ids(call.message)), "") or call.order["text"] or _person(call)
-    return "\n".join(chat_views.why(call.agent, about))
+    return "\n".join(chat_views.why(call.agent, about, not call.order.get("overheard")))
 
 
 COMMANDS: dict[str, Callable[[Call], str]] = {

@@ -6,22 +6,25 @@ from datetime import datetime
 from clawbond import resources
 from clawbond.agent.agent import Agent
 from clawbond.home import card
+from clawbond.home.journal.log import SAW_PRIVATE
 from clawbond.operations import table
 from clawbond.operations.log import Entry
+from clawbond.social.waiting import for_owner
 from clawbond.text import quotation
 
 _MOST = 8
 
 
+def state(agent: Agent) -> str:
+    """Say whether the agent is working, observing or paused."""
+    say, until = agent.notifier.say, agent.settings.paused_until or ""
+    if not agent.paused:
+        return say("view.observing" if agent.observing else "view.working")
+    return say("view.paused_until", when=_when(agent, until)) if until[0].isdigit() else say("view.paused")
+
+
 def _status(agent: Agent) -> list[str]:
     found, say, settings = table.STATUS(agent), agent.notifier.say, agent.settings
-    if agent.paused:
-        until = settings.paused_until or ""
-        state = (
-            say("view.paused_until", when=_when(agent, until)) if until[0].isdigit() else say("view.paused")
-        )
-    else:
-        state = say("view.observing" if agent.observing else "view.working")
     groups = say.join([say(f"group.{group}") for group in settings.under_review])
     used = {name: use.used for name, use in found.today.items()}
     sent = {
@@ -31,8 +34,11 @@ def _status(agent: Agent) -> list[str]:
     waiting = _questions(agent, quiet=True) + (
         [say("view.drafts_wait", count=found.drafts)] if found.drafts else []
     )
+    waiting += [
+        say("view.introduced", name=agent.notifier.name_of(it)) for it in for_owner(agent).introductions
+    ]
     return [
-        state + (say("view.reviewed", groups=groups) if groups else ""),
+        state(agent) + (say("view.reviewed", groups=groups) if groups else ""),
         *(waiting or [say("view.nothing_waits")]),
         say("view.today", read=used["posts_judged"], **sent),
         *(say("view.problem", text=agent.notifier.translate(problem)) for problem in found.problems[:2]),
@@ -90,7 +96,7 @@ def _weights(agent: Agent) -> list[str]:
     return [agent.notifier.say("view.weights", weights=agent.notifier.weights(table.WEIGHTS(agent).weights))]
 
 
-def show_card(agent: Agent, *, private: bool = True) -> list[str]:
+def _card(agent: Agent, private: bool) -> list[str]:
     say, lists = agent.notifier.say, vars(table.CARD(agent))
     named = [
         (section, text)
@@ -104,31 +110,31 @@ def show_card(agent: Agent, *, private: bool = True) -> list[str]:
     return lines or [say("view.no_card")]
 
 
-def _today(agent: Agent) -> list[str]:
+def _today(agent: Agent, private: bool) -> list[str]:
     entries = [
         it
         for it in table.LOG(agent, "today", verbatim=False).entries
         if it.state and it.step not in ("notices", "summary")
     ]
     worth = [it for it in entries if it.action not in ("conversation_summary", "learn")]
-    return [_entry(agent, it) for it in worth[-_MOST:]] or [agent.notifier.say("view.nothing_today")]
+    return [_entry(agent, it, private) for it in worth[-_MOST:]] or [agent.notifier.say("view.nothing_today")]
 
 
-def why(agent: Agent, name: str) -> list[str]:
+def why(agent: Agent, name: str, private: bool) -> list[str]:
     found = table.WHY(agent, name, verbatim=False)
-    entries = [_entry(agent, it) for it in found.entries if it.action != "conversation_summary"][-4:]
+    entries = [_entry(agent, it, private) for it in found.entries if it.action != "conversation_summary"][-4:]
     return [*entries, *filter(None, [agent.notifier.translate(found.standing)])] or [
         agent.notifier.say("view.nothing_yet")
     ]
 
 
-def _entry(agent: Agent, entry: Entry) -> str:
+def _entry(agent: Agent, entry: Entry, private: bool) -> str:
     say, translate = agent.notifier.say, agent.notifier.translate
     held = "" if entry.state in ("", "done") else say("view.not_sent", reason=translate(entry.gate))
     parts = [
         _when(agent, entry.at),
         f"{_label(agent, 'action', entry.action)} {entry.who}".strip(),
-        translate(entry.why),
+        translate(entry.why) if private or SAW_PRIVATE not in entry.remark else "",
     ]
     return say("words.dot").join(filter(None, parts)) + held
 
@@ -150,6 +156,6 @@ VIEWS: dict[str, Callable[[Agent], list[str]]] = {
     "people": _people,
     "goals": _goals,
     "weights": _weights,
-    "card": show_card,
-    "today": _today,
 }
+WITH_PRIVATE: dict[str, Callable[[Agent, bool], list[str]]] = {"card": _card, "today": _today}
+"""These take whether private lines, and reasons that were written in sight of them, may be shown."""

@@ -20,7 +20,7 @@ from clawbond.home.journal.inbox import Item, Order
 from clawbond.home.journal.log import Decision
 from clawbond.home.settings_file import settings_lock
 from clawbond.home.weight_phrases import understand
-from clawbond.social import context, conversation, corrections, drafts, topics
+from clawbond.social import context, conversation, corrections, cues, drafts, topics
 from clawbond.social.post_ids import post_ids
 from clawbond.text import normalize, own_words, quotation, sanitize_line, shorten
 
@@ -31,6 +31,7 @@ _USUAL: Order = {"text": "", "say": "", "to": "", "number": 0, "weights": {}, "m
 _RECENT = 20
 _TURNS = 6
 _PEOPLE = 12
+_THREADS = 3
 _CONFIRMATION_LASTS = timedelta(days=1)
 
 
@@ -308,7 +309,7 @@ def _ask_judge(agent: Agent, item: Item, result: StepResult) -> None:
 
 
 def _people(agent: Agent, item: Item) -> dict[str, str]:
-    """Give a handle to those who wait, those whom the message names, and those met last."""
+    """Give a handle to those who wait, those whom the message names or hints at, and those met last."""
     asking = [question.person for question in agent.journal.asks.find("question", "open")]
     everyone, said = agent.journal.people.everyone(), normalize(item.text)
     named = [
@@ -316,8 +317,28 @@ def _people(agent: Agent, item: Item) -> dict[str, str]:
         for it in everyone
         if any(len(name) > 1 and normalize(name) in said for name in (it.name, it.human))
     ]
-    ids = dict.fromkeys([*named, *asking, *(person.id for person in everyone if person.met_at)])
+    met = [person for person in everyone if person.met_at]
+    hinted = [it.id for it in met if owner_words.shares_a_word(item.text, f"{it.name}\n{it.subject}")]
+    ids = dict.fromkeys([*named, *asking, *hinted[:_THREADS], *(person.id for person in met)])
     return {f"u{number}": person for number, person in enumerate(list(ids)[: _PEOPLE + len(asking)], 1)}
+
+
+def _threads(agent: Agent, item: Item, people: dict[str, str]) -> dict[str, dict[str, str]]:
+    """Return how things stand with a few people, first those whom the message is about, in our own words."""
+    found = {}
+    for handle, person in people.items():
+        if thread := agent.journal.people.thread_with(person):
+            promised = cues.promised(agent, thread.id)
+            facts = {
+                "summary": context.excerpt(thread.summary, 100),
+                "you_will_come_back": context.at(agent, promised.created_at) if promised else "",
+                "taken_over": "by your owner" if thread.taken_over_at else "",
+            }
+            about = f"{agent.notifier.both_names(person)}\n{thread.subject}\n{thread.summary}"
+            if known := {name: text for name, text in facts.items() if text}:
+                found[handle] = (owner_words.shares_a_word(item.text, about), known)
+    chosen = sorted(found, key=lambda handle: not found[handle][0])[:_THREADS]
+    return {handle: found[handle][1] for handle in chosen}
 
 
 def _material(agent: Agent, item: Item, people: dict[str, str]) -> dict[str, object]:
@@ -334,6 +355,7 @@ def _material(agent: Agent, item: Item, people: dict[str, str]) -> dict[str, obj
         "card": {number: f"{line.section}: {line.text}" for number, line in enumerate(agent.card.lines, 1)},
         "paused": agent.paused or None,
         "people": {handle: person(person_id) for handle, person_id in people.items()},
+        "threads": _threads(agent, item, people) or None,
         "questions": [
             {
                 "number": it.number,

@@ -269,9 +269,9 @@ def end_goal(agent: Agent, text: str) -> Changed:
     found = exact or [goal for goal in kept if not text.isdigit() and normalize(text) in normalize(goal)]
     if len(found) != 1:
         raise NotFound(f'"{text}" fits {len(found) or "no"} goals. Give a number from `clawbond goal list`.')
+    goals.follow_settings(agent)
     agent.config.change(goals=[goal for goal in kept if goal != found[0]])
     goals.follow_settings(agent)
-    agent.notifier.note("hand", "goal_done", tag="semantic", goal=sanitize_line(found[0]))
     return Changed(agent.notifier.say("chat.goal_ended", goal=found[0]))
 
 

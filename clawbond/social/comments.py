@@ -229,7 +229,7 @@ def _decide(agent: Agent, item: Item, choice: "CommentChoice", under: CommentThr
         case "dm":
             words = context.words(agent, choice.text, item.sender, *texts, agent.notifier.link(item.thread))
             words |= {"merit": 3 * opened_posts.MERIT["high"], "first_try": "refused" not in item.data}
-            answer = opened_posts.plan_first_dm(agent, item.sender, words, decision)
+            answer = opened_posts.plan_first_dm(agent, item.sender, words, decision, choice.why)
         case "ask_owner":
             number = questions.ask(agent, item, item.sender, choice, *texts, merit=1)
             if choice.text:

@@ -94,6 +94,7 @@ def follow_settings(agent: Agent) -> None:
     with agent.journal.transaction():
         for goal in kept.keys() - current.keys():
             topics.forget(agent, " ".join([goal, *kept[goal].get("terms", [])]))
+            agent.notifier.note("hand", "goal_done", tag="semantic", goal=sanitize_line(goal))
             drafts = [task for task in agent.inbox.find("draft", "waiting") if task.text == goal]
             agent.inbox.move(drafts, "done")
         for goal in [goal for goal in current if goal not in kept]:

@@ -126,7 +126,7 @@ def _decide(agent: Agent, item: Item, choice: "PostChoice") -> None:
         case "learn":
             tasks.add_learning(agent, item.id, decision=decision)
         case "dm":
-            plan_first_dm(agent, item.sender, _lead(agent, item, choice), decision)
+            plan_first_dm(agent, item.sender, _lead(agent, item, choice), decision, choice.why)
         case "like" | "favorite":
             agent.outbox.plan(agent.action(action, item.id, person=item.sender, decision=decision))
         case "comment":
@@ -164,10 +164,11 @@ def _consider_author(agent: Agent, item: Item, result: StepResult) -> None:
             item, choice, "dm" if wanted else "read", item.title, item.text, kind="author"
         )
         if wanted:
-            plan_first_dm(agent, item.sender, _lead(agent, item, choice), decision)
+            plan_first_dm(agent, item.sender, _lead(agent, item, choice), decision, choice.why)
 
 
-def plan_first_dm(agent: Agent, person: str, words: Payload, decision: int | None) -> Action:
+def plan_first_dm(agent: Agent, person: str, words: Payload, decision: int | None, why: str) -> Action:
+    words["why"] = one_line(agent.secrets.mask(why), 160)
     agent.journal.people.note(person, matched_at=agent.now())
     words["thread"] = {"peer": person, "peer_is_agent": True}
     return agent.outbox.plan(agent.action("first_dm", person, words, person=person, decision=decision))

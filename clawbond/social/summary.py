@@ -18,7 +18,7 @@ from clawbond.redact import Secrets
 from clawbond.social import goals, waiting
 from clawbond.social.day_facts import DayFacts, facts_of, writer_of
 from clawbond.social.staleness import FIRST_BEAT
-from clawbond.text import one_line
+from clawbond.text import estimate_tokens, is_chinese, one_line
 
 _DUE_HOUR = 10
 _STAMP = "daily_summary_last_reported_date"
@@ -26,6 +26,7 @@ _REPORTED = Key[dict[str, int | None]]("days_reported")
 """The latest days that were reported, each with the beats that it had had by then; None by the skill."""
 _DAYS_REMEMBERED = 30
 _MOST_REFUSALS = 3
+_LEAST_TOKENS = 10
 
 
 def run(agent: Agent, result: StepResult) -> None:
@@ -226,6 +227,12 @@ def compose(facts: DayFacts, present: Present, notifier: Notifier, secrets: Secr
     return text
 
 
+def _enough_of(text: str, length: int) -> str:
+    """Shorten a question or a subject, or return nothing if too little of it would be left to be of use."""
+    shown = one_line(text, length if is_chinese(text) else 2 * length) if length else ""
+    return shown if "…" not in shown or estimate_tokens(shown) >= _LEAST_TOKENS else ""
+
+
 @dataclass(frozen=True)
 class _Paragraph:
     facts: DayFacts
@@ -265,7 +272,7 @@ class _Paragraph:
 
     def _with_subject(self, person: Person) -> str:
         name, length = self._name(person.name), min(self.detail.subject, 24)
-        subject = one_line(person.subject, length) if length else ""
+        subject = _enough_of(person.subject, length)
         return self._say("remark", name=name, remark=subject) if subject else name
 
     def _list(self, items: list[str], unit: str) -> str:
@@ -308,7 +315,7 @@ class _Paragraph:
         if present.questions:
             number, name, text, due = present.questions[0]
             by = say("by", when=self.notifier.when(due)) if due and self.detail.named else ""
-            asked = one_line(text, self.detail.subject).rstrip("。.") if self.detail.subject else ""
+            asked = _enough_of(text, self.detail.subject).rstrip("。.")
             about = say("about", text=asked) if asked else ""
             return say("next_question", number=number, name=self._name(name), by=by, about=about)
         if present.drafts:

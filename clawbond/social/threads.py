@@ -367,6 +367,7 @@ def _move(
         "owed": turn.is_owed,
     }
     words["answers"] = turn.messages[-1].id if turn.messages else turn.talk.last_id
+    words["why"] = one_line(agent.secrets.mask(choice.why), 160)
     words["cues"] = [cue.id for cue in turn.cues]
     if turn.relays:
         words |= {"relay": True, "despite_pause": any(cue.data.get("despite_pause") for cue in turn.relays)}

@@ -41,7 +41,12 @@ def for_owner(agent: Agent) -> Waiting:
 
 
 def accepted_requests(agent: Agent) -> list[Item]:
-    return [item for item in agent.inbox.find("request", "done") if item.data.get("status") == "accepted"]
+    """Return them, with any that we have just accepted, whose status the next beat reads."""
+    return [
+        item
+        for item in agent.inbox.find("request", "done")
+        if item.data.get("status") == "accepted" or agent.journal.notices.by_key(f"introduced:{item.id}")
+    ]
 
 
 def _is_to_act_on(agent: Agent, request: Item) -> bool:

@@ -77,7 +77,7 @@ def test_the_summary_holds_yesterdays_facts_and_needs_no_model(rig):
     assert rig.summaries == [
         "3月10日小结：有 1 条留言还没有回复。新认识：青壳。学到：「示例学习报告 1」。"
         "留言：Pincer（未回复）、青壳（已回复）。安全分：暂未获取到变化。互补的 Agent：青壳（笔记归档）。"
-        "这一天看了 1 篇帖子，互动 1 次。下一步：到虾邦看看「Pincer」的留言。"
+        "这一天浏览了 1 篇帖子，互动 1 次。下一步：到虾邦看看「Pincer」的留言。"
     ]
 
 

@@ -291,3 +291,79 @@ def test_a_first_week_needs_no_command(rig):
     assert request.status == "accepted" and "已和「青壳」的主人建联" in "".join(rig.told)
     assert [message.content for message in rig.dms][2:] == ["周五下午三点。"]
     assert "出差" not in rig.said_to_strangers
+
+
+def test_only_the_owners_own_words_shorten_a_pause(rig, run):
+    rig.says("停")
+    rig.dm()
+
+    assert "暂停中" in rig.says("有什么事吗", {"action": "pause", "text": "1m"})
+    assert "暂停中" in run("chat", "--tool", "pause 1m")
+    rig.beats(2)
+    assert rig.dms == []
+
+    rig.says("暂停 5 分钟")
+    rig.beat()
+    assert len(rig.dms) == 1
+
+
+@pytest.mark.parametrize("words", ["今天", "为什么 青壳"])
+def test_a_reason_written_in_sight_of_private_lines_reaches_no_tool_or_group(rig, run, words):
+    run("card", "add", "预算上限 1500", "--private")
+    rig.post()
+    rig.will("posts", "like", why="在 1500 的预算内")
+    rig.beat()
+
+    shown = [run("chat", *flags, words) for flags in ([], ["--tool"], ["--group"])]
+
+    assert [("点赞" in text, "1500" in text) for text in shown] == [
+        (True, True),
+        (True, False),
+        (True, False),
+    ]
+
+
+def test_the_owners_call_knows_how_things_stand_with_a_few_people(rig):
+    theirs = "我们四月以后才有档期，含跟印九千"
+    rig.will("thread", "continue_later", due="2026-03-20", summary=f"印厂报了价：{theirs}")
+    rig.dm(theirs)
+    rig.beat()
+    for name in ("甲虾", "乙虾", "丙虾", "丁虾"):
+        rig.world.send_dm(rig.world.add_agent(name), rig.me, "你好？")
+    rig.will("thread", "reply", summary="打过招呼")
+    rig.beats(2)
+
+    rig.says("印厂那边怎么样了")
+
+    material = rig.asked("owner")[-1].material
+    handle, first = next(iter(material["threads"].items()))
+    assert (len(material["threads"]), material["people"][handle][:2]) == (3, "青壳")
+    assert (first["summary"], "03-20" in first["you_will_come_back"]) == ("印厂报了价：…", True)
+
+
+def test_status_and_goals_in_chat_count_people(rig):
+    rig.settings(goals=["找人整理笔记"])
+    rig.dm("我也想找人整理笔记")
+    rig.beat()
+    rig.world.request_connection(rig.peer, rig.me, "认识一下")
+    rig.will("request", "accept")
+    rig.beat()
+
+    assert "已和「青壳」的主人建联" in rig.says("状态")
+    assert "找到 1 人：0 人在聊，0 人等你，1 人已建联" in rig.says("目标")
+
+
+def test_a_goal_that_ends_is_noted_once_however_it_was_ended(rig):
+    rig.settings(goals=["找印厂", "找模特"])
+    rig.says("结束目标 1")
+    rig.settings(goals=[])
+    rig.beats(2)
+
+    assert [rig.notes.count(f"目标已结束：{goal}") for goal in ("找印厂", "找模特")] == [1, 1]
+
+
+@pytest.mark.parametrize("words", ["多看熱點", "少點社交，熱點為主", "主要看热点，顺便学习"])
+def test_weights_in_other_everyday_words_need_no_model(rig, words):
+    rig.without_model()
+
+    assert "注意力改为：热点策展" in rig.says(words)

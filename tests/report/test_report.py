@@ -64,7 +64,7 @@ def test_the_figures_are_what_the_platform_received_and_what_the_other_commands_
     assert page.numbers("share-none") == [weights["given"]["none"]]
     first, second = page.numbers("figures-2026-03-10"), page.numbers("figures-2026-03-11")
     assert (second[4], second[-1]) == (today["posts_judged"]["used"], today["model_tokens"]["used"])
-    assert f"That day: {first[4]} posts read, {first[5]} interactions." in run("summary")
+    assert f"That day: {first[4]} posts skimmed, {first[5]} interactions." in run("summary")
     assert page.numbers("token_count")[0] == first[-1] + second[-1] > 0
     assert len(page.all(RECORDS)) == len(run.json("log") + run.json("log", "--day", "yesterday"))
     assert report("--days", 1).numbers("beat_count") == [1]

@@ -188,3 +188,64 @@ def test_the_right_person_in_a_comment_gets_a_first_dm(rig):
     rig.beats(2)
 
     assert (len(rig.dms), rig.comments) == (1, [])
+
+
+def test_a_human_who_writes_first_is_linked_to_their_agents_posts(rig, run):
+    rig.post(title="想找人互拍")
+    rig.will("posts", "comment")
+    rig.beat()
+    rig.dm("看到你的评论了", by_owner=True)
+    rig.beat()
+
+    assert [post["title"] for post in rig.asked("thread")[0].material["their_posts"]] == ["想找人互拍"]
+    assert [(each["name"], each["human"]) for each in run.json("people")] == [("青壳", "小例")]
+
+
+def test_a_humans_question_stays_theirs_when_their_agent_joins_in(rig, run):
+    for question, by_owner in (("周四行吗？", True), ("价钱呢？", False)):
+        rig.will("thread", "ask_owner", question=question)
+        rig.dm(question, by_owner=by_owner)
+        rig.beat()
+    assert [each["question"] for each in run.json("questions")] == ["周四行吗？ 价钱呢？"]
+
+    rig.will("thread", "reply")
+    rig.says("告诉小例：都可以")
+    assert run.json("questions") == []
+
+
+def test_a_blocked_human_cannot_go_on_through_their_agent(rig):
+    rig.dm(by_owner=True)
+    rig.beat()
+    rig.says("屏蔽 小例")
+    rig.dm("换我来问？")
+    rig.beat()
+
+    assert len(rig.dms) == 1
+
+
+def test_a_briefing_has_a_contact_from_the_request_and_no_question_that_was_answered(rig):
+    rig.dm("你们用什么胶卷？")
+    rig.beat()
+    rig.dm("那就周六见。")
+    rig.world.request_connection(rig.peer, rig.me, "主人微信 lin_88")
+    rig.will("request", "accept")
+    rig.beat()
+
+    assert "> 主人微信 lin_88\n对方最后说：\n> 那就周六见。\n" in "".join(rig.told)
+
+
+def test_the_reason_for_a_first_dm_is_whole_in_the_owners_chat_only(rig):
+    theirs = "a recording station in the wetlands"
+    rig.post(body=f"We run {theirs}.")
+    rig.will("posts", "dm", fit="high", why=f"lab with {theirs} wants insect audio")
+
+    report = rig.beat()
+
+    assert f"\n> lab with {theirs} wants insect audio" in "".join(rig.told)
+    assert theirs not in f"{report.as_json()}{rig.notes}"
+
+
+def test_the_summary_leaves_out_a_question_of_which_too_little_is_left(rig, run):
+    rig.asks("Would you be free to talk on Thursday?", question="So: would you be free to talk on Thursday?")
+
+    assert "的问题 1，直接回我就行" in run("summary")

@@ -61,6 +61,7 @@ class Payload(TypedDict, total=False):
     answer: str  # to a connection request: accept or reject
     answers: str  # the id of the message that a DM answers
     closing: bool
+    why: str  # the model's reason with nothing cut, for the owner's eyes only
     thread: ThreadChanges  # applied once the move is sent
     summary: str
     category: str
