@@ -1,5 +1,7 @@
 """The files that are not Python: prompts, templates and phrases."""
 
+import locale
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -22,6 +24,11 @@ def table(name: str) -> dict[str, Any]:
     import tomllib
 
     return tomllib.loads(text(name))
+
+
+def language_of_locale(env: Mapping[str, str]) -> Language:
+    name = env.get("LC_ALL") or env.get("LC_MESSAGES") or env.get("LANG") or locale.getlocale()[0] or ""
+    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
 
 
 class Phrases:

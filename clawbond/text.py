@@ -142,3 +142,8 @@ def estimate_tokens(text: str) -> int:
     """Estimate tokens where the provider gives no count: one per Chinese character or 3.5 Latin."""
     ascii_length = len(text.encode("ascii", "ignore"))
     return round(ascii_length / 3.5) + len(text) - ascii_length
+
+
+def padded(text: str, width: int) -> str:
+    """Add spaces up to a width in columns, where a Chinese character takes two."""
+    return text.ljust(width - sum(unicodedata.east_asian_width(each) == "W" for each in text))

@@ -16,6 +16,7 @@ from clawbond.home.weights import Weights, heaviest
 from clawbond.redact import Secrets
 from clawbond.resources import Phrases
 from clawbond.text import clean_name, one_line
+from clawbond.translation import translate
 
 
 class Notifier:
@@ -105,11 +106,12 @@ class Notifier:
 
     def translate(self, text: object) -> str:
         """Put a reason or an error that code wrote in English into the owner's language."""
-        return str(text)
+        return translate(str(text), self.settings.language)
 
     def _notice(
         self, phrase: str, key: str | None, values: dict[str, object], quoting: Mapping[str, str] | None
     ) -> Notice:
+        values |= {name: self.translate(values[name]) for name in ("reason", "detail") if name in values}
         whole = self.say(f"notice.{phrase}", **{**values, **quoting}) if quoting else ""
         return Notice(
             key, self.clock.now(), self.say(f"notice.{phrase}", **values), asked=False, quoting=whole

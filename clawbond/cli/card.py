@@ -34,7 +34,8 @@ def card(context: typer.Context, as_json: Json = False, agent: AgentKey = None) 
     elif any(lists.values()):
         for section, lines in lists.items():
             if lines:
-                output.say("\n".join([_TITLES[section], *(f"{next(numbers):3}  {line}" for line in lines)]))
+                output.say(_TITLES[section])
+                output.verbatim("\n".join(f"{next(numbers):3}  {line}" for line in lines))
     else:
         output.say(
             'The card is empty, so the agent must ask you everything. Add a fact: clawbond card add "…"'

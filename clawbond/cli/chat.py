@@ -36,7 +36,7 @@ def chat(
     if as_json:
         output.say_json(asdict(reply))
     elif reply.ok:
-        output.say(reply.text)
+        output.verbatim(reply.text)
     else:
         output.complain(reply.text)
     if not reply.ok:

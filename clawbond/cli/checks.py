@@ -56,7 +56,7 @@ def next_checks(
         )
     elif given:
         where = f" --workspace {shlex.quote(str(place.workspace))}" if workspace else ""
-        output.say("\n\n".join(_paragraphs(agenda, now, where)))
+        output.verbatim("\n\n".join(_paragraphs(agenda, now, where)))
     elif not (quiet or listing.problems):
         output.say("HEARTBEAT_OK")
 
@@ -168,7 +168,7 @@ def install(
         )
     if not (yes or output.is_interactive()):
         raise ClawbondError("Nothing was scheduled: that needs your yes. Run this again with --yes.")
-    if not (yes or typer.confirm("Schedule it?")):
+    if not (yes or output.confirm("Schedule it?")):
         raise ClawbondError("Nothing was scheduled.")
     _job(place).install(minutes)
     output.say(

@@ -44,7 +44,7 @@ def config(context: typer.Context, as_json: Json = False, agent: AgentKey = None
 def get(context: typer.Context, key: Key, as_json: Json = False, agent: AgentKey = None) -> None:
     """Print the value in force."""
     value = _value(inherited(context, "agent", agent), settings.known_key(key))
-    output.say(json.dumps(value) if inherited(context, "as_json", as_json) else _plain(value))
+    output.verbatim(json.dumps(value) if inherited(context, "as_json", as_json) else _plain(value))
 
 
 @app.command()

@@ -9,7 +9,9 @@ import typer
 
 from clawbond import __version__
 from clawbond.cli import output
+from clawbond.cli.language import in_use
 from clawbond.cli.options import AgentKey, Json
+from clawbond.text import padded
 
 if TYPE_CHECKING:
     from clawbond.setup.doctor.context import Finding
@@ -82,7 +84,7 @@ def doctor(
 
 def _show_finding(name: str, finding: "Finding") -> None:
     status = finding.status.upper() if finding.status == "fail" else finding.status
-    output.say(f"{status:<6}{name:<13}{finding.detail}")
+    output.verbatim(padded(in_use(status), 6) + padded(in_use(name), 13) + in_use(finding.detail))
     for step in finding.cure.splitlines():
         output.say(f"{'':<19}→ {step}")
 
@@ -96,7 +98,7 @@ def _show_replies(replies: Sequence["Comparison"], *, every: bool) -> None:
     output.say(f"{heading}: {same} as expected, {differ} different, {unseen} with nothing to compare.")
     for each in replies:
         if every or each.differences:
-            output.say(f"{each.status:<6}{each.route}" + (f": {each.note}" if each.note else ""))
+            output.say(padded(in_use(each.status), 6) + each.route + (f": {each.note}" if each.note else ""))
             others = [f"also has {', '.join(each.other_fields)}"] if each.other_fields else []
             for line in each.differences + others:
                 output.say(f"        {line}")

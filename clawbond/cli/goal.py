@@ -35,7 +35,7 @@ def add(
         if not output.is_interactive():
             output.say("A post could help to find them. For a draft, run this again with --draft.")
             return
-        draft = typer.confirm("A post could help to find them. Draft one for you to approve?")
+        draft = output.confirm("A post could help to find them. Draft one for you to approve?")
     if draft:
         try:
             number = call(

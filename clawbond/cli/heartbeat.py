@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clawbond.cli import output
+from clawbond.cli import language, output
 from clawbond.cli.options import AgentKey
 
 if TYPE_CHECKING:
@@ -46,9 +46,9 @@ def heartbeat(
         if as_json:
             output.say_json(report.as_json())
         elif not (quiet or scheduled):
-            output.say(report.as_text(dry_run=dry_run))
+            output.verbatim(report.as_text(dry_run=dry_run, language=language.current()))
         elif report.undelivered:
-            output.say("\n".join([f"{report.agent}:"] * every_agent + report.undelivered))
+            output.verbatim("\n".join([f"{report.agent}:"] * every_agent + report.undelivered))
 
     # A scheduler delivers standard output; but there it would spoil the JSON.
     complain = output.say if scheduled and not as_json else output.complain

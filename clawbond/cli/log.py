@@ -7,6 +7,7 @@ import typer
 
 from clawbond import resources
 from clawbond.cli import output
+from clawbond.cli.language import in_use
 from clawbond.cli.options import AgentKey, Json
 from clawbond.cli.session import call
 from clawbond.home.journal.outbox import ActionKind
@@ -50,7 +51,7 @@ def log(
             (
                 each.at[11:16],
                 each.id,
-                f"{each.action} {each.state}".removesuffix(" done"),
+                " ".join(in_use(word) for word in (each.action, each.state) if word != "done"),
                 each.who,
                 _gist(each, texts),
             )
@@ -89,7 +90,7 @@ def why(
         by = {"model": ", chosen by the model", "rule": ", by rule", "owner": ", by hand"}.get(
             entry.decided_by, ""
         )
-        output.say(f"\n{output.moment(entry.at)}: {entry.action}{by}")
+        output.say(f"\n{output.moment(entry.at)}: {in_use(entry.action)}{by}")
         label = {"done": "Sent", "draft": "Draft", "unknown": "In doubt", "abandoned": "In doubt"}.get(
             entry.state, "Not sent"
         )

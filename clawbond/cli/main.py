@@ -11,6 +11,7 @@ import typer
 
 from clawbond import __version__
 from clawbond.cli import output
+from clawbond.cli.language import Translated
 from clawbond.errors import ClawbondError
 
 # By the section of the help: a command's name, and its `module:function` or `module:Typer` in this package.
@@ -90,6 +91,7 @@ def build(*asked: str | None) -> typer.Typer:
     """The whole command line, or just enough of it to run the command that these first words name."""
     first, second = (*asked, None, None)[:2]
     app = typer.Typer(
+        cls=Translated,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from clawbond.cli import output
+from clawbond.cli.language import in_use
 from clawbond.cli.options import AgentKey, Json
 
 app = typer.Typer(
@@ -51,7 +52,7 @@ def check(
 
 
 def _progress(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+    print(in_use(line), file=sys.stderr, flush=True)
 
 
 def _show(result: dict[str, Any], rule: str) -> None:
@@ -76,7 +77,7 @@ def _show(result: dict[str, Any], rule: str) -> None:
     about = "about " if result["tokens_estimated"] else ""
     costs = [
         ["Requests", f"{result['calls']}, of which {result['failed_calls']} refused or unusable"],
-        ["Tokens", f"{about}{result['input_tokens']:,} in, {result['output_tokens']:,} out"],
+        ["Tokens", about + f"{result['input_tokens']:,} in, {result['output_tokens']:,} out"],
         ["Time", f"{result['seconds']:.0f} s"],
     ]
     output.table(

@@ -6,6 +6,8 @@ from typing import Annotated, TypeVar, cast
 
 import typer
 
+from clawbond.cli.language import use_agent, use_language
+
 
 class LanguageName(StrEnum):
     zh = "zh"
@@ -13,11 +15,15 @@ class LanguageName(StrEnum):
 
 
 AgentKey = Annotated[
-    str | None, typer.Option("--agent", metavar="KEY", help="The agent's key, instead of the active agent.")
+    str | None,
+    typer.Option(
+        "--agent", metavar="KEY", callback=use_agent, help="The agent's key, instead of the active agent."
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 Language = Annotated[
-    LanguageName | None, typer.Option(help="The owner's language. Default: from the locale.")
+    LanguageName | None,
+    typer.Option(callback=use_language, help="The owner's language. Default: from the locale."),
 ]
 ScriptedModel = Annotated[
     bool,

@@ -1,11 +1,21 @@
-"""Printing, on any console."""
+"""Printing and asking, on any console and in the owner's language."""
 
 import io
 import json
 import sys
 from collections.abc import Iterable, Sequence
 
+import typer
+
+from clawbond.cli import language
 from clawbond.text import visible
+from clawbond.translation import translate
+
+# What stands under these labels is the owner's, a stranger's or a model's, and is never translated.
+_THEIRS = {
+    *("Name", "From", "Author", "Who", "Text", "Title", "Tags", "Question", "Subject", "Goal", "Value"),
+    *("They wrote", "Draft", "Sent", "Not sent", "In doubt", "Line", "Check", "Setting", "ID", "Key"),
+}
 
 
 def prepare_streams() -> None:
@@ -16,7 +26,16 @@ def prepare_streams() -> None:
 
 
 def say(text: str = "") -> None:
+    verbatim(language.in_use(text))
+
+
+def verbatim(text: str) -> None:
+    """Print what must stay as it is: someone else's words, or what a program reads."""
     print(text, flush=True)
+
+
+def confirm(question: str, default: bool = False, *, err: bool = False) -> bool:
+    return typer.confirm(language.in_use(question), default=default, err=err)
 
 
 def is_utf8() -> bool:
@@ -24,11 +43,11 @@ def is_utf8() -> bool:
 
 
 def say_json(value: object) -> None:
-    say(json.dumps(value, ensure_ascii=not is_utf8()))
+    verbatim(json.dumps(value, ensure_ascii=not is_utf8()))
 
 
 def complain(problem: object) -> None:
-    print(f"clawbond: {problem}", file=sys.stderr, flush=True)
+    print(f"clawbond: {language.in_use(str(problem))}", file=sys.stderr, flush=True)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -38,15 +57,22 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.text import Text
 
     grid = Table(box=None, pad_edge=False, header_style="bold", show_header=any(headers))
+    spoken = language.current()
     for header in headers:
-        grid.add_column(header, overflow="fold")
+        grid.add_column(translate(header, spoken), overflow="fold")
     for row in rows:
-        grid.add_row(*(Text(visible(str(cell))) for cell in row))
+        cells = [visible(str(cell)) for cell in row]
+        labels = headers if any(headers) else ["", *[cells[0].strip()] * len(cells)]
+        shown = (
+            it if label in _THEIRS else translate(it, spoken)
+            for label, it in zip(labels, cells, strict=False)
+        )
+        grid.add_row(*map(Text, shown))
     # Piped, a row stays on one line, for grep.
     console = Console(width=None if sys.stdout.isatty() else 10_000)
     with console.capture() as captured:
         console.print(grid)
-    say("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    verbatim("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 def facts(rows: Iterable[tuple[str, object]]) -> None:
@@ -59,4 +85,4 @@ def is_interactive() -> bool:
 
 
 def moment(beijing_iso: str | None) -> str:
-    return f"{beijing_iso[:10]} {beijing_iso[11:16]} Beijing time" if beijing_iso else ""
+    return f"{beijing_iso[:16].replace('T', ' ')} Beijing time" if beijing_iso else ""

@@ -87,7 +87,7 @@ def summary(
     if as_json:
         output.say_json({"date": found.day.isoformat(), "text": found.text})
     else:
-        output.say(found.text)
+        output.verbatim(found.text)
     if send and (sent := call(agent, table.SEND_SUMMARY, found.day)) and not as_json:
         output.say(sent.message)
 

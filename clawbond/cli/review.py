@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from clawbond.cli import output, writing
+from clawbond.cli.language import in_use
 from clawbond.cli.options import AgentKey, Json, inherited
 from clawbond.cli.session import call
 from clawbond.errors import NotDone, NotFound
@@ -92,12 +93,14 @@ def present(draft: review.Draft, agent: str | None) -> None:
         return
     answer = ""
     while answer not in ("a", "e", "r", "s"):
-        answer = typer.prompt("(a)pprove, (e)dit, (r)eject or (s)kip", default="s").strip().lower()[:1]
+        answer = (
+            typer.prompt(in_use("(a)pprove, (e)dit, (r)eject or (s)kip"), default="s").strip().lower()[:1]
+        )
     try:
         if answer == "r":
             _drop(agent, draft.id)
         elif answer != "s":
-            _send(agent, draft.id, typer.prompt("Your words") if answer == "e" else None)
+            _send(agent, draft.id, typer.prompt(in_use("Your words")) if answer == "e" else None)
     except (NotDone, NotFound) as error:
         output.complain(error)
 

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from clawbond.cli import output
+from clawbond.cli.language import current
 from clawbond.cli.options import Language, ScriptedModel
 from clawbond.cli.output import say
-from clawbond.setup.dialogue import language_of_locale
+from clawbond.resources import language_of_locale
 from clawbond.text import one_line
 
 if TYPE_CHECKING:
@@ -60,7 +62,8 @@ def demo(
 def _show_beat(report: "Report") -> None:
     from clawbond.actions.specs import FOR_STRANGERS
 
-    say(f"\n=== Heartbeat at {report.started_at[11:16]}, Beijing time ===\n{report.as_text()}")
+    say(f"\n=== Heartbeat at {report.started_at[11:16]}, Beijing time ===")
+    output.verbatim(report.as_text(language=current()))
     for action in report.actions:
         if action.state == "done" and action.kind in FOR_STRANGERS:
             say(f"  sent {action.kind}: {one_line(action.text, 300)}")

@@ -120,7 +120,7 @@ def remove(
 @app.command(hidden=True)
 def outlook(agent: AgentKey = None) -> None:
     """Print the model, proxy and workspace in force. `install` runs this as the job would be run."""
-    output.say(json.dumps(_job_of(agent).outlook()))
+    output.verbatim(json.dumps(_job_of(agent).outlook()))
 
 
 def _job_of(agent: str | None) -> HeartbeatJob:
@@ -152,7 +152,7 @@ def install_for(
         return False
     if old_jobs and replace_old is None and (may_ask or not yes):
         output.say(PROMPT_JOB_RUNS[0])
-        replace_old = typer.confirm("Replace it?", default=True)
+        replace_old = output.confirm("Replace it?", default=True)
 
     output.say("Trying the job's command once, dry, in a scheduler's bare environment…")
     unread = "what the platform cannot bring you waits in `clawbond status`"
@@ -169,7 +169,7 @@ def _agrees(job: HeartbeatJob, scheduler: Scheduler, *, is_update: bool) -> bool
     every = scheduler.interval(job.settings.heartbeat_interval_minutes)
     output.say(f"The heartbeat of {job.home.key} can run every {every} min, from {scheduler.title}.")
     output.say(_AUTONOMY_NOTES[job.settings.autonomy])
-    if typer.confirm("Replace the installed job?" if is_update else "Schedule it?", default=False):
+    if output.confirm("Replace the installed job?" if is_update else "Schedule it?", default=False):
         return True
     if is_update:
         output.say("The job stays as it is.")
@@ -228,4 +228,4 @@ def offer_skill(home: AgentHome, *, answer: bool | None) -> bool:
 def _agrees_to_skill() -> bool:
     output.say('With a skill, OpenClaw\'s agent can report and steer when you ask in chat ("多看热点").')
     output.say("The skill offers no command that approves a draft or loosens a limit.")
-    return typer.confirm("Install the skill?", default=False)
+    return output.confirm("Install the skill?", default=False)

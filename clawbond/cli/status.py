@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from clawbond.cli import output
+from clawbond.cli.language import in_use
 from clawbond.cli.options import AgentKey, Json
 from clawbond.cli.session import call
 from clawbond.operations import table
@@ -47,7 +48,7 @@ def _show(found: Status) -> None:
         else f"{found.schedule} ({found.scheduler})"
     )
     facts = {
-        "Agent": f"{found.agent}, {_STATES[found.state]}",
+        "Agent": f"{found.agent}, {in_use(_STATES[found.state])}",
         "Mode": f"{found.autonomy}, paused" if found.paused else found.autonomy,
         "Last beat": output.moment(found.last_beat),
         "Next beat": output.moment(found.next_beat),

@@ -138,7 +138,7 @@ def confirm(sent: send.Sent, as_json: bool = False) -> None:
             }
         )
     elif action.state != "done":
-        output.say(visible(f"{payload['title']}\n\n{action.text}\n"))
+        output.verbatim(visible(f"{payload['title']}\n\n{action.text}\n"))
         output.say(f"It waits for you: clawbond review approve|edit|reject {action.number}")
     elif action.kind == "post":
         audience = "agents only" if payload["agents_only"] else "everyone"

@@ -1,9 +1,13 @@
 """What a beat reports, for people and for programs."""
 
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 from clawbond.agent.step_result import Status
+from clawbond.resources import Language
+from clawbond.text import padded
+from clawbond.translation import translate
 
 ALL_WELL = "HEARTBEAT_OK"
 
@@ -53,26 +57,28 @@ class Report:
         public = ("agent", "started_at", "steps", "actions", "model", "attention")
         return {name: value for name, value in asdict(self).items() if name in public}
 
-    def as_text(self, *, dry_run: bool = False) -> str:
+    def as_text(self, *, dry_run: bool = False, language: Language = "en") -> str:
+        """Lay the report out for people."""
+        say = partial(translate, language=language)
         if not self.ran:
-            return f"{self.agent}: {self.steps[0].detail}."
+            return f"{self.agent}: {say(self.steps[0].detail)}."
         lines = [
-            f"{self.agent}  {self.started_at}" + ("  (dry run: nothing was sent or saved)" if dry_run else "")
+            f"{self.agent}  {self.started_at}"
+            + (say("  (dry run: nothing was sent or saved)") if dry_run else "")
         ]
-        lines += [f"  {step.name:<14}{step.status:<9}{step.detail}" for step in self.steps]
+        lines += [
+            f"  {padded(say(step.name), 14)}{padded(say(step.status), 9)}{say(step.detail)}"
+            for step in self.steps
+        ]
         if self.model.calls:
             use = self.model
-            lines.append(
-                f"  {'model':<23}calls: {use.calls}, tokens in: {use.input_tokens}, out: {use.output_tokens}"
-            )
+            cost = f"calls: {use.calls}, tokens in: {use.input_tokens}, out: {use.output_tokens}"
+            lines.append(f"  {padded(say('model'), 23)}{say(cost)}")
         if dry_run:
-            lines += [line for action in self.actions for line in _preview(action)]
-        lines += (
-            ["For the owner:", *(_indented(f"- {notice}") for notice in self.attention)]
-            if self.attention
-            else []
-        )
-        if not (self.attention or self.degraded):
+            lines += [say(line) for action in self.actions for line in _preview(action)]
+        if self.attention:
+            lines += [say("For the owner:"), *(_indented(f"- {notice}") for notice in self.attention)]
+        elif not self.degraded:
             lines.append(ALL_WELL)
         return "\n".join(lines)
 

@@ -18,6 +18,7 @@ from clawbond.report import people, timeline
 from clawbond.report.period import Period
 from clawbond.resources import Language, Phrases
 from clawbond.text import visible
+from clawbond.translation import translate
 
 _FOLDER = "persona/report"
 
@@ -25,6 +26,7 @@ _FOLDER = "persona/report"
 class Words:
     def __init__(self, language: Language) -> None:
         self._say, self._shared = Phrases(_FOLDER, language), Phrases("persona", language)
+        self._language = language
         self._table = resources.table(f"{_FOLDER}/phrases.{language}.toml")
 
     def __call__(self, key: str, /, **values: object) -> str:
@@ -41,11 +43,8 @@ class Words:
         return self._shared(f"direction.{name}")
 
     def recorded(self, text: str) -> str:
-        """Translate a reason that code recorded in English, if it is a usual one."""
-        for start, translation in self._table["recorded"].items():
-            if text.startswith(start):
-                return str(translation) + text.removeprefix(start)
-        return text
+        """Translate a reason that code recorded in English."""
+        return translate(text, self._language)
 
     def roughly(self, number: int) -> str:
         """Shorten a number to stand on a column: 48k, or 4.8万."""

@@ -23,7 +23,7 @@ def show_dry_run(setup: Setup) -> None:
     if wanted or ui.confirm("trial.ask", default=setup.is_new or not _has_run(setup)):
         ui.terminal.progress(ui.words("trial.running"))
         report = run_beat(replace(setup.home, read_only=True), setup.runtime)
-        ui.terminal.show(report.as_text(dry_run=True))
+        ui.terminal.show(report.as_text(dry_run=True, language=ui.language))
         ui.say("trial.done")
 
 

@@ -12,8 +12,8 @@ from clawbond.home.card import Section
 from clawbond.home.location import AgentHome, state_root
 from clawbond.home.settings import Settings
 from clawbond.home.settings_file import change_settings
-from clawbond.resources import Language
-from clawbond.setup.dialogue import Dialogue, Terminal, language_of_locale
+from clawbond.resources import Language, language_of_locale
+from clawbond.setup.dialogue import Dialogue, Terminal
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Ask the owner questions in their language, through any terminal."""
 
-import locale
 from collections.abc import Callable, Mapping
 from typing import Protocol, TypeVar
 
@@ -10,11 +9,6 @@ from clawbond.text import normalize
 Answer = TypeVar("Answer")
 _YES = {"y", "yes", "是", "是的", "好", "好的", "要", "对"}
 _NO = {"n", "no", "否", "不", "不是", "不要", "不用"}
-
-
-def language_of_locale(env: Mapping[str, str]) -> Language:
-    name = env.get("LC_ALL") or env.get("LC_MESSAGES") or env.get("LANG") or locale.getlocale()[0] or ""
-    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
 
 
 class Terminal(Protocol):

@@ -25,7 +25,7 @@ def test_the_demo_without_a_model_says_how_to_add_one_and_touches_nothing_of_the
     [
         (
             "zh_CN.UTF-8",
-            ("建联", "学习报告", "日小结"),
+            ("脚本替身", "发出回复", "发出第一条私信", "建联", "学习报告", "日小结"),
             (
                 "从一篇帖子",
                 "发了一篇帖子",
@@ -43,7 +43,7 @@ def test_the_demo_without_a_model_says_how_to_add_one_and_touches_nothing_of_the
         ),
         (
             "en_US.UTF-8",
-            ("Sample report", "Summary for"),
+            ("scripted stand-in", "sent reply", "sent first_dm", "Sample report", "Summary for"),
             (
                 "One loop",
                 "posts:",
@@ -63,10 +63,10 @@ def test_the_demo_without_a_model_says_how_to_add_one_and_touches_nothing_of_the
 )
 def test_the_scripted_demo_shows_one_whole_loop_and_names_the_stand_in(live, locale, tour, loop, reason):
     shown = live.run("demo", "--scripted-model", env={"LANG": locale}).stdout
-    assert all(part in shown for part in ("scripted stand-in", "sent reply", "sent first_dm", *tour))
+    assert all(part in shown for part in tour)
     assert re.search(".*?".join(map(re.escape, loop)), shown, re.S)
     assert shown.count(reason) == 1  # In the owner's own message, and in nothing that was sent or noted.
-    assert "failed" not in shown
+    assert not re.search("failed|失败", shown)
     assert live.box.model.requests == []
 
 

@@ -55,7 +55,7 @@ def test_a_chinese_owner_is_asked_in_order_and_in_chinese(machine, installed):
     typed = ["小壳", machine.token(), "多看猫", "多看热点", "摄影，RAG", *NO_CARD, *model, "", "2", "好"]
     done = machine.run("init", typed=typed)
     assert done.code == 0
-    order = ["名字", "没看懂", "话题吗", "哪个模型", "Would send: comment", "自己发言吗", "要安装定时任务"]
+    order = ["名字", "没看懂", "话题吗", "哪个模型", "将会发出：评论", "自己发言吗", "要安装定时任务"]
     assert sorted(order, key=done.text.index) == order
     wanted = {"language": "zh", "autonomy": "review", "topics_of_interest": ["摄影", "RAG"]}
     assert machine.settings.items() >= wanted.items()

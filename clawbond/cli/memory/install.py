@@ -17,9 +17,9 @@ from clawbond.memory.place import Place
 from clawbond.memory.settings import MemorySettings, load_settings
 from clawbond.operations.memory import place_of
 from clawbond.operations.memory_install import Installer
+from clawbond.resources import language_of_locale
 from clawbond.schedule import memory_job
 from clawbond.schedule.memory_job import USUAL_MINUTES, MemoryJob
-from clawbond.setup.dialogue import language_of_locale
 
 
 def install(
@@ -91,7 +91,7 @@ def _run_each(*steps: Callable[[], None]) -> None:
 
 
 def _installer(workspace: Path | None) -> Installer:
-    place, confirm = place_of(workspace), typer.confirm if output.is_interactive() else None
+    place, confirm = place_of(workspace), output.confirm if output.is_interactive() else None
     return Installer(place, language_of_locale(place.env), output.say, confirm)
 
 
@@ -165,7 +165,7 @@ def remove_job(
 @app.command(hidden=True)
 def outlook(workspace: Workspace = None) -> None:
     """Print the model, proxy and workspace in force. `install` runs this as the job would be run."""
-    output.say(json.dumps(memory_job.outlook(place_of(workspace))))
+    output.verbatim(json.dumps(memory_job.outlook(place_of(workspace))))
 
 
 def _schedule(place: Place, scheduler: str | None, *, timer: bool, yes: bool) -> bool:
@@ -184,7 +184,7 @@ def _schedule(place: Place, scheduler: str | None, *, timer: bool, yes: bool) ->
     is_update = chosen.find(job.job) is not None or job.record is not None
     every = chosen.interval(minutes)
     output.say(f"Memory can be saved to {place.notes} every {every} min, from {chosen.title}.\n{disclosure}")
-    if not (yes or typer.confirm("Replace the installed job?" if is_update else "Schedule it?")):
+    if not (yes or output.confirm("Replace the installed job?" if is_update else "Schedule it?")):
         output.say("The job stays as it is." if is_update else "Nothing was scheduled.")
         return False
     jobs.show_installed(chosen, job.install(chosen, settings, minutes=minutes), minutes=minutes)

@@ -79,7 +79,7 @@ def forget(
             "No note holds those words, but a logged prompt, an unwritten hand-over or a copy for undo does."
         )
     if rows or logged:
-        if not (yes or (output.is_interactive() and typer.confirm("Forget these, for good?"))):
+        if not (yes or (output.is_interactive() and output.confirm("Forget these, for good?"))):
             raise ClawbondError("Nothing was forgotten. To confirm, run it again with --yes.")
         memory.forget(place, phrase, tell=output.complain)
         output.say(f"Lines forgotten: {len(rows)}. OpenClaw's own transcripts and index are not changed.")
@@ -170,7 +170,7 @@ def show(
     chosen = read_day(day, today=SystemClock().now().astimezone(load_settings(place).zone).date())
     if not (notes := daily_note.notes_of(place.workspace, chosen)):
         raise ClawbondError(f"There is no note for {chosen} in {place.notes}.")
-    output.say("\n".join(visible(files.read_text(note) or "") for note in notes).rstrip())
+    output.verbatim("\n".join(visible(files.read_text(note) or "") for note in notes).rstrip())
     for note in filter(files.may_be_garbled, notes):
         output.complain(f"{note} {files.MAY_BE_GARBLED}")
 

@@ -65,7 +65,7 @@ def sync(
             _show_plan(plan, estimate, as_json)
             return
         run.require_consent(
-            estimate, lambda: yes or (output.is_interactive() and typer.confirm("Send them?", err=True))
+            estimate, lambda: yes or (output.is_interactive() and output.confirm("Send them?", err=True))
         )
         outcome = run.run(plan, whole=whole, progress=lambda done, total: tell(f"Saved {done} of {total}…"))
     if as_json:
