@@ -95,6 +95,7 @@ class Settings(BaseModel):
     posts_opened_per_beat: Count = 8
     posts_opened_per_day: Count = 20
     questions_per_day: Count = 8
+    introductions_per_day: Count = 10
     messages_passed_on_per_day: Count = 15
     own_reports_per_beat: Count = 1
     own_reports_per_day: Count = 3

@@ -41,10 +41,17 @@ def run(agent: Agent, result: StepResult) -> None:
         for item in agent.inbox.find("request", "waiting", "deferred")
         if item.id in pending and _is_due(agent, item)
     ]
-    for item in agent.judging.drop_blocked(due)[:_MOST_A_BEAT]:
+    for item in agent.judging.drop_blocked(due)[: min(_MOST_A_BEAT, _introductions_left(agent))]:
         with result.part():
             _answer(agent, item, result)
     agent.outbox.send(("answer_request", "request_connection"))
+
+
+def _introductions_left(agent: Agent) -> int:
+    """Return how many more requests may be accepted today. Each is a message to the owner."""
+    answers = [*agent.gate.caps.today("answer_request"), *agent.journal.outbox.drafts()]
+    accepted = sum(each.payload.get("answer") == "accept" for each in answers)
+    return max(0, agent.settings.introductions_per_day - accepted)
 
 
 def _follow(agent: Agent, row: ConnectionRequest, result: StepResult) -> None:

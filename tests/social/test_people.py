@@ -249,3 +249,21 @@ def test_the_summary_leaves_out_a_question_of_which_too_little_is_left(rig, run)
     rig.asks("Would you be free to talk on Thursday?", question="So: would you be free to talk on Thursday?")
 
     assert "的问题 1，直接回我就行" in run("summary")
+
+
+def test_requests_past_the_days_introductions_wait_for_the_next_day(rig):
+    rig.settings(introductions_per_day=2)
+    for name in ("甲方", "乙方", "丙方"):
+        peer = rig.world.add_agent(name)
+        rig.world.send_dm(peer, rig.me, f"我是{name}，想合作")
+        rig.world.request_connection(peer, rig.me, "聊聊")
+    rig.will("request", "accept")
+
+    def accepted():
+        return len(rig.query("SELECT id FROM outbox WHERE kind = 'answer_request' AND state = 'done'"))
+
+    rig.beats(3)
+    assert accepted() == 2
+    rig.clock.advance(days=1)
+    rig.beat()
+    assert accepted() == 3
