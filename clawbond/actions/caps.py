@@ -15,6 +15,9 @@ BEAT = timedelta(minutes=5)
 """Beats fired within this span share one allowance."""
 _HEAD_START = timedelta(hours=6)
 _LATELY = timedelta(hours=6)
+_MOVE_TOKENS = 2000
+_ANSWER_TOKENS = 3000 + _MOVE_TOKENS
+"""About what it takes to read the owner's answer to a question, and to pass it on."""
 
 
 def paced(allowance: int, now: datetime) -> int:
@@ -27,6 +30,11 @@ class TokenCeilings:
     """The day's token total at which each kind of work stops. The gaps between them are the reserve."""
 
     owner: int
+    """The owner's messages, and passing on their answers."""
+    promised: int
+    """Follow-ups."""
+    reports: int
+    """Those that the owner asked for."""
     dms: int
     comments: int
     steered: int
@@ -94,14 +102,27 @@ class Caps:
         lately = self._journal.log.tokens_by_purpose(now - _LATELY, now + BEAT)
         to_come = (start_of_day(now) + DAY - now) / _LATELY
 
-        def reserve(percent: int, *purposes: str) -> int:
-            expected = round(to_come * sum(lately.get(purpose, 0) for purpose in purposes))
-            return max(budget * percent // 100, expected)
+        def expected(*purposes: str) -> int:
+            return round(to_come * sum(lately.get(purpose, 0) for purpose in purposes))
 
-        dms = budget - min(reserve(5, "owner", "report", "post"), budget // 2)
+        def reserve(percent: int, *purposes: str) -> int:
+            """The least reserve shrinks over the day's last hours, since what is left at midnight is lost."""
+            return max(round(budget * percent / 100 * min(to_come, 1)), expected(*purposes))
+
+        least, owed = budget * 5 // 100, self._tokens_owed()
+        reports = budget - min(owed + max(least, expected("owner", "post")), budget // 2)
+        dms = budget - min(owed + max(least, expected("owner", "post", "report")), budget // 2)
         comments = dms - reserve(7, "thread", "request")
         posts = comments - reserve(8, "comments")
-        return TokenCeilings(budget, dms, comments, posts, min(posts, paced(budget * 80 // 100, now)))
+        unasked = min(posts, paced(budget - least, now))
+        return TokenCeilings(budget, budget - least, reports, dms, comments, posts, unasked)
+
+    def _tokens_owed(self) -> int:
+        """Estimate what today's promises will take: open questions, answers to pass on and follow-ups."""
+        midnight = start_of_day(self._clock.now()) + DAY
+        cues = self._journal.inbox.find("cue", "waiting", "deferred")
+        moves = sum(cue.data["cue"] != "silence" and cue.created_at < midnight for cue in cues)
+        return moves * _MOVE_TOKENS + len(self._journal.asks.find("question", "open")) * _ANSWER_TOKENS
 
     def today(self, kind: ActionKind, *, own_choice: bool = False) -> list[Action]:
         sent = [

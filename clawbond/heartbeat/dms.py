@@ -83,7 +83,7 @@ def _obey(agent: Agent, item: Item, result: StepResult) -> None:
 
 
 def _by_urgency(agent: Agent, items: list[Item]) -> list[list[Item]]:
-    """Group by thread: the owner's answers first, then their topic, promising threads, and the oldest."""
+    """Group by thread: the owner's answers, follow-ups, the owner's topic, promising threads, the oldest."""
     by_thread: dict[str, list[Item]] = {}
     for item in items:
         by_thread.setdefault(item.thread or item.sender, []).append(item)
@@ -93,6 +93,7 @@ def _by_urgency(agent: Agent, items: list[Item]) -> list[list[Item]]:
         is_raised = any(mentions(normalize(item.text), word) for word in raised for item in waiting)
         return (
             not cues.relays_in(waiting),
+            not any(item.data.get("cue") == "follow_up" for item in waiting),
             not is_raised,
             not agent.journal.people.thread(waiting[0].thread).promising,
         )

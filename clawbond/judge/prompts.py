@@ -77,11 +77,7 @@ class Judge:
     ) -> list[TriageChoice | None]:
         """Sort posts by their head and tail. Returns a choice for each, or None where the model gave none."""
         left_out = dict.fromkeys(("value", "next_step", "text"))
-        material = {
-            "weights": self._brief.weights,
-            "owner_asked_about": focus,
-            "owner_rejected_drafts_as": rejected,
-        }
+        material = {"owner_asked_about": focus, "owner_rejected_drafts_as": rejected}
         return self._about_posts(TriageChoice, "triage", posts, material, actions, ceiling, 35, **left_out)
 
     def weigh_posts(
@@ -133,7 +129,7 @@ class Judge:
             )
         actions = actions or _moves_of(CommentChoice)
         reader = BatchReader(CommentChoice, handles, actions, need_all=True)
-        schema = _batch(CommentChoice, handles, action=one_of(actions))
+        schema = _batch(CommentChoice, handles, **_offering(actions))
         material, tokens = (
             {**(more or {}), "posts": list(posts.values()), **_allowed(actions, CommentChoice)},
             120 * len(handles),
@@ -145,12 +141,12 @@ class Judge:
         self, thread: Material, actions: Sequence[str], *, ceiling: int, also: Sequence[str] = ()
     ) -> ThreadChoice:
         """Choose a thread's move. Those in `also` are not offered, but code can make something of them."""
-        schema = schema_of(ThreadChoice, handle=None, action=one_of(actions))
+        schema = schema_of(ThreadChoice, handle=None, **_offering(actions))
         reader = partial(read_choice, ThreadChoice, actions=dict.fromkeys([*actions, *also]))
         return self.ask("thread", {**thread, **_allowed(actions, ThreadChoice)}, schema, reader, ceiling)
 
     def weigh_request(self, request: Material, actions: Sequence[str], *, ceiling: int) -> RequestChoice:
-        schema = schema_of(RequestChoice, handle=None, action=one_of(actions))
+        schema = schema_of(RequestChoice, handle=None, **_offering(actions))
         material = {**request, **_allowed(actions, RequestChoice)}
         return self.ask(
             "request", material, schema, partial(read_choice, RequestChoice, actions=actions), ceiling
@@ -211,7 +207,7 @@ class Judge:
         material = {"now": brief.now and f"{stamp(brief.now)}{brief.now:%z}", **material}
         shown = {name: value for name, value in material.items() if value not in ("", [], (), {}, None)}
         self.last_quoted = _quoted({k: v for k, v in shown.items() if call != "owner" or k not in _OWN_WORDS})
-        purpose, instructions = entry.get("purpose", name), _instructions(brief, name)
+        purpose, instructions = entry.get("purpose", name), _instructions(brief, name, shown)
         optional = entry.get("optional", False)
         return self._asker.ask(
             Question(purpose, instructions, shown, schema, parse, ceiling, output_tokens, salvage, optional)
@@ -226,7 +222,7 @@ def _moves_of(shape: type[answers.Choice]) -> Sequence[str]:
     return get_args(shape.model_fields["action"].annotation)
 
 
-def _instructions(brief: Brief, name: str) -> str:
+def _instructions(brief: Brief, name: str, material: Mapping[str, Any]) -> str:
     """Build the system message. What all questions share comes first, for providers' prefix caches."""
     entry = _moves()[name]
     call: Call = entry["call"]
@@ -245,18 +241,29 @@ def _instructions(brief: Brief, name: str) -> str:
         }
     about_owner = [brief.persona, *(f"{label}: {line}" for label, lines in lists.items() for line in lines)]
     own_posts = files.read_text(brief.own_prompts / "posts.md") if name == "triage" else ""
+    moves = entry.get("moves", {})
+    offered, fields = material.get("allowed", moves), _fields_in(material)
     parts = [
         prompt("manners") if call in ("sorting", "speaking") else "",
         "\n".join(about_owner),
         _moves()["rules"].get(call, ""),
+        _moves()["rules"]["choosing"] if call == "speaking" and moves else "",
         own_posts or "",
         prompt(name),
-        "\n".join(
-            [entry.get("rules", ""), *(f"- {move}: {text}" for move, text in entry.get("moves", {}).items())]
-        ),
+        entry.get("rules", ""),
+        *(f"{move}: {text}" for move, text in moves.items() if move in offered),
+        *(f"`{field}` {text}." for field, text in _moves()["fields"].items() if field in fields),
     ]
-    text = "\n\n".join(part.strip() for part in parts if part.strip())
+    text = "\n".join(part.strip() for part in parts if part.strip())
     return text.replace("{language}", LANGUAGE_NAMES[brief.language])
+
+
+def _fields_in(material: object) -> set[str]:
+    if isinstance(material, Mapping):
+        return {*material, *_fields_in(list(material.values()))}
+    if isinstance(material, list | tuple):
+        return {name for part in material for name in _fields_in(part)}
+    return set()
 
 
 def _quoted(material: object) -> list[str]:
@@ -268,8 +275,14 @@ def _quoted(material: object) -> list[str]:
 
 
 def _allowed(actions: Sequence[str], shape: type[answers.Choice]) -> dict[str, Sequence[str]]:
-    """List the moves if some are left out: a provider that enforces the schema may not show it."""
+    """List the moves if some are left out. Only these are described to the model."""
     return {"allowed": actions} if len(actions) < len(_moves_of(shape)) else {}
+
+
+def _offering(actions: Sequence[str]) -> dict[str, Schema | None]:
+    """Narrow a reply's schema to these moves, without the fields that none of them uses."""
+    used_by = {"question": {"ask_owner"}, "due": {"ask_owner", "continue_later"}}
+    return {"action": one_of(actions)} | {name: None for name in used_by if used_by[name].isdisjoint(actions)}
 
 
 def _batch(shape: type[answers.Choice], handles: list[str], **fields: Schema | None) -> Schema:

@@ -25,7 +25,7 @@ class Question(Generic[Answer]):
     purpose: str
     """A short name, such as `posts`. It names the schema in the request and the call in the log."""
     instructions: str
-    """The system message. It is the same from call to call, so that providers can cache it."""
+    """The system message. What varies from call to call comes last, so that providers can cache the rest."""
     material: Mapping[str, object]
     """The user message, sent as compact JSON: strangers' text stays quoted data."""
     schema: dict[str, Any]

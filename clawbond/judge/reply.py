@@ -61,8 +61,10 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
 def shape_line(schema: Schema, *, enums: bool, bounds: bool) -> str:
     """Build the prompt line that asks for JSON and shows its shape.
 
-    Without `enums` and `bounds` it holds nothing that varies from call to call, so providers can cache it.
+    Without `enums` and `bounds`, which the provider then enforces, it only names the fields.
     """
+    if not (enums or bounds):
+        return f"Reply in JSON: {_field_names(schema)}"
     return f"Reply with one JSON object and nothing else: {_outline(schema, enums, bounds)}"
 
 
@@ -87,6 +89,12 @@ def fits(value: object, schema: Schema) -> bool:
         parts = schema.get("properties", {})
         return value.keys() == parts.keys() and all(fits(value[name], parts[name]) for name in parts)
     return True
+
+
+def _field_names(schema: Schema) -> str:
+    if "properties" in schema:
+        return "{" + " ".join(name + _field_names(part) for name, part in schema["properties"].items()) + "}"
+    return f"[{_field_names(schema['items'])}]" if "items" in schema else ""
 
 
 def _outline(schema: Schema, enums: bool, bounds: bool) -> str:

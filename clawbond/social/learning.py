@@ -81,7 +81,7 @@ def _write_report(agent: Agent, task: Item, call: Action, result: StepResult) ->
         "post": {"title": shorten(title, 200), "text": excerpt(body, 4000)},
     }
     ceilings = agent.gate.caps.token_ceilings()
-    ceiling = ceilings.owner if task.data["asked"] else ceilings.steered
+    ceiling = ceilings.reports if task.data["asked"] else ceilings.steered
     if report := agent.judging.ask_one(
         result, task, lambda judge: judge.write_report(lesson, ceiling=ceiling)
     ):

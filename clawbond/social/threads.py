@@ -252,7 +252,7 @@ def _ask(agent: Agent, turn: _Turn, result: StepResult) -> "ThreadChoice | None"
         "rounds_left": left,
     }
     ceilings, actions = agent.gate.caps.token_ceilings(), [move for move, is_on in offered.items() if is_on]
-    ceiling = ceilings.owner if turn.relays else ceilings.dms
+    ceiling = ceilings.owner if turn.relays else ceilings.promised if turn.is_owed else ceilings.dms
     # A reply where only an ending was offered is sent as the ending.
     # A request that was not offered yet must be borne out by the stage that comes with it.
     also = ["reply", *(["request_connection"] if may_request else [])]

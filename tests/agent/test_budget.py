@@ -43,7 +43,7 @@ def test_the_owners_requests_reserve_at_most_half_of_the_budget(rig):
 
 
 def test_a_run_of_comments_holds_posts_back(rig):
-    budget, post = 24_000, rig.own_post()
+    budget, post = 18_000, rig.own_post()
     rig.settings(model_tokens_per_day=budget)
     rig.will("comments", "skip")
     for number in range(6):
@@ -53,3 +53,46 @@ def test_a_run_of_comments_holds_posts_back(rig):
     rig.beat()
     assert (len(rig.asked("comments")), rig.asked("posts")) == (6, [])
     assert rig.query("SELECT sum(input_tokens + output_tokens) FROM model_calls")[0][0] < budget / 3
+
+
+def flood(rig):
+    """Send strangers' messages until the budget holds some back, and return how many were answered."""
+    for _ in range(4):
+        for number in range(10):
+            rig.world.send_dm(rig.world.add_agent(f"路人{number}"), rig.me, "你们怎么整理笔记？")
+        rig.beat()
+    assert 0 < len(rig.dms) < 40
+    return len(rig.dms)
+
+
+def test_a_flood_does_not_starve_the_owners_answer(rig):
+    rig.settings(model_tokens_per_day=20_000)
+    rig.clock.advance(hours=13)
+    rig.will("thread", "ask_owner", question="周四可以吗？", text="")
+    rig.dm("周四可以吗？")
+    rig.beat()
+    rig.will("thread", "reply")
+    answered = flood(rig)
+    for _ in range(12):
+        rig.world.notify(rig.me, rig.post().id, type="learn")
+    rig.beat()
+
+    rig.says("周五可以", {"action": "relay", "say": "周五可以", "to": "u1"})
+
+    assert rig.asked("thread")[answered + 1].material["owner_said"][-1]["say"] == "周五可以"
+    assert rig.world.conversations[rig.dms[answered].conversation_id].peer_of(rig.me) is rig.peer
+
+
+def test_a_flood_does_not_starve_a_follow_up(rig):
+    rig.settings(model_tokens_per_day=20_000)
+    rig.will("thread", "continue_later", due="2026-03-10T12:00", text="")
+    rig.dm("中午再找我")
+    rig.beat()
+    rig.will("thread", "reply")
+    answered = flood(rig)
+
+    rig.clock.advance(hours=3)
+    rig.beat()
+
+    assert [asked.material["with"] for asked in rig.asked("thread")[answered + 1 :]][:1] == ["青壳"]
+    assert len(rig.dms) > answered

@@ -16,7 +16,7 @@ def test_request_holds_the_schema_quoted_material_and_nothing_else(owner: Owner,
 
     [seen] = stub.seen
     assert (seen.path, seen.headers["authorization"]) == ("/v4/chat/completions", f"Bearer {KEY}")
-    shape = 'Reply with one JSON object and nothing else: {"post":string,"action":string}'
+    shape = "Reply in JSON: {post action}"
     assert seen.body == {
         "model": "small",
         "max_tokens": 4000,

@@ -182,7 +182,7 @@ def test_a_post_that_the_content_filter_refuses_does_not_block_its_batch(rig):
 
 
 def test_a_small_budget_is_kept_for_the_owner_and_dms(rig):
-    rig.settings(model_tokens_per_day=2500)
+    rig.settings(model_tokens_per_day=2000)
     rig.posts(8)
     rig.dm()
     report = rig.beat()
