@@ -143,8 +143,7 @@ class Rig:
             self.command(*arguments),
             env=self.process_env(env),
             capture_output=True,
-            timeout=60,
-            **{"encoding": "utf-8"} | options,
+            **{"encoding": "utf-8", "timeout": 60} | options,
         )
 
     def command(self, *arguments):

@@ -1,5 +1,10 @@
-"""Delivering notices: to the owner's chat, else as a notification, else on standard output."""
+"""Delivering notices: to the owner's chat, else as a notification, else on standard output.
 
+What needs the owner also goes to their OpenClaw chat, if they have chosen one.
+"""
+
+from collections.abc import Callable
+from datetime import timedelta
 from itertools import groupby
 
 from clawbond.actions.notices import Notifier
@@ -13,6 +18,9 @@ from clawbond.home.today import DAY
 
 FAULT = "fault:"
 """The start of the key of a notice about a lasting fault, or about its end."""
+DIRECT = "direct-"
+"""The start of the id of an owner's message that came by `clawbond chat` or the chat plugin."""
+_FRESH = timedelta(hours=1)
 _ROUTES: Kinds = ("owner_message", "owner_notification")
 _MOST_A_DAY = 5
 _LONGEST_MESSAGE = 1800
@@ -21,20 +29,32 @@ WAKING_HOURS = range(8, 23)
 
 class NoticeDelivery:
     def __init__(
-        self, journal: Journal, outbox: Outbox, notifier: Notifier, owner_id: str, *, output_is_read: bool
+        self,
+        journal: Journal,
+        outbox: Outbox,
+        notifier: Notifier,
+        owner_id: str,
+        *,
+        output_is_read: bool,
+        to_openclaw: Callable[[list[Notice]], None] | None,
     ) -> None:
         self._journal, self._notices, self._outbox = journal, journal.notices, outbox
         self._settings, self._clock, self._owner_id = notifier.settings, notifier.clock, owner_id
-        self._output_is_read = output_is_read
+        self._output_is_read, self._to_openclaw = output_is_read, to_openclaw
 
     def deliver(self) -> None:
-        """Send what is due through the platform. What it does not take is left for `to_print`."""
-        self._outbox.settle(_ROUTES)
-        for message in self._due():
-            self._hand_to("owner_message", message)
-        for route in _ROUTES:
-            self._outbox.send((route,))
-            self._follow_up()
+        """Send what is due. What neither the platform nor OpenClaw takes is left for `to_print`."""
+        if self._to_openclaw:
+            self._mark_for_openclaw()
+        try:
+            self._outbox.settle(_ROUTES)
+            for message in self._due():
+                self._hand_to("owner_message", message)
+            for route in _ROUTES:
+                self._outbox.send((route,))
+                self._follow_up()
+        finally:
+            self._deliver_in_openclaw()
 
     def to_print(self) -> list[Notice]:
         """Return the notices left for standard output. If nobody reads it, they wait for `status`."""
@@ -43,6 +63,30 @@ class NoticeDelivery:
 
     def printed(self, notices: list[Notice]) -> None:
         self._notices.change(notices, state="told", told_at=self._clock.now())
+        self._notices.change([notice for notice in notices if notice.openclaw == "due"], openclaw="dropped")
+
+    def _mark_for_openclaw(self) -> None:
+        """Mark what needs the owner, and answers while their last order did not come by the platform."""
+        if fresh := [notice for notice in self._notices.find("queued") if not notice.openclaw]:
+            order = self._journal.inbox.latest("order")
+            spoke_there = bool(order and order.sender.startswith(DIRECT))
+            wanted = [notice for notice in fresh if notice.needs_you or (notice.asked and spoke_there)]
+            self._notices.change(wanted, openclaw="due")
+
+    def _deliver_in_openclaw(self) -> None:
+        if self._to_openclaw is None:
+            return
+        now = self._clock.now()
+        is_day = self._settings.local(now).hour in WAKING_HOURS
+        # An answer goes at once, but not in the night after an outage.
+        if due := [
+            notice
+            for notice in self._notices.due_in_openclaw()
+            if is_day or ((notice.asked or notice.needs_you == URGENT) and now - notice.at < _FRESH)
+        ]:
+            self._to_openclaw(due)
+        if left := [it for it in self._notices.find("queued") if it.openclaw in ("sent", "exact")]:
+            self._notices.change(left, state="told", route="openclaw", told_at=now)
 
     def _due(self) -> list[list[Notice]]:
         """Group the notices that may go now into messages: the answers, what needs the owner, then news."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ from clawbond.home.credentials import CredentialStore
 from clawbond.home.history import History
 from clawbond.home.journal import Journal
 from clawbond.home.journal.inbox import Item
+from clawbond.home.journal.notices import Notice
 from clawbond.home.journal.outbox import Action, ActionKind, Payload
 from clawbond.home.location import AgentHome, key_file
 from clawbond.home.persona import Persona
@@ -176,9 +177,22 @@ class Agent:
     def delivery(self) -> NoticeDelivery:
         # A job sets this where its scheduler delivers output to nobody.
         is_read = not self.env.get("CLAWBOND_OUTPUT_UNREAD")
+        has_chat = self.settings.openclaw_chat and not (self.observing or self.home.read_only)
         return NoticeDelivery(
-            self.journal, self.outbox, self.notifier, self.known_owner_id, output_is_read=is_read
+            self.journal,
+            self.outbox,
+            self.notifier,
+            self.known_owner_id,
+            output_is_read=is_read,
+            to_openclaw=self._send_to_openclaw if has_chat else None,
         )
+
+    def _send_to_openclaw(self, notices: list[Notice]) -> None:
+        from clawbond.actions.openclaw_delivery import OpenClawNotices
+        from clawbond.openclaw import chat
+
+        send = partial(chat.send, self.openclaw, self.http, chat.Chat(self.settings.openclaw_chat or ""))
+        OpenClawNotices(self.journal, self.notifier).deliver(notices, send)
 
     def now(self) -> datetime:
         return self.clock.now()

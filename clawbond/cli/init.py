@@ -12,6 +12,7 @@ from rich.cells import cell_len
 from clawbond.cli import output
 from clawbond.cli.jobs import SchedulerName
 from clawbond.cli.options import Language
+from clawbond.cli.plugin import install_for as install_plugin
 from clawbond.cli.schedule import install_for, offer_skill
 
 
@@ -99,6 +100,11 @@ def init(
     skill: Annotated[
         bool | None, _option("--skill/--no-skill", None, _CONSENT, "Let OpenClaw's agent call clawbond.")
     ] = None,
+    plugin: Annotated[
+        bool | None,
+        _option("--plugin/--no-plugin", None, _CONSENT, "Bring what needs you to your OpenClaw chat."),
+    ] = None,
+    to: Annotated[str | None, _option("--to", "CHAT", _CONSENT, "That chat, such as telegram:111.")] = None,
     memory: Annotated[
         bool | None,
         _option(
@@ -152,13 +158,15 @@ def init(
         autonomy=autonomy.value if autonomy else None,
         schedule=schedule,
         skill=skill,
+        plugin=plugin,
         memory=memory,
     )
     install = Installers(
         schedule=lambda home: install_for(
-            home, scheduler=scheduler and scheduler.value, yes=True, may_ask=schedule is None
+            home, scheduler=scheduler and scheduler.value, yes=True, may_ask=schedule is None, to=to
         ),
         skill=lambda home: offer_skill(home, answer=True),
+        plugin=lambda home: install_plugin(home, to=to, yes=bool(plugin)),
     )
     runtime = Runtime(os.environ)
     setup = Setup(flags, runtime, Console(), install)

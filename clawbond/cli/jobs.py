@@ -27,6 +27,12 @@ With = Annotated[
         "--with", help="The scheduler. Default: the one in use, else OpenClaw's, else the system's."
     ),
 ]
+To = Annotated[
+    str | None,
+    typer.Option(
+        "--to", metavar="CHAT", help="Your OpenClaw chat, as in commands.ownerAllowFrom: telegram:111."
+    ),
+]
 Force = Annotated[
     bool, typer.Option("--force", help="Forget the job even if its scheduler cannot be reached.")
 ]

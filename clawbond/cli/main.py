@@ -22,6 +22,7 @@ COMMANDS = {
         "doctor": "doctor:doctor",
         "model": "model:app",
         "schedule": "schedule:app",
+        "plugin": "plugin:app",
         "demo": "sandbox:demo",
         "sandbox": "sandbox:sandbox",
     },

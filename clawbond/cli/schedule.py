@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import typer
 
 from clawbond.cli import jobs, output
-from clawbond.cli.jobs import Force, NeedlessYes, With
+from clawbond.cli.jobs import Force, NeedlessYes, To, With
 from clawbond.cli.options import AgentKey, Json
 from clawbond.home.location import AgentHome, find_home, state_root
 from clawbond.schedule.environment import own_program
@@ -42,6 +42,7 @@ def install(
     with_skill: Annotated[
         bool | None, typer.Option("--skill/--no-skill", help="Install the skill for steering from chat.")
     ] = None,
+    to: To = None,
     agent: AgentKey = None,
 ) -> None:
     """Try the job once, dry, then have it run every heartbeat_interval_minutes.
@@ -51,7 +52,9 @@ def install(
     Example: clawbond schedule install --with cron --yes
     """
     home = _job_of(agent).home
-    if not install_for(home, scheduler=scheduler and scheduler.value, yes=yes, replace_old=replace_old):
+    if not install_for(
+        home, scheduler=scheduler and scheduler.value, yes=yes, replace_old=replace_old, to=to
+    ):
         raise typer.Exit(1)
     answer = False if yes and with_skill is None else with_skill
     if not offer_skill(home, answer=answer) and with_skill:
@@ -134,6 +137,7 @@ def install_for(
     yes: bool,
     replace_old: bool | None = None,
     may_ask: bool = False,
+    to: str | None = None,
 ) -> bool:
     """Ask, try the job, install it and report. Return False if the owner did not say yes.
 
@@ -157,7 +161,7 @@ def install_for(
     output.say("Trying the job's command once, dry, in a scheduler's bare environment…")
     unread = "what the platform cannot bring you waits in `clawbond status`"
     minutes = job.settings.heartbeat_interval_minutes
-    jobs.show_installed(chosen, job.install(chosen), minutes=minutes, unread=unread)
+    jobs.show_installed(chosen, job.install(chosen, to=to), minutes=minutes, unread=unread)
     if old_jobs and replace_old:
         output.say(f"Removed the prompt-driven job. A copy is in {job.replace_prompt_jobs(old_jobs)}")
     elif old_jobs:

@@ -117,6 +117,7 @@ class Settings(BaseModel):
     workspace: str | None = None
     openclaw_state_dir: str | None = None
     openclaw_command: str | None = None
+    openclaw_chat: str | None = None
     blocked_people: Texts = []
     muted_words: Texts = []
     recall_sources: Texts = ["clawbond:feed"]

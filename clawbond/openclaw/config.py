@@ -26,12 +26,18 @@ class OpenClaw:
     def locate(
         cls, env: Mapping[str, str], *, state_dir: str | None = None, command: str | None = None
     ) -> "OpenClaw":
-        """Work out the paths from `env` and the owner's settings, without touching the disk."""
+        """Work out the paths from `env` and the owner's settings. Only a profile touches the disk."""
         home = Path(_given(env, "HOME") or _given(env, "USERPROFILE") or os.path.expanduser("~"))  # noqa: PTH111
         home = _path(_given(env, "OPENCLAW_HOME") or "~", home)
         state = _path(_given(env, "OPENCLAW_STATE_DIR") or state_dir or "~/.openclaw", home)
         config = _path(_given(env, "OPENCLAW_CONFIG_PATH") or str(state / "openclaw.json"), home)
-        return cls(home, state, config, command or "openclaw", dict(env))
+        found = cls(home, state, config, command or "openclaw", dict(env))
+        is_named = state_dir or _given(env, "OPENCLAW_STATE_DIR") or _given(env, "OPENCLAW_CONFIG_PATH")
+        if is_named or not _given(env, "OPENCLAW_PROFILE"):
+            return found
+        from clawbond.openclaw.profile import in_profile
+
+        return in_profile(found)
 
     @property
     def installed(self) -> bool:

@@ -84,7 +84,7 @@ class Cron:
         """Add a job. Return it, and the chat that its output would reach, if there is one."""
         reply = self._ask("add", *options, "--json")
         preview = reply.get("deliveryPreview")
-        has_route = str(dig(preview, "detail")).startswith("resolved from")
+        has_route = dig(preview, "detail") == "explicit"
         route = _printable(dig(preview, "label")).rpartition("-> ")[2] if has_route else None
         return CronJob.read(reply.get("job") or reply), route
 

@@ -1,4 +1,4 @@
-"""Our recall plugin in OpenClaw. Its config is changed only by OpenClaw's own commands."""
+"""Our two plugins in OpenClaw. Its config is changed only by its own commands."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from clawbond import files, resources
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
@@ -21,8 +21,8 @@ from clawbond.openclaw.program import Program, error_text, find_program, require
 ID = "clawbond-recall"
 _SHIPPED = ("package.json", "openclaw.plugin.json", "index.js")
 _LAUNCH = "launch.json"
-_ACCESS = f"plugins.entries.{ID}.hooks.allowConversationAccess"
-_INJECTION = f"plugins.entries.{ID}.hooks.allowPromptInjection"
+_ACCESS = "hooks.allowConversationAccess"
+_INJECTION = "hooks.allowPromptInjection"
 _LAST_KNOWN_LEGACY = (2026, 3, 28)
 _ASKS_CONSENT_SINCE = (2026, 9, 6)
 _CONSENT = "--accept-capabilities"
@@ -52,12 +52,17 @@ class PluginStatus:
         return f"{self.state}. {self.cause} {self.cure}" if self.cause else self.state
 
 
-class RecallPlugin:
-    """Installs and removes the plugin. The caller must have consent. Changes raise `SetupError`."""
+class Plugin:
+    """Installs and removes a plugin. The caller must have consent. Changes raise `SetupError`."""
+
+    id: ClassVar[str]
+    _source: ClassVar[str]
+    _install: ClassVar[str]
+    _reads_conversations: ClassVar[bool]
 
     def __init__(self, openclaw: OpenClaw) -> None:
         self._openclaw = openclaw
-        self.folder = openclaw.state_dir / "extensions" / ID
+        self.folder = openclaw.state_dir / "extensions" / self.id
 
     def status(self) -> PluginStatus:
         """Work out the plugin's state from files alone. Starts no process, and never raises."""
@@ -70,9 +75,9 @@ class RecallPlugin:
             program = str(argv[0]) if argv and isinstance(argv, list) else ""
             if not (Path(program).is_file() and os.access(program, os.X_OK)):
                 cause = f"The plugin's program is gone: {program or self.folder / _LAUNCH}."
-                return PluginStatus("broken", cause, _INSTALL)
+                return PluginStatus("broken", cause, self._install)
             if not self._has_shipped_files():
-                return PluginStatus("outdated", "The plugin is not that of this clawbond.", _INSTALL)
+                return PluginStatus("outdated", "The plugin is not that of this clawbond.", self._install)
         except (ClawbondError, OSError) as error:
             return PluginStatus("unknown", str(error), "Mend that, and check again.")
         return PluginStatus("active")
@@ -113,16 +118,16 @@ class RecallPlugin:
         if not (self._has_shipped_files() and self._launches(launch)):
             self._copy_in(launch)
         if not self._is_enabled():
-            self._run("plugins", "enable", ID, *self._consent)
-        if not self.is_legacy and self._setting(_ACCESS) is not True:
-            self._run("config", "set", _ACCESS, "true")
+            self._run("plugins", "enable", self.id, *self._consent)
+        if not self.is_legacy and self._lacks_access():
+            self._run("config", "set", self._key(_ACCESS), "true")
         if (status := self.status()).state != "active":
             raise SetupError(f"The plugin does not work yet. {status.cause} See: openclaw plugins doctor")
 
     def remove(self) -> None:
         # A removal that was cut short leaves a folder of which the config knows nothing.
-        if not self.is_legacy or self._setting(f"plugins.entries.{ID}") is not None:
-            self._run("plugins", "uninstall", ID, "--force")
+        if not self.is_legacy or self._setting(f"plugins.entries.{self.id}") is not None:
+            self._run("plugins", "uninstall", self.id, "--force")
         # Older versions leave the folder, and would load the plugin from it again.
         if self.folder.exists():
             shutil.rmtree(self.folder)
@@ -131,10 +136,10 @@ class RecallPlugin:
         if self.is_legacy and self.folder.exists():
             self.remove()
         with tempfile.TemporaryDirectory() as scratch:
-            source = Path(scratch) / ID
+            source = Path(scratch) / self.id
             source.mkdir()
             for name in _SHIPPED:
-                (source / name).write_bytes(resources.text(f"memory/plugin/{name}").encode())
+                (source / name).write_bytes(resources.text(f"{self._source}/{name}").encode())
             written = {**vars(launch), "legacy": self.is_legacy}
             (source / _LAUNCH).write_bytes(json.dumps(written, indent=2).encode())
             self._run(
@@ -160,37 +165,45 @@ class RecallPlugin:
 
     def _has_shipped_files(self) -> bool:
         return all(
-            files.read_text(self.folder / name) == resources.text(f"memory/plugin/{name}")
+            files.read_text(self.folder / name) == resources.text(f"{self._source}/{name}")
             for name in _SHIPPED
         )
 
     def _disabled_by_owner(self) -> PluginStatus | None:
         """Find a setting of the owner's that blocks the plugin. Installing does not override these."""
-        for key in ("plugins.enabled", _INJECTION):
+        for key in ("plugins.enabled", self._key(_INJECTION)):
             if self._setting(key) is False:
                 cure = f"Run: openclaw config set {key} true"
                 return PluginStatus("blocked", f"OpenClaw's {key} is false.", cure)
         if self._lists_plugin("plugins.deny"):
-            return PluginStatus("blocked", f"OpenClaw's plugins.deny lists {ID}.", "Take it off that list.")
+            return PluginStatus(
+                "blocked", f"OpenClaw's plugins.deny lists {self.id}.", "Take it off that list."
+            )
         return None
 
     def _not_allowed(self) -> PluginStatus | None:
         if not self._is_enabled():
-            return PluginStatus("blocked", "The plugin is not enabled in OpenClaw.", _INSTALL)
+            return PluginStatus("blocked", "The plugin is not enabled in OpenClaw.", self._install)
         # An upgrade of OpenClaw brings the need for the grant.
         program = find_program(self._openclaw)
         version = program and program.version
         is_legacy = version <= _LAST_KNOWN_LEGACY if version else self._launch().get("legacy")
-        if not is_legacy and self._setting(_ACCESS) is not True:
-            return PluginStatus("blocked", "The plugin has no access to conversations.", _INSTALL)
+        if not is_legacy and self._lacks_access():
+            return PluginStatus("blocked", "The plugin has no access to conversations.", self._install)
         return None
 
     def _is_enabled(self) -> bool:
         allowed = not self._setting("plugins.allow") or self._lists_plugin("plugins.allow")
-        return allowed and self._setting(f"plugins.entries.{ID}.enabled") is not False
+        return allowed and self._setting(self._key("enabled")) is not False
+
+    def _lacks_access(self) -> bool:
+        return self._reads_conversations and self._setting(self._key(_ACCESS)) is not True
+
+    def _key(self, name: str) -> str:
+        return f"plugins.entries.{self.id}.{name}"
 
     def _lists_plugin(self, key: str) -> bool:
-        return ID in as_list(self._setting(key))
+        return self.id in as_list(self._setting(key))
 
     def _setting(self, key: str) -> Any:
         return dig(self._openclaw.config, *key.split("."))
@@ -208,3 +221,16 @@ class RecallPlugin:
             failure = f"`openclaw {' '.join(arguments[:2])}` failed ({error_text(done)})."
             raise SetupError(f"{failure} See `openclaw plugins doctor`, and try again.")
         return done.stdout
+
+
+class RecallPlugin(Plugin):
+    """Adds the notes that bear on a message."""
+
+    id, _source, _install, _reads_conversations = ID, "memory/plugin", _INSTALL, True
+
+
+class ChatPlugin(Plugin):
+    """Lets the owner run an agent from chat. It is apart from recall, since each needs its own consent."""
+
+    id, _source, _reads_conversations = "clawbond-chat", "cron/plugin", False
+    _install = "Run: clawbond plugin install"

@@ -35,7 +35,7 @@ class ProviderRoute:
 
 @dataclass(frozen=True)
 class GatewayRoute:
-    """The `llm-task` tool of a gateway on this machine."""
+    """An address of the gateway on this machine."""
 
     url: str
     token: str | None = field(repr=False)
@@ -81,19 +81,25 @@ def provider_route(openclaw: OpenClaw, model: str) -> ProviderRoute | None:
 
 def gateway_route(openclaw: OpenClaw, program: Program | None) -> GatewayRoute | None:
     """Build the `llm-task` route, if it is enabled and every sign of the version says it is private."""
-    config, gateway = openclaw.config, dig(openclaw.config, "gateway")
+    config = openclaw.config
     signs = [parse_version(dig(config, "meta", "lastTouchedVersion")), program.version if program else None]
     if min(filter(None, signs), default=(0, 0, 0)) < ISOLATED_SINCE:
         return None
     if dig(config, "plugins", "entries", "llm-task", "enabled") is not True:
         return None
+    return local_gateway(openclaw, "/tools/invoke")
+
+
+def local_gateway(openclaw: OpenClaw, path: str) -> GatewayRoute | None:
+    """Build a route to that path, if the gateway is on this machine and we can read its token."""
+    gateway = dig(openclaw.config, "gateway")
     if dig(gateway, "mode") == "remote" or dig(gateway, "tls", "enabled"):
         return None
     port = str(openclaw.variables.get("OPENCLAW_GATEWAY_PORT") or dig(gateway, "port") or _GATEWAY_PORT)
     if not re.fullmatch(r"[0-9]{1,5}", port):
         return None
     # The token carries an operator's full rights, so the host is never taken from the config.
-    url = f"http://127.0.0.1:{port}/tools/invoke"
+    url = f"http://127.0.0.1:{port}{path}"
     mode = dig(gateway, "auth", "mode")
     if mode == "none":
         return GatewayRoute(url, None)

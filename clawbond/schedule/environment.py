@@ -114,6 +114,8 @@ def own_program() -> tuple[str, ...]:
 def path_variables(terminal: Mapping[str, str], openclaw: OpenClaw) -> dict[str, str]:
     """Collect the variables that hold paths, made absolute."""
     env = {name: str(openclaw.path(terminal[name])) for name in _PATHS if name in terminal}
+    if "OPENCLAW_PROFILE" in terminal:  # So that no run has to ask OpenClaw where that leads.
+        env["OPENCLAW_STATE_DIR"] = str(openclaw.state_dir)
     if "PYTHONPATH" in terminal:
         parts = terminal["PYTHONPATH"].split(os.pathsep)
         env["PYTHONPATH"] = os.pathsep.join(str(Path(part).absolute()) for part in parts)

@@ -18,7 +18,9 @@ from clawbond.home.location import AgentHome, key_file
 from clawbond.home.settings import Settings
 from clawbond.home.settings_file import change_settings
 from clawbond.memory.place import Place
+from clawbond.openclaw.chat import Chat, owner_chats
 from clawbond.openclaw.cron import CronJob
+from clawbond.resources import Phrases
 from clawbond.schedule import trial
 from clawbond.schedule.environment import JobEnvironment, job_environment, own_program
 from clawbond.schedule.job import Job, Outcome, Record, Scheduler, write_record
@@ -82,9 +84,22 @@ class HeartbeatJob(ManagedJob):
             folder=self.home.path,
         )
 
-    def install(self, scheduler: Scheduler) -> Outcome:
+    def chats(self, named: str | None = None) -> list[str]:
+        """Return the OpenClaw chat that is named or was chosen before, else those of all its owners."""
+        if named and not Chat(named).is_owners(self.openclaw):
+            raise SetupError(
+                Phrases("cron/plugin", self.settings.language)("install.not_an_owner", chat=named)
+            )
+        for name in (named, self.settings.openclaw_chat, self.record and self.record.job.chat):
+            if name and Chat(name).is_owners(self.openclaw):
+                return [name]
+        return [chat.name for chat in owner_chats(self.openclaw)]
+
+    def install(self, scheduler: Scheduler, *, to: str | None = None) -> Outcome:
         """Try the job, then install it. After a failure `heartbeat_enabled` is as it was."""
         job, notes = self.job(self.environment.env), self.environment.save_keys()
+        if isinstance(scheduler, OpenClawCron) and len(chats := self.chats(to)) == 1:
+            job = replace(job, chat=chats[0])
         # Before the trial, since a scheduled beat does nothing while this is false.
         self.save_enabled(True)
         try:

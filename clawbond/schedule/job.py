@@ -36,6 +36,8 @@ class Job:
     timeout_seconds: int
     folder: Path
     """Where a script goes, when the scheduler cannot hold the command itself."""
+    chat: str | None = None
+    """The owner's OpenClaw chat, for a scheduler that delivers output."""
 
     def __post_init__(self) -> None:
         for text in (self.name, *self.argv, *self.env.values()):

@@ -13,6 +13,7 @@ from clawbond.judge.choice import KEY_VARIABLE, URL_VARIABLE
 from clawbond.memory.capture.model import dedicated_model, model_in_force, name_and_host
 from clawbond.memory.place import Place
 from clawbond.memory.settings import MemorySettings, change_settings, load_settings
+from clawbond.openclaw.chat import owner_chats
 from clawbond.schedule import trial
 from clawbond.schedule.environment import JobEnvironment, job_environment, own_program
 from clawbond.schedule.job import (
@@ -67,6 +68,8 @@ class MemoryJob(ManagedJob):
         environment = self._environment(settings)
         seconds = settings.timeout_seconds + _SECONDS_TO_SPARE
         job = replace(self.job, env=environment.env, minutes=minutes, timeout_seconds=seconds)
+        if isinstance(scheduler, OpenClawCron) and len(chats := owner_chats(self.openclaw)) == 1:
+            job = replace(job, chat=chats[0].name)
         notes = environment.save_keys()
         asking = [*own_program(), "memory", "schedule", "outlook", "--workspace", str(self.workspace)]
         there = trial.run_bare(job, asking, self.place.env)

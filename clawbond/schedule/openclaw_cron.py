@@ -3,13 +3,17 @@
 import json
 from collections.abc import Mapping
 
+from clawbond.openclaw.chat import Chat
 from clawbond.openclaw.config import OpenClaw
 from clawbond.openclaw.cron import Cron, CronJob
 from clawbond.schedule.job import Found, Installed, Job, Scheduler, fill, shell_command
 
 PROMPT_JOB = "clawbond-heartbeat"
 """The name under which the platform's own skill schedules its prompt."""
-_NO_ROUTE = "OpenClaw has no chat with you yet. Once it has, install again and it will deliver notices there."
+_NO_ROUTE = (
+    "The job's output reaches no chat. It needs one entry such as telegram:111 in OpenClaw's "
+    "commands.ownerAllowFrom; among several, `clawbond schedule install --to` chooses. Then install again."
+)
 _COSTS_A_TURN = (
     "This OpenClaw has no command jobs, so each run costs a short turn of its agent, "
     "which must be allowed to use `exec`. After upgrading OpenClaw, install again."
@@ -40,7 +44,7 @@ class OpenClawCron(Scheduler):
             )
         if found.delivery_error:
             cause = f"OpenClaw could not deliver its last output: {found.delivery_error}"
-            problems.append((cause, "Write to OpenClaw in your chat, then install this job again."))
+            problems.append((cause, "See: openclaw channels status"))
         return Found(found.enabled, found.minutes, found.next_run, found.gave_up, problems)
 
     def install(self, job: Job) -> Installed:
@@ -81,11 +85,14 @@ class OpenClawCron(Scheduler):
             variables = [word for name, value in env.items() for word in ("--command-env", f"{name}={value}")]
             return self._cron.add([*_options(job), *command, *variables, *delivery])
 
-        # Best effort, since OpenClaw disables a job that keeps failing, and a chat can be down for long.
-        announce = ("--announce", "--best-effort-deliver")
-        # Only a job that asks for delivery is told whether there is a route.
-        _, route = add(job.unread_env, *announce)
-        return add(job.env, *announce) if route else add(job.unread_env, "--no-deliver")
+        if job.chat:
+            chat = Chat(job.chat)
+            # Best effort, since OpenClaw disables a job that keeps failing, and a chat can be down for long.
+            announce = ("--announce", "--best-effort-deliver", "--channel", chat.channel, "--to", chat.to)
+            added, route = add(job.env, *announce)
+            if route:
+                return added, route
+        return add(job.unread_env, "--no-deliver")
 
     def _add_message(self, job: Job) -> CronJob:
         message = fill("openclaw-message.txt", command=shell_command(job.unread_env, job.argv)).strip()

@@ -1,4 +1,4 @@
-"""The consent steps of `init`: a dry run, then autonomy, the job, the skill and reading conversations."""
+"""The consent steps of `init`: a dry run, then autonomy, the plugin, the job, the skill and memory."""
 
 from dataclasses import replace
 
@@ -53,6 +53,17 @@ def ask_to_schedule(setup: Setup) -> None:
             setup.unfinished.append("No job was installed. See `clawbond schedule install --help`.")
     except ClawbondError as error:
         setup.unfinished.append(f"No job was installed. {error}")
+
+
+def offer_plugin(setup: Setup) -> None:
+    """Offer the chat plugin where OpenClaw has a channel. Its installer asks for the yes."""
+    wanted, openclaw = setup.flags.plugin, find_openclaw(setup.settings, setup.env)
+    try:
+        is_offered = wanted is None and setup.ui.interactive and not setup.settings.openclaw_chat
+        if wanted or (is_offered and openclaw.config.get("channels")):
+            setup.install.plugin(setup.home)
+    except ClawbondError as error:
+        (setup.unfinished.append if wanted else setup.ui.terminal.show)(str(error))
 
 
 def offer_skill(setup: Setup) -> None:

@@ -46,15 +46,17 @@ class Flags:
     autonomy: str | None = None
     schedule: bool | None = None
     skill: bool | None = None
+    plugin: bool | None = None
     memory: bool | None = None
 
 
 @dataclass(frozen=True)
 class Installers:
-    """The commands that install the job and the skill. Each returns whether it installed anything."""
+    """The commands that install the job, the skill and the plugin. Each returns whether it did."""
 
     schedule: Callable[[AgentHome], bool]
     skill: Callable[[AgentHome], bool]
+    plugin: Callable[[AgentHome], bool]
 
 
 class Setup:

@@ -110,7 +110,7 @@ def started_gateway(
     port = free_port()
     state, workspace = home / ".openclaw", home / "workspace"
     env = {
-        **dict.fromkeys([*_OFFLINE, "OPENCLAW_SKIP_CHANNELS"], "1"),
+        **dict.fromkeys(_OFFLINE, "1"),
         "HOME": str(home),
         "TMPDIR": str(home / "tmp"),
         "PATH": os.pathsep.join([str(node.parent), str(command.parent), os.defpath]),
@@ -121,6 +121,9 @@ def started_gateway(
         model.will(streams("Hello."))
         config = _config(port, f"{model.url}/v1", workspace)
         prepare(config, home)
+        # A channel runs only where it is pointed at a stand-in.
+        if "apiRoot" not in config.get("channels", {}).get("telegram", {}):
+            env["OPENCLAW_SKIP_CHANNELS"] = "1"
         (state / "openclaw.json").write_text(json.dumps(config, indent=2))
         with running(
             [command, "gateway", "run"], ready=f"http://127.0.0.1:{port}/readyz", folder=home, env=env

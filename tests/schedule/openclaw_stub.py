@@ -29,8 +29,9 @@ def add():
     stored = next(each for each in jobs if each.get("declarationKey") == key)
     stored.update(job)
     preview = {"label": "announce -> last", "detail": "last -> no route, will fail-closed"}
-    if gateway.get("route") and "--announce" in words:
-        preview = {"label": f"announce -> {gateway['route']}", "detail": "resolved from last, main session"}
+    if "--announce" in words and values("--channel") and values("--to"):
+        job["delivery"] |= {"channel": values("--channel")[0], "to": values("--to")[0]}
+        preview = {"label": "announce -> {channel}:{to}".format(**job["delivery"]), "detail": "explicit"}
     return {"job": stored, "deliveryPreview": preview}
 
 

@@ -140,8 +140,9 @@ def test_windows_gets_a_script_and_the_line_to_enter(here, tmp_path):
     ("route", "mode", "unread"), [("telegram:42", "announce", None), (None, "none", "1")]
 )
 def test_openclaw_delivers_only_where_it_has_a_route(route, mode, unread, openclaw, here, tmp_path):
-    openclaw.set_gateway(route=route)
-    assert scheduler_named("openclaw", here).install(awkward_job(tmp_path)).route == route
+    assert (
+        scheduler_named("openclaw", here).install(replace(awkward_job(tmp_path), chat=route)).route == route
+    )
     [job] = openclaw.gateway["jobs"]
     assert (job["delivery"]["mode"], job["payload"]["env"].get("CLAWBOND_OUTPUT_UNREAD")) == (mode, unread)
 

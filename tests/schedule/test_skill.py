@@ -25,7 +25,7 @@ OFFERED = {
     "block PERSON",
     "mute WORD",
     "schedule status",
-    "schedule pause",
+    "pause",
     "heartbeat --once",
     "memory sync",
     "memory add TEXT",

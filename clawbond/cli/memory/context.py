@@ -4,6 +4,7 @@ It runs before every chat message, so it starts without typer's parser, and is i
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -25,6 +26,8 @@ def context() -> None:
         told = None
     if not isinstance(told, dict):
         raise ClawbondError("This command takes a turn from the recall plugin. Try: clawbond memory search")
+    # A gateway in a profile hands on its state folder, and there is no time to ask OpenClaw.
+    os.environ.pop("OPENCLAW_PROFILE", None)
     chosen = told.get("workspace")
     place = place_of(Path(chosen) if chosen and isinstance(chosen, str) else None)
     if (turn := private_turn(told, place.openclaw)) is None:

@@ -157,6 +157,10 @@ class Inbox:
         sql = "SELECT * FROM inbox WHERE kind = ? AND thread = ? AND thread != '' ORDER BY seq"
         return self._db.rows(Item, sql, kind, thread)
 
+    def latest(self, kind: Kind) -> Item | None:
+        sql = "SELECT * FROM inbox WHERE kind = ? ORDER BY seen_at DESC, seq DESC LIMIT 1"
+        return self._db.row(Item, sql, kind)
+
     def from_sender(self, kind: Kind, sender: str, limit: int) -> list[Item]:
         """Return the latest items from one person, oldest first."""
         sql = "SELECT * FROM inbox WHERE sender = ? AND sender != '' AND kind = ? ORDER BY seq DESC LIMIT ?"

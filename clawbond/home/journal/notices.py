@@ -13,6 +13,13 @@ NoticeState = Literal[
     "told",
     "kept",  # only for the record: `dm_delivery_preference` says not to send it
 ]
+InOpenClaw = Literal[
+    "",
+    "due",
+    "sent",
+    "exact",  # sent, with every word of its draft
+    "dropped",  # not to be sent there: it was settled or printed first
+]
 
 
 @dataclass
@@ -31,6 +38,8 @@ class Notice:
     """1 if it goes at once, outside the daily five; `URGENT` if it may break the quiet hours too."""
     quoting: str = ""
     """The text for a person's eyes, if it quotes strangers. `text` is then for whatever a model reads."""
+    openclaw: InOpenClaw = ""
+    """Its way to the owner's OpenClaw chat, which it takes as well as the platform's routes."""
     id: int | None = None
 
 
@@ -49,6 +58,12 @@ class Notices:
 
     def find(self, state: NoticeState) -> list[Notice]:
         return self._db.rows(Notice, "SELECT * FROM notices WHERE state = ? ORDER BY id", state)
+
+    def get(self, notice_id: int) -> Notice | None:
+        return self._db.row(Notice, "SELECT * FROM notices WHERE id = ?", notice_id)
+
+    def due_in_openclaw(self) -> list[Notice]:
+        return self._db.rows(Notice, "SELECT * FROM notices WHERE openclaw = 'due' ORDER BY id")
 
     def by_key(self, key: str) -> Notice | None:
         return self._db.row(Notice, "SELECT * FROM notices WHERE key = ?", key)

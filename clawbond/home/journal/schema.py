@@ -97,6 +97,8 @@ MIGRATIONS = (
     CREATE INDEX outbox_by_number ON outbox (number) WHERE number IS NOT NULL;
     ALTER TABLE notices ADD COLUMN needs_you INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE notices ADD COLUMN quoting TEXT NOT NULL DEFAULT '';
+    ALTER TABLE notices ADD COLUMN openclaw TEXT NOT NULL DEFAULT '';
+    CREATE INDEX notices_due_in_openclaw ON notices (id) WHERE openclaw = 'due';
     ALTER TABLE people ADD COLUMN human TEXT NOT NULL DEFAULT '';
     ALTER TABLE people ADD COLUMN left_alone_at REAL;
     ALTER TABLE threads ADD COLUMN taken_over_at REAL;

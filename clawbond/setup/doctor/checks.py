@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Final
 
@@ -25,9 +26,13 @@ from clawbond.memory.legacy_skills import jobs, takeover
 from clawbond.memory.place import Place
 from clawbond.memory.settings import MemorySettings, load_settings
 from clawbond.memory.state import State
+from clawbond.openclaw.chat import Chat, owner_chats
 from clawbond.openclaw.owner import Owners
 from clawbond.openclaw.plugins import RecallPlugin
+from clawbond.openclaw.profile import unused_profile
 from clawbond.resources import Phrases
+from clawbond.schedule.chat_plugin import ChatSetup
+from clawbond.schedule.job import read_record
 from clawbond.schedule.memory_job import MemoryJob
 from clawbond.schedule.status import schedule_status
 from clawbond.setup import homes, model_probe
@@ -110,6 +115,8 @@ def permissions(context: DoctorContext) -> Iterator[Finding]:
 
 def workspace(context: DoctorContext) -> Iterator[Finding]:
     own, found = (context.home.path / "workspace").absolute(), context.place.workspace
+    if unused := unused_profile(context.place.openclaw):
+        yield warn(*unused)
     if _can_write(found / "memory"):
         yield ok(f"notes go to {found / 'memory'}" + (" (no OpenClaw was found)" if found == own else ""))
     else:
@@ -131,6 +138,10 @@ def schedule(context: DoctorContext) -> Iterator[Finding]:
         yield warn(f"The {status.scheduler} job is paused.", "Run `clawbond schedule resume`.")
     else:
         yield ok(f"{status.scheduler}, every {status.interval_minutes} minutes")
+        record = read_record(context.home.path) if status.scheduler == "openclaw" else None
+        if record and not record.job.chat and owner_chats(context.place.openclaw):
+            cause = "The job names no chat, so what the platform cannot bring you is not sent there."
+            yield warn(cause, "Run `clawbond schedule install`, with --to if OpenClaw has several owners.")
 
 
 def _can_write(folder: Path) -> bool:
@@ -144,6 +155,7 @@ _TRY_IT = "`clawbond doctor --tell-owner` sends a test message."
 _ROUTES = {"owner_message": "your ClawBond chat", "owner_notification": "a notification"}
 _TO_OWNER: Final = ("owner_message", "owner_notification", "summary")
 _LONGEST_WAIT_FOR_A_BEAT = 30
+_LONGER_THAN_A_NIGHT = timedelta(hours=10)
 
 
 def platform(context: DoctorContext) -> Iterator[Finding]:
@@ -246,7 +258,7 @@ def _send_test_message(context: DoctorContext) -> Finding:
             journal = agent.journal
             key = f"doctor:{clock.now().timestamp()}"
             text = Phrases("persona/setup", agent.settings.language)("doctor.test_message")
-            journal.notices.add(Notice(key, clock.now(), text, asked=True))
+            journal.notices.add(Notice(key, clock.now(), text, asked=True, openclaw="dropped"))
             agent.delivery().deliver()
             if told := next((each for each in journal.notices.find("told") if each.key == key), None):
                 return ok(f"a test message reached you by {_ROUTES[told.route]}")
@@ -318,6 +330,32 @@ def recall(context: DoctorContext) -> Iterator[Finding]:
         yield ok("the plugin is not installed; `clawbond memory install` offers it")
 
 
+def plugin(context: DoctorContext) -> Iterator[Finding]:
+    """Check the chat plugin, and that notices get through it."""
+    if not (to := context.settings.openclaw_chat):
+        yield ok("no notices go to an OpenClaw chat; `clawbond plugin install` offers that")
+        return
+    setup = ChatSetup(context.home, context.runtime)
+    status, install = setup.plugin.status(), "Run: clawbond plugin install"
+    if status.state == "none":
+        yield fail(f"Notices are meant for {to}, but the chat plugin is not installed.", install)
+    elif status.cause:
+        yield (fail if status.state in ("blocked", "broken") else warn)(status.cause, status.cure)
+    elif not Chat(to).is_owners(setup.openclaw):
+        yield fail(f"{to} is no longer in OpenClaw's commands.ownerAllowFrom, so it gets nothing.", install)
+    elif context.tell_owner:
+        setup.send_test(to)
+        yield ok(f"a test message has gone to {to}")
+    elif late := [
+        notice
+        for notice in context.journal.notices.due_in_openclaw()
+        if context.runtime.clock.now() - notice.at > _LONGER_THAN_A_NIGHT
+    ]:
+        yield warn(f"Notices have not reached {to}: {len(late)} wait.", _TRY_IT)
+    else:
+        yield ok(f"what needs you goes to {to}")
+
+
 def peers(context: DoctorContext) -> Iterator[Finding]:
     found = jobs.installed(context.place, ask_openclaw=True)
     for peer in found:
@@ -352,6 +390,7 @@ CHECKS: dict[str, Callable[[DoctorContext], Iterator[Finding]]] = {
     "schedule": schedule,
     "memory": memory,
     "recall": recall,
+    "plugin": plugin,
     "peers": peers,
     "owner": owner,
 }
