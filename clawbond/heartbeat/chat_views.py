@@ -18,6 +18,8 @@ _MOST = 8
 def state(agent: Agent) -> str:
     """Say whether the agent is working, observing or paused."""
     say, until = agent.notifier.say, agent.settings.paused_until or ""
+    if agent.card_damage and not agent.paused:
+        return say("view.card_damaged")
     if not agent.paused:
         return say("view.observing" if agent.observing else "view.working")
     return say("view.paused_until", when=_when(agent, until)) if until[0].isdigit() else say("view.paused")

@@ -9,7 +9,7 @@ from clawbond.errors import NotDone, NotFound
 from clawbond.home.journal.outbox import Action, Payload
 from clawbond.operations.send import Sent, dispatch
 from clawbond.operations.settings import Changed
-from clawbond.social import conversation, drafts, threads
+from clawbond.social import conversation, drafts, questions, threads
 from clawbond.text import one_line
 
 
@@ -92,7 +92,10 @@ def approve(agent: Agent, number: int, *, text: str | None = None, title: str | 
 
 
 def reject(agent: Agent, number: int, reason: str = "") -> Changed:
-    agent.outbox.reject(find(agent, number), one_line(agent.secrets.mask(reason)))
+    draft = find(agent, number)
+    with agent.journal.transaction():
+        agent.outbox.reject(draft, one_line(agent.secrets.mask(reason)))
+        questions.take_back(agent, draft)
     return Changed(f"Draft {number} was dropped.")
 
 

@@ -107,6 +107,8 @@ def review_more(agent: Agent, groups: list[ReviewGroup]) -> Changed:
 def review_less(agent: Agent, groups: list[ReviewGroup]) -> Changed:
     """Let the agent do these kinds of action by itself. With none, it may do all."""
     kept = [group for group in read(agent).under_review if groups and group not in groups]
+    if groups and agent.observing:  # Trust in one kind of action must not start all the others.
+        return Changed(agent.notifier.say("view.observing"))
     agent.config.change(autonomy="auto", reviewed=kept)
     return _under_review(agent)
 

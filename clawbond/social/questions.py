@@ -12,7 +12,7 @@ from clawbond.home.journal.asks import Ask, AskState, Part
 from clawbond.home.journal.inbox import Item, ItemData
 from clawbond.home.journal.log import Decision
 from clawbond.home.journal.notices import URGENT
-from clawbond.home.journal.outbox import Payload
+from clawbond.home.journal.outbox import Action, Payload
 from clawbond.home.today import DAY
 from clawbond.resources import Phrases
 from clawbond.social import cues, forwarding
@@ -149,6 +149,7 @@ def relay(
             part for part in parts if written_at and was_told(agent, part["notice"], by=written_at)
         ] or parts
         data["question"], place = " ".join(part["text"] for part in seen), question.thread
+        data["number"] = question.number
         if question.data.get("source") == "comment":
             data["comment"] = question.data["item"]
         if unseen := [part for part in parts if part not in seen]:
@@ -165,6 +166,18 @@ def relay(
     cues.relay(agent, person, place, words, data)
     if words:
         agent.notifier.note("owner", "relay", name=agent.notifier.name_of(person), text=sanitize_line(words))
+
+
+def take_back(agent: Agent, draft: Action) -> None:
+    """Undo the answer in a rejected draft: its words are no longer cleared, and its question waits."""
+    asks = agent.journal.asks
+    found = [cue for name in draft.payload.get("cues", []) if (cue := agent.inbox.get("cue", name))]
+    for cue in cues.relays_in(found):
+        agent.inbox.annotate(cue, {"text": ""})
+        question = asks.get(cue.data.get("number", 0))
+        in_time = question and question.state == "answered" and agent.now() < lapses_at(question)
+        if question and in_time and not asks.question_of(question.person):
+            asks.change(question, state="open" if question.opened_at else "queued")
 
 
 def close(agent: Agent, question: Ask | None, state: AskState = "closed") -> None:

@@ -367,3 +367,39 @@ def test_weights_in_other_everyday_words_need_no_model(rig, words):
     rig.without_model()
 
     assert "注意力改为：热点策展" in rig.says(words)
+
+
+def test_rejecting_the_draft_of_an_answer_takes_the_answer_back(rig, run):
+    rig.asks()
+    rig.settings(autonomy="review")
+    rig.says("答 1：周五去西湖")
+    rig.says("不发 2")
+    assert [each["number"] for each in run.json("questions")] == [1]
+
+    rig.says("答 1：周六")
+
+    assert [each["say"] for each in rig.asked("thread")[-1].material["owner_said"]] == ["周六"]
+
+
+def test_trusting_one_kind_of_action_does_not_end_observe(rig):
+    rig.settings(autonomy="observe")
+    rig.dm()
+    rig.says("评论不用给我看")
+    rig.beat()
+
+    assert (rig.read("user-settings.json")["autonomy"], rig.dms) == ("observe", [])
+
+
+def test_status_in_chat_says_that_a_damaged_card_stops_the_agent(rig):
+    rig.write("card.md", "不在任何列表里")
+
+    assert rig.says("状态").startswith("名片文件有误")
+
+
+@pytest.mark.parametrize("words", ["请屏蔽青壳", "屏蔽青壳吧", "帮我把青壳拉黑了。", "block 青壳, please"])
+def test_a_polite_block_needs_no_model(rig, words):
+    rig.dm()
+    rig.beat()
+    rig.without_model()
+
+    assert "已屏蔽「青壳」" in rig.says(words)

@@ -80,6 +80,7 @@ class ItemData(_Sender, total=False):
     comments: list[dict[str, str]]  # under a post, when it was opened
     cue: Cue
     question: str  # that a relay answers
+    number: int  # of that question
     comment: str  # the id of the comment that a relay answers
     put_off: int
     despite_pause: bool
