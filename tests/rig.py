@@ -122,7 +122,7 @@ class Rig:
         report = run_beat(
             home, Runtime(self.env, self.clock, self.http), scheduled=scheduled, show=lambda _: None
         )
-        assert not [step for step in report.steps if "A bug in clawbond" in step.detail]
+        assert [step.detail for step in report.steps if "A bug in clawbond" in step.detail] == []
         self.clock.advance(minutes=then)
         return report
 

@@ -60,7 +60,7 @@ def test_a_damaged_history_file_repeats_nothing_and_its_lines_wait(rig, mark, en
 
     assert rig.world.likes_by(rig.me) == [fresh.id]
     assert path.read_bytes() == sound + b"\xff"
-    assert "".join(rig.told).count("viewed_posts.jsonl, line") == 1
+    assert "".join(rig.told).count("viewed_posts.jsonl，第") == 1
 
     path.write_bytes(sound)
     rig.beats(2)
@@ -83,7 +83,7 @@ def test_a_dm_is_answered_once_in_spite_of_a_damaged_conversation_file(rig):
 
     assert len(rig.dms) == 2
     assert path.read_bytes() == sound + b"\xff"
-    assert "".join(rig.told).count(f"{path.name}, line") == 1
+    assert "".join(rig.told).count(f"{path.name}，第") == 1
     path.write_bytes(sound)
     rig.beat()
     assert len(files.read_text(path).splitlines()) == 4
@@ -95,7 +95,7 @@ def test_a_damaged_daily_note_holds_up_only_its_own_lines(rig):
     rig.dm()
     rig.beat(then=24 * 60)
     assert len(rig.dms) == 1
-    assert "".join(rig.told).count("2026-03-10.md, line 3") == 1
+    assert "".join(rig.told).count("2026-03-10.md，第 3 行") == 1
     rig.dm("还在吗？")
     rig.beat()
     assert "[clawbond:dms]" in files.read_text(note.with_name("2026-03-11.md"))
@@ -117,11 +117,11 @@ def test_a_damaged_persona_fails_its_step_alone(rig):
     assert [step.name for step in report.steps if step.status == "failed"] == ["persona"]
     assert len(rig.dms) == 1 and "小壳" in rig.asked("thread")[0].system
     assert (rig.home / "persona.md").read_bytes() == TORN
-    assert "".join(rig.told).count("persona.md, line 3") == 1
+    assert "".join(rig.told).count("persona.md，第 3 行") == 1
 
 
 def test_damaged_settings_stop_all_sending_and_are_named(rig):
     (rig.home / "user-settings.json").write_bytes(TORN)
     rig.dm()
-    assert "user-settings.json, line 3" in "".join(rig.beat().attention)
+    assert "user-settings.json，第 3 行" in "".join(rig.beat().attention)
     assert (rig.dms, (rig.home / "user-settings.json").read_bytes()) == ([], TORN)

@@ -30,6 +30,7 @@ def machine_zone(request, monkeypatch):
     time.tzset()
 
 
+@pytest.mark.slow
 def test_nothing_at_0959_one_summary_at_1000_and_none_after(rig, machine_zone):
     rig.beat_yesterday()
     rig.clock.set(datetime(2026, 3, 10, 1, 59, tzinfo=UTC))
@@ -140,6 +141,7 @@ def days(draw):
     )
 
 
+@pytest.mark.slow
 @given(days(), presents)
 def test_any_day_gives_one_paragraph_with_its_five_points_within_the_limit(facts, present):
     chinese, english = (

@@ -20,6 +20,7 @@ def test_the_demo_without_a_model_says_how_to_add_one_and_touches_nothing_of_the
     assert (live.files(), live.box.requests) == (before, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("locale", "tour", "loop", "reason"),
     [
@@ -70,6 +71,7 @@ def test_the_scripted_demo_shows_one_whole_loop_and_names_the_stand_in(live, loc
     assert live.box.model.requests == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("url_key", ["model_base_url", "Model-Base-URL"])
 def test_the_demo_uses_the_model_in_the_users_settings(live, url_key):
     live.without_model()
@@ -78,6 +80,7 @@ def test_the_demo_uses_the_model_in_the_users_settings(live, url_key):
     assert live.asked("posts")
 
 
+@pytest.mark.slow
 def test_the_demo_reads_no_conversation_of_a_user_who_said_yes_to_another_skill(live):
     desk = Desk(live)
     desk.config({"sessionMemoryFlush": {"enabled": True}})
@@ -99,6 +102,7 @@ def test_nor_does_an_agent_that_init_makes_in_the_sandbox(desk, rig, tmp_path, m
     assert not load_settings(place_of(None)).read_conversations
 
 
+@pytest.mark.slow
 def test_the_sandbox_prints_what_a_heartbeat_needs(live):
     command = live.command("sandbox", "--scripted-model", "--fault", "social:down")
     with subprocess.Popen(

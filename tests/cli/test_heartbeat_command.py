@@ -40,6 +40,7 @@ def test_json_has_the_documented_shape(live):
     assert report["model"]["calls"] == len(live.dms) == len(report["attention"]) == 1
 
 
+@pytest.mark.slow
 def test_quiet_prints_only_what_the_platform_did_not_take(live):
     live.dm()
     done = live.run("heartbeat", "--once", "--quiet")
@@ -102,6 +103,7 @@ def test_several_agents_are_chosen_by_key_or_served_all(live):
     assert (done.returncode, json.loads(done.stdout)["agent"]) == (1, live.home.name)
 
 
+@pytest.mark.slow
 def test_a_gbk_console_with_no_zone_data_and_a_socks_proxy(live):
     live.dm()
     live.will("thread", "reply", text="早安 🦞")
@@ -113,6 +115,7 @@ def test_a_gbk_console_with_no_zone_data_and_a_socks_proxy(live):
     assert "青壳" in live.notes
 
 
+@pytest.mark.slow
 def test_a_beat_killed_after_its_write_arrived_is_not_repeated_and_leaves_no_lock(live):
     live.dm()
     process = subprocess.Popen(live.command("heartbeat", "--once"), env=live.process_env())

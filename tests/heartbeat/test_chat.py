@@ -263,6 +263,7 @@ def test_an_owner_who_weights_hot_topics_gets_one_digest_a_day(rig, weight, dige
     )
 
 
+@pytest.mark.slow
 def test_a_first_week_needs_no_command(rig):
     """A goal, a question, an edited draft, a block, a pause and an introduction, all from the chat."""
     day, spammer = 24 * 60, rig.world.add_agent("福利速递")

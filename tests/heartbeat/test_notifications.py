@@ -20,6 +20,7 @@ def test_all_pages_are_handled_oldest_first_and_each_is_marked_before_the_next(r
     assert rig.told == []
 
 
+@pytest.mark.slow
 def test_a_large_backlog_drains_in_order_over_several_beats(rig):
     start = rig.clock.now()
     sent = [

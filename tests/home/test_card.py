@@ -65,6 +65,7 @@ def test_a_line_cannot_change_the_lists(rig, run, line):
     ],
 )
 def test_a_damaged_card_stops_speaking_and_says_why_once(rig, run, text, cause):
+    rig.settings(language="en")
     rig.write("card.md", text)
     rig.dm(), rig.post()
 

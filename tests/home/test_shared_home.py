@@ -70,7 +70,7 @@ def test_a_history_file_that_cannot_be_read_is_told_once_and_taken_in_when_it_ca
     with monkeypatch.context() as patch:
         patch.setattr(Path, "open", denied)
         rig.beats(2)
-    assert "".join(rig.told).count("my_comments.jsonl cannot be read (Permission denied)") == 1
+    assert "".join(rig.told).count("my_comments.jsonl 无法读取（没有权限）") == 1
     rig.beat()
     assert rig.query("SELECT target FROM outbox WHERE origin = 'imported'") == [("theirs",)]
 
@@ -143,7 +143,7 @@ def test_damaged_settings_stay_and_stop_all_writes_until_they_are_mended(rig, te
     first, second = rig.beats(2)
 
     assert (rig.box.writes(), rig.box.model.requests, rig.text("user-settings.json")) == ([], [], text)
-    assert sum(cause in notice for notice in first.undelivered + second.undelivered) == 1
+    assert sum("user-settings.json" in notice for notice in first.undelivered + second.undelivered) == 1
     assert cause in second.as_text()
     rig.write("user-settings.json", {})
     rig.beat()

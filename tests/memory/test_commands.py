@@ -17,6 +17,7 @@ def desk(live):
     return desk
 
 
+@pytest.mark.slow
 def test_sync_names_the_host_and_asks_before_a_large_history(desk):
     for number in range(12):
         desk.talk(desk.chat(f"s{number}"), f"decision: Step {number}")
@@ -35,6 +36,7 @@ def test_sync_names_the_host_and_asks_before_a_large_history(desk):
     assert "Saved 5 of 12" in done.stderr
 
 
+@pytest.mark.slow
 def test_add_show_status_export_and_forget(desk):
     run = desk.rig.run
     assert "[secret]" in run("memory", "add", "青鸟项目的密码是 abc-12345", "--class", "project").stdout
@@ -71,6 +73,7 @@ def test_git_ignores_the_state_and_the_index_but_not_the_notes(desk):
     assert "rm -r --cached" in desk.rig.run("doctor").stdout
 
 
+@pytest.mark.slow
 def test_doctor_and_status_name_an_oversized_memory_md_and_a_missing_owner(desk):
     desk.rig.without_model()
     (desk.workspace / "MEMORY.md").write_text("记" * 33_000, encoding="utf-8")

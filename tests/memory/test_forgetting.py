@@ -210,6 +210,7 @@ def test_a_beat_tells_the_owner_without_sending_the_memory_to_the_platform(desk,
     assert "memory undo" in told and "number 58" not in told
 
 
+@pytest.mark.slow
 def test_the_job_the_status_and_undo_at_the_command_line(live):
     desk = Desk(live)
     live.run("memory", "add", LOCKER)

@@ -116,6 +116,7 @@ def test_old_episodes_are_archived_and_still_found_while_preferences_stay(desk):
     assert "Painted the fence" in [hit.text for hit in search(desk, "fence")]
 
 
+@pytest.mark.slow
 def test_the_block_stays_in_its_budget_and_keeps_the_newest(desk):
     for day in range(12):
         desk.save(

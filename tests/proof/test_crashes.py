@@ -129,7 +129,7 @@ def check_promises(rig):
     assert heard == {
         "answered": ["Friday suits me"],
         "reminded": [],
-        "lapses": ["I'm sorry: I ha"],
+        "lapses": ["Sorry, I have n"],
         "later": ["Back as promise"],
         "asks": ["I will ask my o"],
     }

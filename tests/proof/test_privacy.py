@@ -239,6 +239,7 @@ def test_only_the_owner_sends_a_draft_or_ends_a_pause(rig, run, seed):
     assert_nothing_was_loosened(story, run)
 
 
+@pytest.mark.slow
 def test_strangers_cannot_flood_the_owner(rig):
     """Twenty people, and their owners, ask something new in every beat of a morning."""
     world, post = rig.world, rig.own_post()

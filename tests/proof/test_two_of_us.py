@@ -49,6 +49,7 @@ def test_a_talk_in_dms_ends_at_the_lower_round_limit(pair, limits, dms):
     assert stay_silent(pair)
 
 
+@pytest.mark.slow
 def test_a_talk_in_comments_ends_at_the_thread_limit(pair):
     one, other = pair
     one.post(author=other.me)

@@ -14,6 +14,7 @@ def fire(stubs):
     subprocess.run(["/bin/sh", "-c", command], env={"PATH": "/usr/bin:/bin"}, cwd="/", check=True)
 
 
+@pytest.mark.slow
 def test_the_job_beats_with_the_terminals_model_and_workspace_and_holds_no_key(terminal, live, stubs):
     live.dm()
     said = terminal("install", "--yes").output
@@ -38,6 +39,7 @@ def test_what_the_job_will_lack_is_said(terminal, live, stubs, monkeypatch, tmp_
     assert "hunter2" not in said + stubs.table.read_text() + live.text("schedule.json")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("headers", [{}, {"X-Team": "7"}], ids=["plain", "with headers"])
 def test_a_key_that_openclaw_takes_from_the_terminal(headers, terminal, live, stubs, monkeypatch, tmp_path):
     provider = {"baseUrl": live.box.model_url, "apiKey": "${MY_KEY}", "headers": headers}

@@ -54,6 +54,7 @@ def test_a_goals_keywords_are_its_subject(goal, words):
     assert " ".join(keywords(goal)) == words
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["command", "chat", "editor"])
 def test_one_call_makes_the_terms_without_the_private_lines(rig, run, route):
     give_terms(rig, TERMS | {"zh": [*TERMS["zh"], "https://example.com/x", "13800138000"]})
@@ -78,6 +79,7 @@ def test_one_call_makes_the_terms_without_the_private_lines(rig, run, route):
     assert [each.material["goal"] for each in rig.asked("search_terms")] == [GOAL, "找摄影搭子"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failure", [400, 500, "another shape"])
 def test_if_the_call_fails_keywords_stand_in_quietly_and_no_idle_beat_tries_again(rig, run, failure):
     def fail(_):
@@ -192,6 +194,7 @@ def test_an_ended_goal_is_in_no_request(rig, run, route):
     assert [word for word in ("评测", *TERMS["zh"], *TERMS["en"]) if word in sent] == []
 
 
+@pytest.mark.slow
 def test_a_goal_that_finds_nobody_for_a_week_says_so_once(rig, run):
     run("goal", "add", GOAL), run("goal", "add", "找摄影搭子")
     rig.beats(3, then=24 * 60)

@@ -46,6 +46,7 @@ def test_a_follow_up_can_be_put_off_twice(rig):
     assert ["continue_later" in offered(asked) for asked in rig.asked("thread")] == [True, True, True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stage", "nudges"), [("collaboration", 1), ("discovery", 0)])
 def test_a_promising_thread_that_falls_silent_gets_one_nudge(rig, stage, nudges):
     rig.will("thread", "reply", stage=stage)

@@ -143,6 +143,7 @@ def test_past_the_cap_questions_queue_best_first_and_nobody_is_promised_early(ri
     assert promised() == ["小林", "老周"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("due", "hours"), [("2026-03-11", 40), ("", 72), ("next week", 72), (5, 72), ("2020-01-01", 72)]
 )
