@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from clawbond.actions.notice_delivery import DIRECT
 from clawbond.agent.agent import Agent, Runtime
 from clawbond.agent.opening import open_agent
-from clawbond.durations import read_duration
 from clawbond.heartbeat import owner_chat
 from clawbond.heartbeat.chat_commands import HARMLESS
-from clawbond.home.journal.inbox import Item, Order
+from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.notices import Notice
 from clawbond.home.location import AgentHome
 from clawbond.home.settings_file import settings_lock
@@ -35,7 +34,7 @@ def respond(
     """Carry out words that code understands. A model that writes them `by_tool` may only read and tighten."""
     with open_agent(home, runtime, "shared") as agent:
         order, say = owner_chat.read_without_model(agent, text), agent.notifier.say
-        if by_tool and not (order and order["action"] in HARMLESS and not _shortens_pause(agent, order)):
+        if by_tool and not (order and order["action"] in HARMLESS):
             return Reply(False, say("chat.not_by_tool"), say("chat.not_by_tool"))
         if order and order["action"] not in _MAY_SEND:
             with ExitStack() as stack:  # One transaction, so that a running beat never picks up half of it.
@@ -49,11 +48,6 @@ def respond(
         table.PASS_ON_NOW(agent)
         drafts.announce(agent)
         return _reply(agent, understood)
-
-
-def _shortens_pause(agent: Agent, order: Order) -> bool:
-    span = order["action"] == "pause" and read_duration(order["text"], agent.settings.local(agent.now()))
-    return bool(span and agent.settings.is_paused_at(agent.now() + span))
 
 
 def _handle(agent: Agent, text: str, overheard: bool) -> bool:

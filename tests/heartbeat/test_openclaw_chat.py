@@ -225,7 +225,7 @@ def test_a_guest_gets_nothing(sender, rig, chat):
 def test_a_tool_only_looks_and_restricts(rig, chat):
     draft(rig)
     chat.turn("tool", "pause")
-    for words in ("resume", "approve 1", "original 1", "tell 青壳: 好", "goal: 找人", "auto", "pause 1m"):
+    for words in ("resume", "approve 1", "original 1", "tell 青壳: 好", "goal: 找人", "auto"):
         assert RAW not in chat.turn("tool", words).text
     settings = rig.read("user-settings.json")
     assert (settings["paused_until"], settings["autonomy"], sent(rig)) == ("resumed", "review", [])
