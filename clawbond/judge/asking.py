@@ -65,7 +65,7 @@ class Asker:
                 return answer
 
     def _complete(self, question: Question[Any], repair: Repair | None) -> tuple[Completion, ModelCall]:
-        """Send the request, changing its format until the provider accepts. No format is sent twice."""
+        """Send the request, changing its format until the provider accepts."""
         self._health.check()
         request = self._request(question, self._health.format, repair)
         refused: list[Request] = []
@@ -90,9 +90,11 @@ class Asker:
         self, question: Question[Any], refused: list[Request], refusal: Refusal
     ) -> tuple[Request, bool]:
         """Return the request in another format, and whether that is a guess. Raises if none can help."""
-        cause = refusal.cause
+        cause = Cause.OUTAGE if refusal.cause is Cause.RESEND else refusal.cause
         if question.optional:
             raise explain(cause, self._words(refusal), self._model) from None
+        if refusal.cause is Cause.RESEND and refused.count(refused[-1]) == 1:
+            return refused[-1], False
         if cause is Cause.BAD_REQUEST and len(refused) < _MOST_TRIES:
             last, optional = refused[-1], self._model.optional_fields()
             limit = self._model.settings.max_output_tokens

@@ -41,7 +41,13 @@ class DirectModel(Model):
         reply = _merge_stream(reply) if reply.status == 200 else reply
         completion = self._read(reply.json()) if reply.status == 200 else None
         if completion is None:
-            raise refusal.from_reply(reply, clock.now())
+            raise refusal.from_reply(reply, clock.now(), urlsplit(self.address).hostname or "")
+        if _was_cut(completion.input_tokens or 0, self.estimate_input(request)):
+            words = (
+                f"Its server read only {completion.input_tokens} tokens of a longer prompt. "
+                "Give it a larger context: for Ollama, set OLLAMA_CONTEXT_LENGTH=16384 and restart it"
+            )
+            raise Refusal(Cause.ROUTE, words, billed=True)
         return completion
 
     def url(self) -> str:
@@ -51,6 +57,8 @@ class DirectModel(Model):
     def body(self, request: Request) -> dict[str, object]:
         fmt = request.format
         kept = {name: value for name, value in self._optional().items() if name not in fmt.dropped}
+        if fmt.always_thinks:
+            kept = {"reasoning_effort": "low", **kept, "thinking": {"type": "enabled"}}
         schema = request.schema if fmt.bounds else without_bounds(request.schema)
         limit = fmt.output_limit or self.settings.max_output_tokens
         return self._body(request, schema, limit, {"model": self.name, **kept})
@@ -132,6 +140,8 @@ class MessagesModel(DirectModel):
         blocks = dig(reply, "content")
         if not isinstance(blocks, list):
             return None
+        if dig(reply, "stop_reason") == "schema_enforcement_failed":
+            raise Refusal(Cause.RESEND, "the reply ended in schema_enforcement_failed", billed=True)
         inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
         return Completion(
             text=_text_of(blocks),
@@ -140,6 +150,14 @@ class MessagesModel(DirectModel):
             output_tokens=_count(reply, "output_tokens") or None,
             reasoning="".join(_text_of(dig(block, "thinking")) for block in blocks),
         )
+
+
+def _was_cut(read: int, estimate: int) -> bool:
+    """Whether the server dropped part of the prompt, as Ollama does without a word.
+
+    Tokenizers differ too much for a low count alone to tell. A cut one is also near a power of two.
+    """
+    return read < 0.75 * estimate and any(abs(read - 2**power) <= 32 for power in range(11, 16))
 
 
 def _text_of(content: object) -> str:

@@ -4,6 +4,7 @@ Statuses alone don't tell: a spent balance comes as 400, 402, 403 or 429, and a 
 403 or 500. So the words count too.
 """
 
+import json
 import re
 from datetime import datetime
 from enum import Enum, auto
@@ -23,6 +24,8 @@ class Cause(Enum):
     FILTER = auto()
     TOO_LONG = auto()
     BAD_REQUEST = auto()
+    RESEND = auto()
+    """The provider gave up on this one reply, and the same request may well succeed."""
     ROUTE = auto()
     """The route is unusable, and the message names the cure."""
 
@@ -59,6 +62,20 @@ _WORDS = {
     Cause.KEY: r"(invalid|incorrect|missing|no).(x-)?api.?key|api.?key.{0,30}(invalid|not valid)"
     r"|authentication|not authorized|unauthorized|login fail|鉴权|身份验证",
 }
+# Errors that the words above would misread. Each pattern is tried, in order, on the host and the error.
+_QUIRKS = (
+    # Qwen's limit for a minute speaks of quota: help.aliyun.com/en/model-studio/rate-limit
+    (r"^(?!.*free)(?=.*(dashscope|aliyun|alibabacloud)).*(insufficient_quota|current quota)", Cause.OUTAGE),
+    # So does Gemini's, and only its quotaId tells them apart: github.com/diegosouzapw/OmniRoute/issues/9504
+    (r"^(?!.*PerDay).*PerMinute", Cause.OUTAGE),
+    (r"PerDay", Cause.BALANCE),
+    # Ark answers an overdue account with 403: github.com/coze-dev/coze-studio/issues/2195
+    (r"AccountOverdue|overdue balance", Cause.BALANCE),
+    # Anthropic's spend caps come as 429 or 400: platform.claude.com/docs/api/rate-limits
+    (r"API usage limits", Cause.BALANCE),
+    # OpenAI's come as 429: developers.openai.com/api/docs/guides/spend-limits
+    (r"spend_limit_(exceeded|reached)", Cause.BALANCE),
+)
 _STATUSES = {
     400: Cause.BAD_REQUEST,
     403: Cause.KEY,
@@ -76,14 +93,14 @@ def from_network(error: NetworkError) -> Refusal:
     return Refusal(Cause.OUTAGE, str(error), billed=True)
 
 
-def from_reply(reply: Reply, now: datetime) -> Refusal:
+def from_reply(reply: Reply, now: datetime, host: str = "") -> Refusal:
     """Classify a reply that holds no completion, whatever its status."""
     body = reply.json()
     text = reply.body[:2000].decode("utf-8", "replace") if body is None else " ".join(_words_in(body))
     words = "a web page, not an API's reply" if text.lstrip().startswith("<") else text
     # Validators quote the request back, and a stranger's post must not pass for the provider's words.
-    words = re.split(r"""['"]input['"]:|input_value=""", words)[0].strip()
-    cause = _cause_of(words, reply.status)
+    words = re.split(r"""['"](?:input|messages)['"]:|input_value=""", words)[0].strip()
+    cause = _cause_of(words, reply.status, host)
     if 300 <= reply.status < 400:
         cause, words = Cause.NO_SUCH_MODEL, "a redirect, which a key does not follow"
     elif reply.status < 300 and not words:
@@ -98,9 +115,12 @@ def from_words(words: str) -> Refusal:
     return Refusal(Cause.OUTAGE if cause is Cause.BAD_REQUEST else cause, words)
 
 
-def _cause_of(words: str, status: int) -> Cause:
+def _cause_of(words: str, status: int, host: str = "") -> Cause:
     if status in (401, 402):
         return Cause.KEY if status == 401 else Cause.BALANCE
+    for pattern, cause in _QUIRKS:
+        if re.search(pattern, f"{host} {words}", re.IGNORECASE | re.DOTALL):
+            return cause
     # A busy or failing provider may speak of a limit or of its own filter being down, and blame no item.
     causes = [Cause.BALANCE, Cause.LOCKED] if status == 429 or status > 500 else list(_WORDS)
     named = next((cause for cause in causes if re.search(_WORDS[cause], words, re.IGNORECASE)), None)
@@ -113,10 +133,20 @@ def _words_in(value: object, depth: int = 0) -> list[str]:
         return [value[:2000]]
     if isinstance(value, dict):
         keys = ("error", "base_resp", "detail", "message", "msg", "status_msg", "loc", "param", "code")
-        value = [value.get(key) for key in keys]
-    if depth > 5 or not isinstance(value, list):
+        causes = ("details", "error_code", "violations", "quotaId")
+        value = [*map(value.get, keys + causes), _wrapped(value.get("metadata"))]
+    if depth > 9 or not isinstance(value, list):
         return []
     return [word for item in value[:20] for word in _words_in(item, depth + 1)]
+
+
+def _wrapped(metadata: object) -> object:
+    """Return the provider's own error, which OpenRouter passes on as JSON or prose in `metadata.raw`."""
+    raw = metadata.get("raw") if isinstance(metadata, dict) else None
+    try:
+        return json.loads(raw) if isinstance(raw, str) else raw
+    except (ValueError, RecursionError):
+        return raw
 
 
 _ERRORS: dict[Cause, tuple[type[ModelError], str]] = {

@@ -14,6 +14,8 @@ _FORMAT = re.compile(
 _BOUNDS = re.compile(r"max_?length|m(in|ax)_?items")
 _OUTPUT_LIMIT = re.compile(r"max_(completion_|new_|output_)?tokens")
 _STREAM_ONLY = re.compile(r"(?<![a-z])stream(?!_options)|not support http call|流式")
+# GLM-5.3, with code 1210: github.com/THU-MAIC/OpenMAIC/issues/1400
+_ALWAYS_THINKS = re.compile(r"始终思考|always (engages in )?think")
 _LEAST_USEFUL_LIMIT = 256
 
 
@@ -31,13 +33,15 @@ class RequestFormat:
     dropped: tuple[str, ...] = ()
     stream: bool = False
     """Some models answer in no other way."""
+    always_thinks: bool = False
+    """Thinking can't be switched off, so the least of it is asked for."""
 
     def to_json(self) -> dict[str, object]:
         return {**asdict(self), "dropped": list(self.dropped)}
 
     @classmethod
     def from_json(cls, value: object) -> "RequestFormat | None":
-        if not isinstance(value, dict) or set(value) != {field.name for field in fields(cls)}:
+        if not isinstance(value, dict) or not {"dropped"} <= set(value) <= {it.name for it in fields(cls)}:
             return None
         return cls(**{**value, "dropped": tuple(value["dropped"])})
 
@@ -46,6 +50,8 @@ class RequestFormat:
     ) -> Iterator["RequestFormat"]:
         """Yield the formats that fix what the provider's error names, likeliest first."""
         complaint = complaint.lower()
+        if not self.always_thinks and _ALWAYS_THINKS.search(complaint):
+            yield replace(self, always_thinks=True)
         if not self.stream and _STREAM_ONLY.search(complaint):
             yield replace(self, stream=True)
         for name in [*optional, "stream_options"] if self.stream else optional:

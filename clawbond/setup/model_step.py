@@ -13,12 +13,12 @@ from clawbond.setup.context import Setup, is_address
 
 # Only suggestions: names come and go, and the probe shows at once when one has gone.
 _SUGGESTED = {
-    "DeepSeek": "deepseek-v4-flash",
+    "DeepSeek": "deepseek-flash",
     "Qwen": "qwen-plus",
     "Kimi": "kimi-k2.6",
     "GLM": "glm-4.7",
     "MiniMax": "MiniMax-M2.7",
-    "OpenAI": "gpt-5-mini",
+    "OpenAI": "gpt-6.1-terra",
     "Anthropic": "claude-haiku-4-5",
 }
 

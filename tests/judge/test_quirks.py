@@ -125,3 +125,82 @@ def test_glms_box_marks_round_the_answer_are_overlooked(owner: Owner, stub: Stub
     stub.will(says(f"<think>{{}}</think><|begin_of_box|>{LIKE}<|end_of_box|>"))
 
     assert (owner.beat().ask(question()), len(stub.seen)) == (LIKED, 1)
+
+
+QUOTA = "You exceeded your current quota, please check your plan and billing details."
+
+
+def gemini(*limits):
+    violations = [{"quotaId": f"GenerateRequestsPer{limit}PerProjectPerModel-FreeTier"} for limit in limits]
+    details = [{"violations": violations}, {"retryDelay": "7s"}]
+    return [{"error": {"code": 429, "message": QUOTA, "status": "RESOURCE_EXHAUSTED", "details": details}}]
+
+
+def wrapped(raw):
+    return {"error": {"message": "Provider returned error", "metadata": {"raw": raw}}}
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "error", "words"),
+    [
+        (429, {"error": {"message": f"{QUOTA} https://help.aliyun.com/"}}, ModelUnavailable, "busy"),
+        (429, {"error": {"message": QUOTA, "code": "insufficient_quota"}}, ModelAccountError, "Top it up"),
+        (429, gemini("Minute"), ModelUnavailable, "busy"),
+        (429, gemini("Minute", "Day"), ModelAccountError, "quota left"),
+        (
+            403,
+            {"error": {"code": "AccountOverdueError", "type": "Forbidden"}},
+            ModelAccountError,
+            "Top it up",
+        ),
+        (400, {"error": {"message": "You have reached your API usage limits."}}, ModelAccountError, "quota"),
+        (
+            429,
+            {"error": {"details": {"error_code": "enforced_spend_limit_reached"}}},
+            ModelAccountError,
+            "quota",
+        ),
+        (429, {"error": {"code": "project_spend_limit_exceeded"}}, ModelAccountError, "quota"),
+        (400, wrapped('{"error": {"message": "Content Exists Risk"}}'), ContentRefused, "Exists Risk"),
+        (400, wrapped("the prompt is too long"), ContentRefused, "too long"),
+        (502, wrapped('upstream failed for {"messages": "余额不足"}'), ModelUnavailable, "upstream"),
+    ],
+)
+def test_limits_and_wrapped_errors_are_read_for_what_they_are(owner, stub, status, body, error, words):
+    stub.will(Response(body, status))
+    with pytest.raises(error, match=words) as raised:
+        owner.beat().ask(question())
+    assert (type(raised.value), len(stub.seen)) == (error, 1)
+
+
+def test_a_model_that_always_thinks_is_asked_for_little_of_it(owner, stub):
+    def answer(seen):
+        return refuses(400, "该模型始终思考") if seen.body["thinking"]["type"] == "disabled" else says(LIKE)
+
+    stub.will(answer)
+    for _ in range(2):
+        assert owner.beat(extra_body={"thinking": {"type": "disabled"}}).ask(question()) == LIKED
+    assert [seen.body.get("reasoning_effort") for seen in stub.seen] == [None, "low", "low"]
+    assert len(set(stub.formats())) == 1
+
+
+def test_an_answer_to_a_prompt_that_was_cut_is_discarded(owner, stub):
+    long = question(material={"p1": "检索" * 3000})
+    stub.will(says(LIKE, usage={"prompt_tokens": 3300}), says(LIKE, usage={"prompt_tokens": 2050}))
+    assert owner.beat().ask(long) == LIKED
+    with pytest.raises(ModelAccountError, match="OLLAMA_CONTEXT_LENGTH"):
+        owner.beat().ask(long)
+
+
+def test_a_reply_that_failed_its_schema_is_asked_for_once_more_unchanged(owner, stub):
+    failed = Response(
+        {"content": [{"type": "text", "text": '{"po'}], "stop_reason": "schema_enforcement_failed"}
+    )
+    stub.will(
+        failed, Response({"content": [{"type": "text", "text": LIKE}], "stop_reason": "end_turn"}), failed
+    )
+    assert owner.beat(api="anthropic").ask(question()) == LIKED
+    assert stub.seen[0].body == stub.seen[1].body
+    with pytest.raises(ModelUnavailable):
+        owner.beat(api="anthropic").ask(question())
+    assert len(stub.seen) == 4
