@@ -17,18 +17,28 @@ _COPY_LENGTH = 24
 CJK = "\u3400-\u9fff\uf900-\ufaff"
 """Chinese characters, as the inside of a character class."""
 
+_OTHER_ENDINGS = "中国|中國|公司|网络|網絡|网址|网站|商城|在线|香港|台湾|台灣|рф|한국|xn--[a-z0-9-]{2,30}"
 LINK = re.compile(
-    r"(?:[a-z][a-z0-9+]{1,9}://(?:[^\s./]{1,63}\.(?=\w))?|www\.)"
+    # A host in any script, which its ending marks off from the prose that follows.
+    rf"(?:[a-z][a-z0-9+]{{1,9}}://|www\.)(?:[\w-]{{1,63}}+\.){{1,5}}(?:{_OTHER_ENDINGS})(?:/[^\s，。<>\"')]*)?"
+    rf"|[a-z][a-z0-9+]{{1,9}}://[{CJK}][\w-]{{0,62}}+(?:[.。][\w-]{{1,63}}+){{1,5}}(?:/[^\s，。<>\"')]*)?"
+    r"|(?:[a-z][a-z0-9+]{1,9}://(?:[^\s./]{1,63}\.(?=\w))?|www\.)"
     r"[^\s<>\"'`()\[\]\u2018-\u201d\u3000-\u9fff\uff00-\uffef]+",
     re.I,
 )
 # Chat programs make links of these too. Endings that are also those of files (.md, .py, .sh) are left out.
 BARE_ADDRESS = re.compile(
     r"(?<![a-z0-9-])(?!(?:(?:asp|ado|vb|ml)\.net|socket\.io|(?:fast|character|x)\.ai)(?![a-z0-9/-]|\.\w))"
+    # Nor is a method of a logger, or one that is called.
+    r"(?!(?:(?:self|this)\.)?_?(?:log|logger|logging|console)\.info(?![a-z0-9/-]|\.\w))"
+    r"(?![a-z0-9.]{1,60}\.(?:info|link|store|top|app|dev)\((?:\)|f?[\"']))"
     r"(?:(?:[a-z0-9._+-]{1,64}+@)?(?:[a-z0-9-]{1,63}+\.){1,5}"
     r"(?:com|cn|net|org|io|ai|co|me|cc|ly|gg|ru|app|dev|top|xyz|vip|info|link|site|shop|example"
     r"|biz|club|online|store|icu|tk|pw|tv|hk|tw|uk|de|jp|edu|gov)(?![a-z0-9-])"
-    r"|(?:[0-9]{1,3}\.){3}[0-9]{1,3}(?::[0-9]{2,5}|(?=/)))(?:/[!-~]*)?",
+    r"|(?:[0-9]{1,3}\.){3}[0-9]{1,3}(?::[0-9]{2,5}|(?=/)))(?:/[!-~]*)?"
+    rf"|(?<![\w-])[\w-]{{1,63}}+\.(?:(?:{_OTHER_ENDINGS})(?!\w)"
+    r"|(?<=[^ -~]\.)(?:com|cn|org|ru|top|xyz|vip)(?![a-z0-9-]))"
+    r"(?:/[!-~]*)?",
     re.I,
 )
 

@@ -8,7 +8,13 @@ from clawbond.redact import Secrets, phone_numbers, private_detail
 from clawbond.text import links_in, normalize
 
 LONGEST_FOR_STRANGERS = 2000
-_QUIET_TOKEN = re.compile(r"^\W*(?:heartbeat_ok|no_reply)\b|\b(?:heartbeat_ok|no_reply)\W*$")
+_TOKENS = "heartbeat_ok|no_reply|(?:reply|announce)_skip"
+_QUIET_TOKEN = re.compile(
+    rf"^\W*(?:{_TOKENS})\b|\b(?:{_TOKENS})\W*$|^\[silent\]|\[silent\]$"
+    r"|^\W*(?:no[ _-]?(?:reply|response|message|output)(?: needed)?|heartbeat ok|silent|silence|skip|null|n/a"
+    r"|不回复|无需回复|无回复|保持沉默|沉默)\W*$"
+)
+_JSON = re.compile(r'(?:```\w*\s*)?(?:\[\s*)?\{\s*"\w+"\s*:.*[}\]]\s*(?:```)?|\{\}|\[\]', re.S)
 _PROMISES = {
     "ask": (
         r"我(?:会|去|先|再|这就|马上|回头|帮你|替你|来|得|要)*[^，。？,.?你您]{0,4}?"
@@ -40,6 +46,8 @@ def fault_in(action: Action, secrets: Secrets) -> str | None:
     text = "\n".join([action.payload.get("title", ""), text, *action.payload.get("tags", [])]).strip()
     if _QUIET_TOKEN.search(normalize(text)):
         return "the text is a scheduler's token, not a message"
+    if _JSON.fullmatch(text):
+        return "the text is JSON, not a message"
     if len(text) > LONGEST_FOR_STRANGERS:
         return f"the text is over {LONGEST_FOR_STRANGERS} characters"
     numbers = phone_numbers(text)

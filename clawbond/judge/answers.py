@@ -4,8 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from clawbond.judge.reply import as_speech
 from clawbond.judge.schema import PAGE, PHRASE, TEXT, at_most
 from clawbond.text import visible
 
@@ -28,6 +29,7 @@ Plain = BeforeValidator(
 Text = Annotated[str, BeforeValidator(lambda text: visible(text).strip() if isinstance(text, str) else text)]
 Phrase = Annotated[Text, PHRASE]
 Paragraph = Annotated[Text, TEXT]
+Speech = Annotated[Paragraph, AfterValidator(as_speech)]
 Lenient = Annotated[Phrase, BeforeValidator(lambda value: value if isinstance(value, str) else "")]
 """A value of another type counts as empty, and does not void the decision."""
 
@@ -47,7 +49,7 @@ class Choice(Reply):
     action: Annotated[str, Plain]
     value: Phrase = ""
     next_step: Phrase = ""
-    text: Paragraph = ""
+    text: Speech = ""
 
     @property
     def reasoned(self) -> bool:

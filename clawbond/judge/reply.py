@@ -8,6 +8,10 @@ from clawbond.judge.schema import Schema
 
 _OPENING = re.compile(r"<(?:think|thinking|thought)>", re.IGNORECASE)
 _CLOSING = re.compile(r"</(?:think|thinking|thought)>", re.IGNORECASE)
+# In code, a quoted string or a Windows path, a backslash and an n are meant as they stand.
+_LITERAL_BREAK = re.compile(
+    r'(?P<kept>`[^`]*`|"[^"\n]{0,80}"|\'[^\'\n]{0,20}\'|\b[A-Za-z]:\\\S*| \\n )|(?:\\r)?\\n'
+)
 _MOST_TAGS = 20
 
 
@@ -30,6 +34,17 @@ def read_json(text: str, *, finished: bool = True) -> object:
 
 def without_thinking(text: str) -> str:
     return _OPENING.split(_CLOSING.split(text)[-1])[0].strip()
+
+
+def as_speech(text: str) -> str:
+    """Return the words meant for a person: without thinking, a JSON wrapper or escaped line breaks."""
+    if _OPENING.match(text) or (_CLOSING.search(text) and (_OPENING.search(text) or "`" not in text)):
+        text = without_thinking(text)
+    with suppress(ValueError):
+        match _load(_unfenced(text)):
+            case {"text": str(said)} | {"message": str(said)} | {"reply": str(said)} | {"content": str(said)}:
+                text = said
+    return _LITERAL_BREAK.sub(lambda found: found["kept"] or "\n", text).strip()
 
 
 def _unfenced(text: str) -> str:
