@@ -83,6 +83,8 @@ class _Front:
         reply = self.respond(text)
         if order["action"] == "relay" and reply.ok:
             self._agent.meta.set(_LAST_RELAY, (drafts.fingerprint(text), self._agent.now().timestamp()))
+        if order["action"] == "unknown" and not reply.ok:
+            return self._with_buttons(reply.text, "help")
         return self._with_buttons(reply.text, order["text"] if order["action"] == "show" else "")
 
     def press(self, payload: str) -> Answer:

@@ -251,6 +251,11 @@ def test_a_command_that_openclaw_runs_again_passes_the_words_on_once(rig, chat):
     assert len(rig.dms) == 2
 
 
+@pytest.mark.parametrize("words", ["帮助", "乱七八糟"])
+def test_a_list_of_orders_says_how_to_give_them_here(words, chat):
+    assert "/clawbond" in chat.command(words).text
+
+
 def test_a_confirmation_says_how_to_answer_here(rig, chat):
     rig.asks()
     chat.command("停")

@@ -73,11 +73,14 @@ def test_the_owner_runs_the_agent_from_telegram_and_a_guest_gets_nothing(opencla
     done = live.run("init", "--agent", live.home.name, *flags, timeout=400)
     assert done.returncode == 0, done.stdout + done.stderr
     assert [(each["chat"]["id"], "小壳" in each["text"]) for each in telegram.sent] == [(OWNER, True)]
-    assert "goes to telegram:111" in done.stdout
+    assert live.read("schedule.json")["delivers"]
 
-    # A goal.
+    # A goal, whose post is approved by a button.
     assert "找一起拍照的人" in owner("目标：找一起拍照的人")
     assert live.read("user-settings.json")["goals"] == ["找一起拍照的人"]
+    [post] = beat()
+    press(post, "发 1")
+    assert [each.title for each in live.world.posts_by(live.me)] == ["找一起拍照的人"]
     assert "requires gateway scope" in telegram.ask(GUEST, "/clawbond 名片")["text"]
     assert PRIVATE in owner("名片")
     assert PRIVATE not in owner("名片", chat=GROUP)
@@ -87,21 +90,21 @@ def test_the_owner_runs_the_agent_from_telegram_and_a_guest_gets_nothing(opencla
     live.will("thread", "ask_owner", question="对方想约周四见面", text="")
     [question] = beat()
     assert "对方想约周四见面" in question["text"]
-    assert "/clawbond 答 1" in question["text"]
+    assert "/clawbond 答 2" in question["text"]
     assert "对方想约周四见面" in live.told[-1]
     assert beat() == []
-    telegram.press(GUEST, question | {"chat": {"id": GUEST, "type": "private"}}, "1：可以")
-    assert RAW in press(question, "原文 1")["text"]
+    telegram.press(GUEST, question | {"chat": {"id": GUEST, "type": "private"}}, "2：可以")
+    assert RAW in press(question, "原文 2")["text"]
     assert live.query("SELECT state FROM asks") == [("open",)]
 
     # The answer becomes a draft, which the owner edits.
     live.will("thread", "reply", text="主人说周四可以。")
-    draft = press(question, "1：可以")
+    draft = press(question, "2：可以")
     assert "主人说周四可以。" in draft["text"]
     assert live.dms == []
-    owner("2 改成：周四下午三点见。")
+    owner("3 改成：周四下午三点见。")
     assert [each.content for each in live.dms] == ["周四下午三点见。"]
-    assert "处理过了" in press(draft, "发 2")["text"]
+    assert "处理过了" in press(draft, "发 3")["text"]
     assert buttons(question) == []
 
     # A block, asked for in ordinary words. The guest's turn has no such tool.
@@ -128,7 +131,7 @@ def test_the_owner_runs_the_agent_from_telegram_and_a_guest_gets_nothing(opencla
     owner("恢复")
     [introduction] = beat()
     assert request.status == "pending"
-    briefing = [press(introduction, "发 3"), *beat()]
+    briefing = [press(introduction, "发 4"), *beat()]
     assert request.status == "accepted"
     assert any("青壳" in each["text"] for each in briefing)
 
