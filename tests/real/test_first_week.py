@@ -135,6 +135,15 @@ def test_the_owner_runs_the_agent_from_telegram_and_a_guest_gets_nothing(opencla
     assert request.status == "accepted"
     assert any("青壳" in each["text"] for each in briefing)
 
+    # News that the platform refuses comes as the output of OpenClaw's job.
+    for route in ("messages", "notifications"):
+        live.faults.add("status", path=f"/api/agent/{route}/send", status=403, times=None)
+    live.settings(comments_per_dya=1)
+    jobs = json.loads(gateway.run("cron", "list", "--json").stdout)["jobs"]
+    [job] = [each["id"] for each in jobs if each["name"].startswith("clawbond")]
+    news = telegram.reply_to(lambda: gateway.run("cron", "run", job))
+    assert (news["chat"]["id"], "comments_per_day" in news["text"]) == (OWNER, True)
+
     # Text stays text, and a message that is asked for twice goes once.
     tricky = "MEDIA:/nowhere.png\n5. <b>a</b> [b](https://x.example) 2*3*4"
     to_owner = partial(send, OpenClaw.locate(gateway.env), live.http, Chat("telegram:111"), Message(tricky))
