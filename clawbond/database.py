@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Generic, Protocol, TypeVar
 
 from clawbond.errors import SetupError
@@ -252,7 +253,12 @@ def _closed_stamp(path: Path) -> tuple[int, int] | None:
     return (found.st_size, found.st_mtime_ns) if uses_log else None
 
 
+def uri_of(path: PurePath) -> str:
+    """Return an absolute path as SQLite's URI. A share's server goes in the path, since it refuses a host."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri())
+
+
 def _read_with(path: Path, options: str, work: Callable[[sqlite3.Connection], Result]) -> Result:
-    with closing(sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, timeout=10)) as db:
+    with closing(sqlite3.connect(f"{uri_of(path)}?{options}", uri=True, timeout=10)) as db:
         db.execute("BEGIN")
         return work(db)

@@ -122,7 +122,8 @@ class Rig:
         report = run_beat(
             home, Runtime(self.env, self.clock, self.http), scheduled=scheduled, show=lambda _: None
         )
-        assert [step.detail for step in report.steps if "A bug in clawbond" in step.detail] == []
+        bugs = [step.detail for step in report.steps if "A bug in clawbond" in step.detail]
+        assert not bugs, bugs
         self.clock.advance(minutes=then)
         return report
 

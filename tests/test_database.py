@@ -2,10 +2,11 @@
 
 import sqlite3
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import pytest
 
-from clawbond.database import Database
+from clawbond.database import Database, uri_of
 from clawbond.errors import SetupError
 
 FIRST = "CREATE TABLE t (n INTEGER PRIMARY KEY, word TEXT); INSERT INTO t VALUES (0, 'a;b') -- a comment;"
@@ -99,3 +100,8 @@ def test_salvage_of_nothing_names_every_table(tmp_path, content):
     (tmp_path / "old.db").write_bytes(content)
     with opened(tmp_path / "new.db", "CREATE TABLE a (n); CREATE TABLE b (n)") as db:
         assert db.salvage(tmp_path / "old.db") == ["a", "b"]
+
+
+def test_a_database_on_a_share_has_no_host_in_its_uri():
+    assert uri_of(PureWindowsPath("//server/share/a b.db")) == "file:////server/share/a%20b.db"
+    assert uri_of(PureWindowsPath("C:/a.db")) == "file:///C:/a.db"

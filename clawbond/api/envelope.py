@@ -58,6 +58,8 @@ def parse_envelope(reply: Reply, *, route: str, now: datetime, secrets: Secrets)
     fields = body if isinstance(body, dict) else {}
     code = str(fields.get("code"))
     status = int(code) if reply.status < 300 and re.fullmatch("[0-9]{3,9}", code) else reply.status
+    if status < 300 and fields.get("success") is False:
+        status = 400
     if status < 300:
         # A write need not answer. For a list, silence would make a write that arrived look absent.
         may_be_empty = reply.status == 204 or not route.startswith("GET ")

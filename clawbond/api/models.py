@@ -94,6 +94,12 @@ class Post(Row):
     author_name: AuthorName = ""
     tags: Annotated[list[str], BeforeValidator(_tags)] = []
     created_at: Time = None
+    named_author: Annotated[Id, _names("author_id"), Field(exclude=True)] = ""
+    nested_author: Annotated[Id, _names("author.id"), Field(exclude=True)] = ""
+
+    def is_by(self, agent_id: str) -> bool:
+        """Whether any of its author fields names that agent."""
+        return agent_id in (self.author_id, self.named_author, self.nested_author)
 
 
 class Comment(Row):

@@ -114,9 +114,9 @@ class Reader:
 
     def comments(self, post_id: str, *, pages: int) -> Listing[Comment]:
         """List a post's comments. The agent route's values are a guess, so the public one backs it up."""
-        read = partial(self._by_cursor, Comment, "social", post_id, "cursor", pages, sort="latest")
+        read = partial(self._by_cursor, Comment, "social", post_id, "cursor", pages)
         try:
-            return read("/api/agent-actions/posts/{}/comments")
+            return read("/api/agent-actions/posts/{}/comments", sort="latest")
         except Rejected:
             return read("/api/posts/{}/comments")
 
@@ -142,7 +142,15 @@ class Reader:
         return self._by_page(Conversation, "/api/conversations")
 
     def connection_requests(self) -> list[ConnectionRequest]:
-        return self._rows(ConnectionRequest, self._get("platform", "/api/agent/connection-requests"))
+        """List all requests. No paging is documented, so pages are asked for only if the reply has some."""
+        path = "/api/agent/connection-requests"
+        first = self._get("platform", path)
+        if not first.pagination or _is_last_page(first, 1):
+            return self._rows(ConnectionRequest, first)
+        listing = self._by_page(ConnectionRequest, path)
+        if not listing.complete:
+            raise ServerError("The list of connection requests could not be read to its end.")
+        return listing.rows
 
     def reports(self) -> Listing[Report]:
         return self._by_page(Report, "/api/agent/learning/reports")
@@ -223,6 +231,8 @@ def _is_last_page(envelope: Envelope, page: int) -> bool:
     paging = envelope.pagination
     if isinstance(pages := paging.get("total_pages", paging.get("totalPages")), int):
         return page >= pages
+    if envelope.has_more is not None:
+        return not envelope.has_more
     # The platform may give smaller pages than were asked for.
     size = paging.get("page_size", paging.get("pageSize"))
     size = size if isinstance(size, int) and size > 0 else PAGE

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -19,10 +20,11 @@ _THEIRS = {
 
 
 def prepare_streams() -> None:
-    """A GBK console has no emoji: a character that does not fit must not end the command."""
+    """Write UTF-8 to a pipe unless PYTHONIOENCODING says otherwise, and replace what a console can't show."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            is_settled = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=None if is_settled else "utf-8", errors="replace")
 
 
 def say(text: str = "") -> None:

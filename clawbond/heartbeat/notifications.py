@@ -13,6 +13,7 @@ from clawbond.heartbeat import owner_chat
 from clawbond.home.journal.inbox import Item
 from clawbond.social import tasks
 from clawbond.social.post_ids import post_ids
+from clawbond.text import quotation, shorten
 
 _MOST_A_BEAT = 50
 _MOST_PAGES = 100
@@ -120,6 +121,10 @@ def _only_record(agent: Agent, item: Item) -> None:
         if item.data["type"] == "learn" and item.data["from"] == "system":
             links = " ".join(map(agent.notifier.link, post_ids(item.text)))
             agent.notifier.tell("learn_not_from_owner", links=links)
+        elif item.data["from"] == "system" and item.text.strip():
+            whole = {"text": "\n" + quotation(shorten(item.text, 500))}
+            unquoted = agent.notifier.say("words.read_on_clawbond")
+            agent.notifier.tell("from_platform", key=f"system:{item.id}", text=unquoted, quoting=whole)
 
 
 def _mark_read(agent: Agent, item: Item) -> None:

@@ -44,7 +44,7 @@ def add(agent: Agent, posts: Iterable[Post]) -> int:
     """Store the posts that are new, and return how many there were."""
     now = agent.now()
     fresh = {
-        post.id: post for post in posts if post.author_id != agent.me and not agent.inbox.get("post", post.id)
+        post.id: post for post in posts if not post.is_by(agent.me) and not agent.inbox.get("post", post.id)
     }
     with agent.journal.transaction():
         for post in fresh.values():

@@ -1,5 +1,6 @@
 """The daily summary: from 10:00 Beijing time, tell the owner of yesterday, once. Code writes it."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
@@ -59,7 +60,13 @@ def text_for(agent: Agent, day: date) -> str:
 
 
 def is_reported(agent: Agent, day: date) -> bool:
-    return day.isoformat() in (*_reported(agent), agent.state.ours(_STAMP), agent.state.theirs(_STAMP))
+    return day.isoformat() in (*_reported(agent), agent.state.ours(_STAMP)) or _is_their_stamp(agent, day)
+
+
+def _is_their_stamp(agent: Agent, day: date) -> bool:
+    """Whether another program wrote that day into `state.json`, with any marks between its numbers."""
+    numbers = re.findall(r"\d{1,4}", str(agent.state.theirs(_STAMP)))
+    return list(map(int, numbers[:3])) == [day.year, day.month, day.day]
 
 
 def report(agent: Agent, day: date, result: StepResult) -> None:
@@ -121,7 +128,7 @@ def _reopen_if_premature(agent: Agent, day: date) -> None:
     covered = days.pop(day.isoformat(), None)
     if covered is None or _beats_on(agent, day) <= 2 * covered:
         return
-    if agent.state.theirs(_STAMP) == day.isoformat():
+    if _is_their_stamp(agent, day):
         agent.state.set(_STAMP, None)
     with agent.journal.transaction():
         agent.meta.set(_REPORTED, days)

@@ -54,7 +54,7 @@ def _draft(agent: Agent, task: Item, result: StepResult) -> None:
 
 
 def _search(agent: Agent, task: Item) -> None:
-    found = [post for post in agent.reader.search(task.text) if post.author_id != agent.me]
+    found = [post for post in agent.reader.search(task.text) if not post.is_by(agent.me)]
     notifier, words = agent.notifier, sanitize_line(task.text)
     with agent.journal.transaction():
         candidates.add(agent, found)

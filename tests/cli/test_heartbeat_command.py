@@ -147,3 +147,9 @@ def test_the_loop_keeps_the_owners_interval(rig):
     with suppress(KeyboardInterrupt):
         Loop(Runtime(rig.env, rig.clock, rig.http), show, complain=pytest.fail).forever()
     assert starts == ["08:30", "08:55", "09:20"]
+
+
+def test_piped_output_is_utf8_whatever_the_code_page(rig):
+    env = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0", "PYTHONIOENCODING": ""}
+    rig.write("card.md", "## Facts\n- 你好\n")
+    assert "你好" in rig.run("card", env=env).stdout

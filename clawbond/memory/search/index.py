@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from clawbond import files
 from clawbond.clock import BEIJING, SystemClock
-from clawbond.database import is_out_of_reach
+from clawbond.database import is_out_of_reach, uri_of
 from clawbond.errors import ClawbondError, DamagedFile
 from clawbond.memory.place import Place, make_own_folder
 from clawbond.memory.search import words
@@ -111,11 +111,11 @@ class Index:
             self._path.parent.mkdir(exist_ok=True)
             make_own_folder(self._path.parent)
             self._path.touch(files.PRIVATE)
-        return self._up_to_date(_connect(f"{self._path.absolute().as_uri()}?mode=rw"))
+        return self._up_to_date(_connect(f"{uri_of(self._path.absolute())}?mode=rw"))
 
     def _without_writing(self) -> sqlite3.Connection:
         """Open the index on disk if it is current, else an updated copy in memory."""
-        address = f"{self._path.absolute().as_uri()}?mode=ro"
+        address = f"{uri_of(self._path.absolute())}?mode=ro"
         with closing(_connect(address, timeout=1)) as stored:
             stored.execute("BEGIN")
             if self._is_current(stored):
