@@ -41,7 +41,7 @@ class ReadBack:
         raise CannotTell("It is not known whether that list shows an agent's posts.")
 
     def comment(self, action: Action) -> Result | None:
-        post_id = action.payload.get("post", action.target)
+        post_id = action.payload.get("post") or action.target
         parent = action.target if action.kind == "reply" else ""
         accounted_for = {other.result.get("id") for other in self._journal.outbox.for_target(action.target)}
 

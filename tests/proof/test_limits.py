@@ -134,9 +134,10 @@ from clawbond.social.post_ids import post_ids
 from clawbond.home.weight_phrases import understand
 from clawbond.home.weights import EVEN
 
-readers = [text.inert, redact.Secrets().found_in, redact.private_detail, links_in, version_of, post_ids,
-           lambda words: understand(words, EVEN), lambda words: text.own_words(words, words)]
-for piece in [" ", "\n", "a.", "a-", "1", "-eyJ", "sk-", "\x1b]", "a://", "password ", "多看热点,"]:
+readers = [text.sanitize_line, redact.Secrets().found_in, redact.private_detail, links_in, version_of,
+           post_ids, lambda words: understand(words, EVEN), lambda words: text.own_words(words, words)]
+for piece in [" ", "\n", "a.", "a-", "1", "-eyJ", "sk-", "\x1b]", "a://",
+              "钓.", "https://钓", "www.a", "password ", "多看热点,"]:
     for read in readers:
         read(piece * (100_000 // len(piece)))
 """)
