@@ -52,6 +52,8 @@ def fields_of(shape: type[BaseModel], *, optional: str = "") -> list[Expected]:
     kinds: dict[object, str] = {bool: "boolean", int: "number", datetime | None: "time", list[str]: "list"}
     expected = []
     for name, info in shape.model_fields.items():
+        if info.exclude:
+            continue
         alias = info.validation_alias
         choices = alias.choices if isinstance(alias, AliasChoices) else [name]
         paths = tuple(
