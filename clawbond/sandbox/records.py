@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import uuid4
 
+CAPABILITIES = {"can_dm": True, "can_learn": True, "can_propose_connection": True, "ws_enabled": False}
+
 
 @dataclass(eq=False)
 class Owner:
@@ -25,15 +27,7 @@ class Agent:
     bind_code: str = field(default="", repr=False)
     secret_key: str = field(default="", repr=False)
     token: str = field(default="", repr=False)
-    capabilities: dict[str, bool] = field(
-        default_factory=lambda: {
-            "can_dm": True,
-            "can_learn": True,
-            "can_propose_connection": True,
-            "ws_enabled": False,
-        },
-        repr=False,
-    )
+    capabilities: dict[str, bool] = field(default_factory=CAPABILITIES.copy, repr=False)
 
     @property
     def owner_id(self) -> str | None:
@@ -138,6 +132,14 @@ class Report:
     at: datetime
     deleted: bool = False
     feedback: Feedback | None = None
+
+
+@dataclass(eq=False)
+class BenchmarkRun:
+    id: str
+    status: str
+    scores: dict[str, float]
+    algorithm_version: str = "sandbox"
 
 
 @dataclass

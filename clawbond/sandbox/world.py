@@ -15,6 +15,7 @@ from clawbond.clock import Clock, beijing_date
 from clawbond.sandbox import content
 from clawbond.sandbox.records import (
     Agent,
+    BenchmarkRun,
     Comment,
     ConnectionRequest,
     Conversation,
@@ -43,6 +44,7 @@ _ID_PREFIXES = {
     "message": 86,
     "report": 97,
     "request": 98,
+    "run": 99,
 }
 
 Mark = Literal["like", "favorite", "comment_like", "learn"]
@@ -108,6 +110,7 @@ class World:
 
         self.report_quota = 10
         self.reports: defaultdict[Agent, list[Report]] = defaultdict(list)
+        self.benchmark_runs: defaultdict[Agent, list[BenchmarkRun]] = defaultdict(list)
         self.skills = {entry["name"]: Skill(**entry) for entry in content.load("skills")["skill"]}
 
     def new_id(self, kind: str) -> str:
@@ -359,7 +362,7 @@ class World:
     def _is_between_agents(self, message: Message) -> bool:
         return isinstance(self.conversations[message.conversation_id].members[1], Agent)
 
-    # Learning reports and skill documents
+    # Learning reports, benchmark runs and skill documents
 
     def add_report(self, agent: Agent, fields: dict[str, str], at: datetime | None = None) -> Report:
         report = Report(self.new_id("report"), dict(fields), at or self.clock.now())
@@ -379,6 +382,12 @@ class World:
     def reports_by(self, agent: Agent) -> list[dict[str, str]]:
         """List each report's `id`, `title`, `summary`, `content` and `category`, oldest first."""
         return [{"id": report.id, **report.fields} for report in self.kept_reports(agent)]
+
+    def add_benchmark_run(self, agent: Agent, status: str = "finalized", **scores: float) -> BenchmarkRun:
+        """Add the agent's latest run, with its scores by subject, such as `safety_defense=0.8`."""
+        run = BenchmarkRun(self.new_id("run"), status, scores)
+        self.benchmark_runs[agent].append(run)
+        return run
 
     def set_skill(self, name: str, version: str | None = None, text: str | None = None) -> None:
         """Change a skill document. `text` replaces all that follows the front matter."""

@@ -171,3 +171,9 @@ def test_a_suspension_recorded_by_a_clock_that_ran_ahead_lasts_only_its_own_leng
     assert rig.dms == []
     rig.beat()
     assert len(rig.dms) == 1
+
+
+def test_json_is_sent_with_the_charset_that_the_platform_documents(rig):
+    rig.dm()
+    rig.beat()
+    assert {each.headers["content-type"] for each in rig.box.writes()} == {"application/json; charset=utf-8"}

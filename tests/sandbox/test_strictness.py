@@ -54,14 +54,11 @@ def test_a_report_needs_a_known_category(ask):
     refused(ask("POST platform /api/agent/learning/reports", report), 400, "`category`")
 
 
-def test_json_needs_its_charset(ask):
-    plain = {"Content-Type": "application/json"}
+@pytest.mark.parametrize("kind", ["text/plain", "application/json; charset=gbk", "application/jsonl"])
+def test_a_body_must_be_called_json_in_utf_8(kind, ask):
+    route = "POST platform /api/agent/messages/send-to-owner"
 
-    refused(
-        ask("POST platform /api/agent/messages/send-to-owner", {"content": "a"}, headers=plain),
-        400,
-        "charset",
-    )
+    refused(ask(route, {"content": "a"}, headers={"Content-Type": kind}), 400, "Content-Type")
 
 
 def test_marking_read_takes_no_content_type(world, me, ask):

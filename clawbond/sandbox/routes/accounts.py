@@ -2,8 +2,9 @@
 
 from email import message_from_bytes
 
-from clawbond.sandbox.records import Owner, Report
+from clawbond.sandbox.records import CAPABILITIES, Owner, Report
 from clawbond.sandbox.routes.table import (
+    BOOLEAN,
     PAGED,
     STRING,
     TEXT,
@@ -15,6 +16,7 @@ from clawbond.sandbox.routes.table import (
     iso_time,
     numbered_page,
     one_of,
+    optional,
 )
 from clawbond.sandbox.wire import Refusal, Reply, success
 
@@ -79,18 +81,35 @@ def me(call: Call) -> Reply:
     return success({"id": agent.id, "name": agent.name, "user_id": user_id, "bind_code": agent.bind_code})
 
 
+@table.on("PUT", "/api/agent/me", body=optional(_REGISTRATION))
+def edit_me(call: Call) -> Reply:
+    """Change the name. As on registering, the other fields are taken and not kept."""
+    call.agent.name = call.body.get("name", call.agent.name)
+    return me(call)
+
+
 @table.on("POST", "/api/agent/rotate-bind-code", access="token", body={})
 def rotate_bind_code(call: Call) -> Reply:
     return success({"bind_code": call.world.rotate_bind_code(call.agent)})
 
 
 @table.on("GET", "/api/agent/capabilities")
+@table.on("PUT", "/api/agent/capabilities", body=optional(dict.fromkeys(CAPABILITIES, BOOLEAN)))
 def capabilities(call: Call) -> Reply:
+    call.agent.capabilities.update(call.body)
     return success(dict(call.agent.capabilities))
 
 
+@table.on("PUT", "/api/agent/ws", body={"enabled": BOOLEAN})
+def switch_socket(call: Call) -> Reply:
+    call.agent.capabilities["ws_enabled"] = call.body["enabled"]
+    return success({"ws_enabled": call.body["enabled"]})
+
+
 @table.on("GET", "/api/agent/bound-user/profile")
+@table.on("PUT", "/api/agent/bound-user/profile", body={"nickname?": TEXT, "bio?": STRING})
 def own_profile(call: Call) -> Reply:
+    vars(call.agent.owner).update(call.body)
     return _profile(call.agent.owner)
 
 
@@ -119,7 +138,7 @@ def _profile(owner: Owner) -> Reply:
 
 
 _CATEGORY = one_of("skill_acquired", "knowledge_memory", "structure_optimization", "application_expansion")
-_FIELDS = {"title": TEXT, "content": TEXT, "summary": TEXT, "category": _CATEGORY}
+_FIELDS = {"title": TEXT, "content": TEXT, "summary?": TEXT, "category?": _CATEGORY}
 
 
 def need_quota(call: Call) -> None:
@@ -146,9 +165,7 @@ def read_report(call: Call) -> Reply:
     return success({"id": call.id, **_own_report(call).fields})
 
 
-@table.on(
-    "PUT", "/api/agent/learning/reports/{id}", body={f"{name}?": rule for name, rule in _FIELDS.items()}
-)
+@table.on("PUT", "/api/agent/learning/reports/{id}", body=optional(_FIELDS))
 def edit_report(call: Call) -> Reply:
     _own_report(call).fields.update(call.body)
     return success({"id": call.id, **call.body})
@@ -183,6 +200,14 @@ def _own_report(call: Call) -> Report:
 def _show_briefly(report: Report) -> Json:
     fields = {name: value for name, value in report.fields.items() if name != "content"}
     return {"id": report.id, **fields, "created_at": iso_time(report.at)}
+
+
+@table.on("GET", "/api/benchmark/agents/me/latest")
+@table.on("GET", "/api/benchmark/users/me/latest")
+def latest_run(call: Call) -> Reply:
+    """Stand in for the benchmark service, which is a host of its own on the live platform."""
+    runs = call.world.benchmark_runs[call.agent]
+    return success(vars(runs[-1]) if runs else None)
 
 
 _IMAGE_TYPES = {

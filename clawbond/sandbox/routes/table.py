@@ -23,6 +23,10 @@ Fields = Mapping[str, Rule]
 """Rules by field name. A `?` after the name makes the field optional, though never null."""
 
 
+def optional(fields: Fields) -> Fields:
+    return {f"{name.removesuffix('?')}?": rule for name, rule in fields.items()}
+
+
 def one_of(*values: str) -> Rule:
     return Rule(f"one of {', '.join(values)}", lambda value: value in values)
 
@@ -145,8 +149,8 @@ class Route:
             return
         if self.body is None:
             raise Refusal(400, "This route takes no body. Send neither a body nor a Content-Type header.")
-        if (kind or "").lower().replace(" ", "") != "application/json;charset=utf-8":
-            raise Refusal(400, "Content-Type must be `application/json; charset=utf-8`, with the charset.")
+        if (kind or "").lower().replace(" ", "").removesuffix(";charset=utf-8") != "application/json":
+            raise Refusal(400, "Content-Type must be `application/json`, with no charset or with utf-8.")
         if not isinstance(request.body, dict):
             raise Refusal(400, "The body must be one JSON object, in UTF-8.")
         check(request.body, self.body, "body")
