@@ -1,11 +1,12 @@
-"""SQLite: migrations, transactions, rows as dataclasses, salvage and read-only snapshots."""
+"""SQLite: migrations, transactions, rows as dataclasses, salvage, copies and read-only snapshots."""
 
 import json
 import os
 import re
 import sqlite3
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path, PurePath
@@ -18,6 +19,8 @@ Row = TypeVar("Row")
 Value = TypeVar("Value")
 _TIMES = {"at", "not_before"}
 _JSON = {"data", "payload", "result", "report"}
+COPY_NAME = re.compile(r".+\.db\.v\d+(\.partial.*)?")
+_COPIES_LAST_SECONDS = 7 * 86400
 
 
 @dataclass(frozen=True)
@@ -59,16 +62,22 @@ class Database:
     ) -> None:
         """Open and migrate the file or, with `in_memory`, a copy that leaves it unchanged.
 
+        A file is copied to `NAME.vVERSION` before it is migrated. The copy goes after a week, since it
+        holds words that pruning is to remove.
         With `erasing`, what is deleted stays in no file, and reading touches none; it has no WAL.
         """
+        self.path = path
         try:
             self._db = _copy_of(path) if in_memory else _connect(path, erasing)
-            self._migrate(path, migrations)
+            self._migrate(path, migrations, keep_copy=not in_memory)
         except sqlite3.OperationalError as error:
             raise SetupError(
                 f"{path} cannot be opened ({error}). Check the disk and the permissions."
             ) from None
         self.meta: Meta = _MetaTable(self)
+        if not in_memory:
+            with suppress(OSError):
+                remove_copies(path.parent, older_than=_COPIES_LAST_SECONDS)
 
     def run(self, sql: str, *values: object) -> sqlite3.Cursor:
         return self._db.execute(sql, [_to_sql(value) for value in values])
@@ -140,7 +149,7 @@ class Database:
                 whole = False
         return False
 
-    def _migrate(self, path: Path, migrations: Sequence[str]) -> None:
+    def _migrate(self, path: Path, migrations: Sequence[str], *, keep_copy: bool) -> None:
         """Run the missing migrations. A database that is up to date takes no lock."""
         while self.value("PRAGMA user_version") != len(migrations):
             with self.transaction():
@@ -150,6 +159,9 @@ class Database:
                         f"{path} was written by a newer clawbond (format {version}). Upgrade clawbond."
                     )
                 if version < len(migrations):
+                    if version and keep_copy:
+                        _keep_copy(path, version)
+                    keep_copy = False
                     self._run_script(f"{migrations[version]}\n; PRAGMA user_version = {version + 1}")
 
     def _run_script(self, script: str) -> None:
@@ -175,6 +187,33 @@ def is_out_of_reach(error: Exception) -> bool:
 
 def marks(values: Any) -> str:
     return ", ".join("?" * len(values))
+
+
+def copy_into(source: sqlite3.Connection, target: Path) -> None:
+    """Copy the database as it is at one moment into a private file that needs no log beside it."""
+    os.close(os.open(target, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, PRIVATE))
+    with closing(sqlite3.connect(target)) as copy:
+        source.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")
+
+
+def _keep_copy(path: Path, version: int) -> None:
+    """Copy the file while its write lock is held. The connection that holds the lock cannot be the source."""
+    partial = path.with_name(f"{path.name}.v{version}.partial")
+    try:
+        with closing(sqlite3.connect(path, timeout=10)) as source:
+            copy_into(source, partial)
+        partial.replace(partial.with_suffix(""))
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def remove_copies(folder: Path, *, older_than: float = 0) -> None:
+    """Delete the copies that were made in the folder before migrations, or those older than some seconds."""
+    for copy in filter(lambda path: COPY_NAME.fullmatch(path.name), folder.glob("*.db.v*")):
+        with suppress(FileNotFoundError):
+            if not older_than or time.time() - copy.stat().st_mtime > older_than:
+                copy.unlink()
 
 
 def _connect(path: Path, erasing: bool) -> sqlite3.Connection:

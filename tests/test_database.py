@@ -1,6 +1,8 @@
 """Migrations run once, and salvage copies by column name and says what it lost."""
 
+import os
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import PureWindowsPath
 
@@ -105,3 +107,32 @@ def test_salvage_of_nothing_names_every_table(tmp_path, content):
 def test_a_database_on_a_share_has_no_host_in_its_uri():
     assert uri_of(PureWindowsPath("//server/share/a b.db")) == "file:////server/share/a%20b.db"
     assert uri_of(PureWindowsPath("C:/a.db")) == "file:///C:/a.db"
+
+
+def test_a_database_is_copied_once_before_it_is_migrated_and_the_copy_lasts_a_week(tmp_path):
+    path, copy = tmp_path / "a.db", tmp_path / "a.db.v1"
+    with opened(path, FIRST) as running:
+        running.run("INSERT INTO t VALUES (7, 'only in the log')")
+        Database(path, [FIRST, BUMP], in_memory=True).close()
+        assert list(tmp_path.glob("a.db.*")) == []
+        with opened(path, FIRST, BUMP, BUMP):
+            pass
+    assert sorted(tmp_path.iterdir()) == [path, copy]
+    assert os.name == "nt" or copy.stat().st_mode & 0o777 == 0o600
+    with closing(sqlite3.connect(copy)) as db:
+        assert db.execute("SELECT n FROM t").fetchall() == [(0,), (7,)]
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+
+    for days, is_kept in ((6, True), (8, False)):
+        os.utime(copy, (time.time() - days * 86400,) * 2)
+        with opened(path, FIRST, BUMP, BUMP):
+            assert copy.exists() == is_kept
+
+
+def test_nothing_is_migrated_where_the_copy_cannot_be_made(tmp_path):
+    with opened(path := tmp_path / "a.db", FIRST):
+        (tmp_path / "a.db.v1").mkdir()
+    with pytest.raises((SetupError, OSError)), opened(path, FIRST, BUMP):
+        pass
+    with opened(path, FIRST) as db:
+        assert db.value("SELECT n FROM t") == 0

@@ -9,6 +9,7 @@ from itertools import filterfalse
 from pathlib import Path
 
 from clawbond import files
+from clawbond.database import remove_copies
 from clawbond.memory import block, digests
 from clawbond.memory.daily_note import content
 from clawbond.memory.notebook import Notebook
@@ -69,6 +70,9 @@ def erase_from_copies(notebook: Notebook, matches: Matcher) -> None:
 def erase(notebook: Notebook, matches: Matcher, notes: Iterable[Path], writes: list[Write]) -> None:
     """Erase from the files, then from the state, which after a kill still tells what is left to do."""
     place, state = notebook.place, notebook.state
+    # Copies from before a migration cannot be edited. The agents' have prompts that quote recalled notes.
+    for folder in (place.own, *place.key_file.parent.glob("agents/*/")):
+        remove_copies(folder)
     for write in writes:
         _cut_text(place.workspace / write.file, write.text)
     for path in [*notes, *block.copies(place)]:

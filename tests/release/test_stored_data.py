@@ -3,6 +3,9 @@
 import json
 import sqlite3
 from contextlib import closing
+from pathlib import Path
+
+import pytest
 
 from tests.memory.desk import note_marked_lines
 from tests.openclaw.stores import CurrentChat, CurrentStore
@@ -177,3 +180,27 @@ def test_an_order_in_chat_forgets_a_released_memory_and_undo_brings_it_back(home
     assert "周五不开会" in long_term.read_text("utf-8")
     for name, text in home.story["owners_words"].items():
         assert home.path(name).read_bytes().startswith(text.encode()), name
+
+
+@pytest.mark.parametrize("way", ["command", "chat"])
+def test_both_databases_are_copied_before_migrating_and_forgetting_deletes_the_copies(home, way):
+    rig, secret = home.rig, "周五不开会"
+    home.run("config", "set", "autonomy", "auto")
+    home.run("memory", "sync")
+    copies = [Path(f"{home.path(name)}.v1") for name in (JOURNAL, MEMORY)]
+    assert secret.encode() in copies[1].read_bytes()
+    assert [copy.stat().st_mode & 0o777 for copy in copies] == [0o600, 0o600]
+
+    if way == "command":
+        home.run("memory", "forget", secret, "--yes")
+    else:
+        chat = CurrentStore(rig.root.parent / ".openclaw").chat("second-chat")
+        chat.say("user", f"彻底忘掉关于{secret}的事", rig.clock.now())
+        home.run("memory", "sync")
+    assert [copy for copy in copies if copy.exists()] == []
+
+
+def test_forgetting_as_the_first_command_after_an_upgrade_leaves_no_copy(home):
+    home.run("memory", "forget", "周五不开会", "--yes")
+    assert [path for path, data in home.rig.files().items() if "周五不开会".encode() in data] == []
+    assert list(home.rig.root.parent.rglob("*.db.v*")) == []

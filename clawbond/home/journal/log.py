@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from clawbond.database import Database
+from clawbond.database import Database, remove_copies
 
 Tag = Literal["episodic", "semantic", "procedural"]
 
@@ -120,6 +120,7 @@ class Log:
                 if holds(text):
                     self._db.run("DELETE FROM events WHERE id = ?", number)
         self._db.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        remove_copies(self._db.path.parent)
 
     def events_to_note(self) -> list[Event]:
         return self._db.rows(Event, "SELECT * FROM events WHERE NOT noted ORDER BY id")
