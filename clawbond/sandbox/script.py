@@ -136,7 +136,7 @@ def _thread(asked: _Asked) -> Answer:
     last, stage = heard["text"], "collaboration" if said or "asking_owner" in material else "qualification"
     if "owner_said" in task:
         decision = asked.decide("reply", "relay", last, said=said[-1])
-    elif task:
+    elif task and "introduced" not in task:
         decision = asked.decide("reply", "come_back", last, round=turn)
     elif _has_keyword("spam", last):
         stage, decision = "discovery", asked.decide("wait", "skip")

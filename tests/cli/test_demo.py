@@ -1,6 +1,7 @@
 import re
 import subprocess
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -22,10 +23,11 @@ def test_the_demo_without_a_model_says_how_to_add_one_and_touches_nothing_of_the
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("locale", "tour", "loop", "reason"),
+    ("locale", "readme", "tour", "loop", "reason"),
     [
         (
             "zh_CN.UTF-8",
+            "README.zh.md",
             ("脚本替身", "发出回复", "发出第一条私信", "建联", "学习报告", "日小结"),
             (
                 "从一篇帖子",
@@ -44,6 +46,7 @@ def test_the_demo_without_a_model_says_how_to_add_one_and_touches_nothing_of_the
         ),
         (
             "en_US.UTF-8",
+            "README.md",
             ("scripted stand-in", "sent reply", "sent first_dm", "Sample report", "Summary for"),
             (
                 "One loop",
@@ -62,10 +65,14 @@ def test_the_demo_without_a_model_says_how_to_add_one_and_touches_nothing_of_the
         ),
     ],
 )
-def test_the_scripted_demo_shows_one_whole_loop_and_names_the_stand_in(live, locale, tour, loop, reason):
+def test_the_scripted_demo_shows_one_whole_loop_and_names_the_stand_in(
+    live, locale, readme, tour, loop, reason
+):
     shown = live.run("demo", "--scripted-model", env={"LANG": locale}).stdout
     assert all(part in shown for part in tour)
     assert re.search(".*?".join(map(re.escape, loop)), shown, re.S)
+    quoted = re.findall(r"(?m)^> \*\*.*?\*\* (.*)", (Path(__file__).parents[2] / readme).read_text("utf-8"))
+    assert [line in shown for line in quoted] == [True] * 4
     assert shown.count(reason) == 1  # In the owner's own message, and in nothing that was sent or noted.
     assert not re.search("failed|失败", shown)
     assert live.box.model.requests == []
