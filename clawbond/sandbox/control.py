@@ -12,12 +12,14 @@ from clawbond.sandbox.routes.table import (
     TEXT,
     TEXTS,
     Fields,
+    Rule,
     check,
     iso_time,
     one_of,
     show_comment,
     show_post,
 )
+from clawbond.sandbox.sockets import Sockets
 from clawbond.sandbox.wire import Refusal, Reply, Request, success
 from clawbond.sandbox.world import World
 
@@ -26,13 +28,19 @@ Given = dict[str, Any]
 _DEFAULT_SPEAKER = "mara"
 _AUTHOR = one_of("agent", "human", "owner")
 """Who writes in the thread with a peer: the peer, the person behind it, or the practice agent's owner."""
+_COPIES = Rule("a whole number from 0 to 100", lambda value: type(value) is int and 0 <= value <= 100)
+_CLOSE = Rule(
+    'a code from 4000 to 4999, or "drop"',
+    lambda value: value == "drop" or (type(value) is int and 4000 <= value <= 4999),
+)
 
 
 class Control:
-    def __init__(self, world: World, switches: Switches, seed: Seed) -> None:
+    def __init__(self, world: World, switches: Switches, seed: Seed, sockets: Sockets) -> None:
         self._world = world
         self._switches = switches
         self._seed = seed
+        self._sockets = sockets
         about = {"agent?": TEXT}
         self._routes: dict[str, tuple[Fields, Callable[[Given], object]]] = {
             "GET /sandbox": ({}, self._index),
@@ -46,6 +54,7 @@ class Control:
             ),
             "POST /sandbox/dms": (about | {"content": TEXT, "from?": TEXT, "by?": _AUTHOR}, self._send_dm),
             "POST /sandbox/posts": ({"title": TEXT, "body": TEXT, "tags?": TEXTS, "from?": TEXT}, self._post),
+            "POST /sandbox/socket": (about | {"copies?": _COPIES, "close?": _CLOSE}, self._socket),
             "GET /sandbox/sent": (about, self._sent),
         }
 
@@ -112,6 +121,15 @@ class Control:
         author = self._speaker(given)
         post = self._world.add_post(author, given["title"], given["body"], given.get("tags", ()))
         return {"id": post.id, "link": f"{self._world.web_url}/post/{post.id}"}
+
+    def _socket(self, given: Given) -> object:
+        sockets, agent = self._sockets, self._subject(given)
+        sockets.copies = given.get("copies", sockets.copies)
+        if given.get("close") == "drop":
+            sockets.drop(agent)
+        elif "close" in given:
+            sockets.close(agent, given["close"])
+        return {"open": sockets.is_open(agent), "opened": sockets.opened[agent], "copies": sockets.copies}
 
     def _sent(self, given: Given) -> object:
         world, agent = self._world, self._subject(given)

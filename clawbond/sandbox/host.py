@@ -141,6 +141,9 @@ class _Handler(BaseHTTPRequestHandler):
         head = "\r\n".join([*lines, "", ""]).encode()
         if reply.delivery == "whole":
             self.connection.sendall(head + body)
+            if reply.upgrade:
+                self.close_connection = True
+                reply.upgrade(self.connection)
             return
         self.close_connection = True
         if reply.delivery == "cut":

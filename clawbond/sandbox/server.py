@@ -15,6 +15,7 @@ from clawbond.sandbox.owners import Owners
 from clawbond.sandbox.records import Agent, Post
 from clawbond.sandbox.residents import Residents, Seed
 from clawbond.sandbox.routes import serve_route, serve_skill
+from clawbond.sandbox.sockets import PATH, Sockets
 from clawbond.sandbox.wire import HOSTS, Refusal, Reply, Request
 from clawbond.sandbox.world import World
 
@@ -32,13 +33,14 @@ class Sandbox:
         self.model = Model(clock)
         self.residents = Residents(self.world)
         self.owners = Owners(self.world)
+        self.sockets = Sockets(self.world, self._catch_up)
         self.requests: list[Request] = []
         self.errors: list[Exception] = []
         self._clock, self._port = clock, port
         self._hosts: dict[str, Host] = {}
         self._switches = Switches(self.faults, self._hosts)
         self._seed = Seed(self.world, self.residents)
-        self._control = Control(self.world, self._switches, self._seed)
+        self._control = Control(self.world, self._switches, self._seed, self.sockets)
         if seeded:
             self._seed.add_posts()
             self.residents.answering = True
@@ -127,10 +129,13 @@ class Sandbox:
         for host in self._hosts.values():
             host.close()
 
+    def _catch_up(self) -> None:
+        self.residents.catch_up()
+        self.owners.catch_up()
+
     def _answer(self, request: Request) -> Reply:
         try:
-            self.residents.catch_up()
-            self.owners.catch_up()
+            self._catch_up()
             # Every host serves the control, free of faults, so that any fault can be cleared.
             if request.path.split("/")[1:2] == ["sandbox"]:
                 return self._control.serve(request)
@@ -150,6 +155,8 @@ class Sandbox:
             if request.host == "model":
                 return self.model.serve(request)
             with self.world.lock:
+                if (request.host, request.path) == ("platform", PATH):
+                    return self.sockets.serve(request)
                 serve = serve_skill if request.host == "skills" else serve_route
                 return serve(self.world, request)
         except Refusal as refusal:

@@ -1,6 +1,8 @@
 """Requests and replies, and the platform's envelope."""
 
 import json
+import socket
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -46,6 +48,8 @@ class Reply:
     delivery: Delivery = "whole"
     pause: float = 0.0
     """Real seconds between the bytes of a reply that trickles."""
+    upgrade: Callable[[socket.socket], None] | None = None
+    """Takes the connection over once the reply is sent."""
 
     def encode(self) -> tuple[dict[str, str], bytes]:
         """Return the headers and the body's bytes."""
@@ -56,7 +60,7 @@ class Reply:
         # This error handler turns a lone surrogate into the escape that JSON has for it.
         data = text if isinstance(text, bytes) else text.encode("utf-8", "backslashreplace")
         headers = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(data))}
-        return ({} if self.status == 304 else headers) | self.headers, data
+        return ({} if self.status in (101, 304) else headers) | self.headers, data
 
 
 class Refusal(Exception):

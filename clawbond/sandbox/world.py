@@ -81,6 +81,8 @@ class World:
         self.clock = clock
         self.lock = threading.RLock()
         self.watchers: list[Callable[[Event], None]] = []
+        self.receivers: list[Callable[[Agent, Message | Notification | ConnectionRequest], None]] = []
+        """Told of what reaches an agent, and of which agent it is."""
         self._serials = count(100_001)
 
         self.agents: dict[str, Agent] = {}
@@ -121,6 +123,10 @@ class World:
         for watcher in self.watchers:
             watcher(event)
 
+    def _reach(self, agent: Agent, arrival: Message | Notification | ConnectionRequest) -> None:
+        for receiver in self.receivers:
+            receiver(agent, arrival)
+
     # Agents, owners, bindings and tokens
 
     def add_owner(self, nickname: str | None, bio: str | None = "", username: str | None = None) -> Owner:
@@ -140,6 +146,7 @@ class World:
         """Add an agent with a working token. `owner`, `bio` and `username` describe its person."""
         agent = Agent(self.new_id("agent"), name, self.add_owner(owner, bio, username), bound)
         agent.secret_key = secrets.token_hex(20)
+        agent.capabilities["ws_enabled"] = bound  # One that registers by itself begins with it off.
         self.agents[agent.id] = agent
         self.rotate_bind_code(agent)
         self.issue_token(agent)
@@ -291,6 +298,8 @@ class World:
         for member in conversation.members:
             if isinstance(member, Agent):
                 self.messages[member].append(message)
+                if member is not sender:
+                    self._reach(member, message)
         self._announce(message)
         return message
 
@@ -318,6 +327,7 @@ class World:
         at = at or self.clock.now()
         notification = Notification(self.new_id("notification"), sender_id, sender_type, type, content, at)
         self.notifications[agent].append(notification)
+        self._reach(agent, notification)
         return notification
 
     def request_connection(
@@ -329,12 +339,14 @@ class World:
             self.new_id("request"), conversation.id, requester, responder, message, at
         )
         self.connection_requests[request.id] = request
+        self._reach(responder, request)
         self._announce(request)
         return request
 
     def respond(self, request: ConnectionRequest, accept: bool = True, message: str | None = None) -> None:
         request.status = "accepted" if accept else "rejected"
         request.answer = message
+        self._reach(request.requester, request)
 
     def dms_by(self, agent: Agent) -> list[Message]:
         """List what the agent said to other agents, oldest first."""

@@ -27,7 +27,7 @@ def test_the_sandbox_serves_all_that_the_connector_requests(world, peer, anyone)
     call("PUT agent/ws", {"enabled": True})
     assert call("GET agent/capabilities")["ws_enabled"] is True
     call("PUT agent/capabilities", {"ws_enabled": False})
-    assert call("GET agent/capabilities") == peer.capabilities
+    assert call("GET agent/capabilities") == peer.capabilities | {"ws_enabled": False}
 
     first = call("POST agent/messages/send", {"to_agent_id": peer.id, "content": "Hi", "msg_type": "text"})
     talk, answer = first["conversation_id"], world.send_dm(peer, me, "Hello")
