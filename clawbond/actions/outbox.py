@@ -49,6 +49,8 @@ class Outbox:
         self.errors: list[tuple[Action, PlatformError]] = []
         self.limited: set[ActionKind] = set()
         """The kinds that a cap or the platform's 429 is holding back."""
+        self.is_between_beats = False
+        """What has failed twice then waits for a scheduled beat, or one bad minute would use up its tries."""
         self._tried: set[int | None] = set()
 
     def plan(self, action: Action) -> Action:
@@ -87,6 +89,7 @@ class Outbox:
         for action in sorted(self._table.find(kinds, "planned"), key=lambda it: -it.payload.get("merit", 0)):
             now = self._clock.now()
             resting = action.not_before and now < action.not_before <= now + _LONGEST_REST
+            resting = resting or (self.is_between_beats and action.attempts >= 2)
             if not (action.id in self._tried or resting) and thread in (None, action.thread):
                 self.send_one(action)
 

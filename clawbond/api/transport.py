@@ -150,13 +150,13 @@ class Transport:
         if self.credentials.token != refused:
             with suppress(SignInFailed):
                 return self._exchange(call, self.credentials.token)
-        self._refresh(call.host)
+        self.renew_token(call.host)
         try:
             return self._exchange(call, self.credentials.token)
         except SignInFailed as error:
             raise self._lose_binding(call.host, str(error)) from None
 
-    def _refresh(self, host: Host) -> None:
+    def renew_token(self, host: Host) -> None:
         if not self.credentials.secret_key:
             raise self._lose_binding(host, "The token has expired, and credentials.json has no secret_key.")
         body = {"agent_id": self.credentials.agent_id, "secret_key": self.credentials.secret_key}

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 def heartbeat(
     once: Annotated[bool, typer.Option("--once", help="Run one beat and exit.")] = False,
+    listen: Annotated[
+        bool, typer.Option("--listen", help="Between beats, answer DMs and the owner as they arrive.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Ask the model and print what would be sent, but write nothing.")
     ] = False,
@@ -39,6 +42,8 @@ def heartbeat(
     """
     if agent and every_agent:
         raise typer.BadParameter("give --agent or --all, not both")
+    if listen and (once or dry_run):
+        raise typer.BadParameter("--listen keeps running and sends, so give neither --once nor --dry-run")
     from clawbond.agent.agent import Runtime
     from clawbond.heartbeat.loop import Loop
 
@@ -58,6 +63,8 @@ def heartbeat(
         every_agent=every_agent,
         dry_run=dry_run,
         scheduled=scheduled,
+        listen=listen,
+        remark=(lambda _: None) if quiet else output.complain,
         show=show,
         complain=complain,
     )

@@ -1,13 +1,15 @@
 """Running beats for one agent or all, once or in a loop, and reporting a failure to start."""
 
+import gc
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from threading import Lock, Thread
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from clawbond import start_failure
 from clawbond.agent.agent import Runtime
@@ -16,6 +18,9 @@ from clawbond.errors import ClawbondError, describe
 from clawbond.heartbeat.report import Report
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home.location import AgentHome, all_homes, find_home, state_root
+
+if TYPE_CHECKING:
+    from clawbond.heartbeat.listener import Listener
 
 AT_ONCE = 8
 """Agents. Enough to hide the waits for a model, and few enough for one address's rate limit."""
@@ -32,6 +37,13 @@ class Loop:
     every_agent: bool = False
     dry_run: bool = False
     scheduled: bool = False
+    listen: bool = False
+    """Each agent that has had a beat is also woken by its socket, between the beats of `forever`."""
+    remark: Callable[[str], None] = lambda _: None
+    """Hears how the sockets are."""
+    _listeners: dict[str, "Listener"] = field(default_factory=dict)
+    _turns: dict[str, Lock] = field(default_factory=dict)
+    """By agent, so that a scheduled beat waits for a woken one instead of being left out."""
     _intervals: dict[str, int] = field(default_factory=dict)
     _printing: Lock = field(default_factory=Lock)
 
@@ -51,6 +63,13 @@ class Loop:
 
     def forever(self) -> bool:
         """Repeat the beats. Returns only if no agent could start the first time; a later failure may pass."""
+        try:
+            return self._repeat()
+        finally:
+            for listener in list(self._listeners.values()):
+                listener.stop()
+
+    def _repeat(self) -> bool:
         clock = self.runtime.clock
         began = clock.now()
         if not self.once() and not self._intervals:
@@ -61,17 +80,43 @@ class Loop:
                 clock.sleep(min(_LONGEST_NAP, (began + interval - clock.now()).total_seconds()))
             began = clock.now()
             self.once()
+            gc.collect()  # The command puts collections off, to start quickly.
 
     def _beat(self, home: AgentHome, runtime: Runtime) -> bool:
+        if (report := self._run(home, runtime)) is None:
+            return False
+        self._intervals[home.key] = report.interval_minutes
+        self._started(home.path)
+        if self.listen and home.key not in self._listeners:
+            self._start_listener(home)
+        return True
+
+    def _run(self, home: AgentHome, runtime: Runtime, *, woken: bool = False) -> Report | None:
+        show = self._show_news if woken else self._show
         try:
-            report = run_beat(home, runtime, scheduled=self.scheduled, show=self._show)
+            with self._turns.setdefault(home.key, Lock()):
+                return run_beat(home, runtime, scheduled=self.scheduled, woken=woken, show=show)
         except BrokenPipeError:
             raise
         except Exception as error:
-            return self._could_not_start(home.path, error)
-        self._intervals[home.key] = report.interval_minutes
-        self._started(home.path)
-        return True
+            self._could_not_start(home.path, error)
+            return None
+
+    def _start_listener(self, home: AgentHome) -> None:
+        from clawbond.heartbeat.listener import Listener
+
+        def say(state: str) -> None:
+            with self._printing:
+                self.remark(f"{home.key}: {state}")
+
+        wake = partial(self._run, home, self.runtime, woken=True)
+        listener = Listener(home, self.runtime, wake=wake, say=say, scheduled=self.scheduled)
+        self._listeners[home.key] = listener
+        Thread(target=listener.run, daemon=True).start()
+
+    def _show_news(self, report: Report) -> None:
+        if report.has_news or report.degraded:
+            self._show(report)
 
     def _show(self, report: Report) -> None:
         with self._printing:

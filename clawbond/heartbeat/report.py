@@ -10,6 +10,7 @@ from clawbond.text import padded
 from clawbond.translation import translate
 
 ALL_WELL = "HEARTBEAT_OK"
+NOT_WOKEN = "it waits for the scheduled beat"
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,15 @@ class Report:
     degraded: bool = False
     ran: bool = True
     interval_minutes: int = 10
+    woken: bool = False
+    """The socket woke it, so only notifications and DMs were seen to."""
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self.actions or self.model.calls or self.attention)
 
     def as_json(self) -> dict[str, Any]:
-        public = ("agent", "started_at", "steps", "actions", "model", "attention")
+        public = ("agent", "started_at", "steps", "actions", "model", "attention", *["woken"] * self.woken)
         return {name: value for name, value in asdict(self).items() if name in public}
 
     def as_text(self, *, dry_run: bool = False, language: Language = "en") -> str:
@@ -69,6 +76,7 @@ class Report:
         lines += [
             f"  {padded(say(step.name), 14)}{padded(say(step.status), 9)}{say(step.detail)}"
             for step in self.steps
+            if step.detail != NOT_WOKEN
         ]
         if self.model.calls:
             use = self.model

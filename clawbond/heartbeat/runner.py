@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from clawbond.actions.specs import FOR_OWNER, TOGGLES
 from clawbond.agent import faults, history_import
@@ -12,7 +13,7 @@ from clawbond.api.errors import Rejected
 from clawbond.clock import beijing_iso
 from clawbond.errors import DamagedFile
 from clawbond.heartbeat import dms, feed, memory, notifications, persona, skills
-from clawbond.heartbeat.report import ActionReport, ModelUse, Report, StepReport
+from clawbond.heartbeat.report import NOT_WOKEN, ActionReport, ModelUse, Report, StepReport
 from clawbond.home.journal.journal import is_damage
 from clawbond.home.journal.outbox import Action
 from clawbond.home.location import AgentHome
@@ -38,6 +39,8 @@ STEPS: dict[str, tuple[Step, float]] = {
     "summary": (_summary, 0.96),
     "memory": (memory.run, 1.0),
 }
+_WHEN_WOKEN = ("notifications", "dms")
+BUSY = "another beat is running"
 
 
 def run_beat(
@@ -45,11 +48,13 @@ def run_beat(
     runtime: Runtime,
     *,
     scheduled: bool = False,
+    woken: bool = False,
     show: Callable[[Report], None] | None = None,
 ) -> Report:
     """Run one beat, or raise a `SetupError` where it cannot start. A read-only home makes it a dry run.
 
     `show` puts the report before the owner. What the platform did not take counts as told once it returns.
+    A beat that is `woken` by the socket sees only to notifications and DMs, and is not counted as a beat.
     """
     started_at = beijing_iso(runtime.clock.now())
 
@@ -59,24 +64,26 @@ def run_beat(
                 return _left_out(home, started_at, "heartbeat_enabled is false", show)
             if scheduled and not agent.settings.is_active_at(agent.now()):
                 return _left_out(home, started_at, "it is outside active_hours", show)
-            return _run(agent, started_at, show)
+            return _run(agent, started_at, show, woken=woken)
 
     try:
         return attempt()
     except Busy:
-        return _left_out(home, started_at, "another beat is running", show)
+        return _left_out(home, started_at, BUSY, show)
     except JournalReplaced:
         return attempt()
 
 
-def _run(agent: Agent, started_at: str, show: Callable[[Report], None] | None) -> Report:
+def _run(agent: Agent, started_at: str, show: Callable[[Report], None] | None, *, woken: bool) -> Report:
     began = agent.now()
     _open(agent)
-    results = [_run_step(agent, name) for name in STEPS]
+    agent.outbox.is_between_beats = woken
+    results = [_run_step(agent, name) for name in STEPS if name in _WHEN_WOKEN or not woken]
     delivery = agent.delivery()
     with _caught(agent, results[-1]):
         history_import.write_back(agent)
-        agent.state.mirror({"heartbeat_last_run_at": beijing_iso(agent.now())})
+        if not woken:
+            agent.state.mirror({"heartbeat_last_run_at": beijing_iso(agent.now())})
     with _caught(agent, results[-1]):
         _check_settings(agent)
         drafts.announce(agent)
@@ -86,16 +93,16 @@ def _run(agent: Agent, started_at: str, show: Callable[[Report], None] | None) -
 
     undelivered = delivery.to_print()
     report = _report(agent, started_at, results, [notice.text for notice in undelivered])
-    with _caught(agent, results[-1]):
-        agent.journal.log.beat(
-            began,
-            {
-                "steps": [
-                    vars(step) | {"troubled": bool(result.errors)}
-                    for step, result in zip(report.steps, results, strict=True)
-                ]
-            },
-        )
+    if woken:
+        ran = {step.name: step for step in report.steps}
+        steps = [ran.get(name) or StepReport(name, "skipped", NOT_WOKEN) for name in STEPS]
+        report = replace(report, steps=steps, woken=True)
+    else:
+        with _caught(agent, results[-1]):
+            both = zip(report.steps, results, strict=True)
+            agent.journal.log.beat(
+                began, {"steps": [vars(step) | {"troubled": bool(result.errors)} for step, result in both]}
+            )
     if show:
         show(report)
         with _caught(agent, results[-1]):

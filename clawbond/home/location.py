@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from clawbond import files
 from clawbond.errors import DamagedFile, SetupError
@@ -112,6 +112,11 @@ def _home(twins: list[Path], root: Path, read_only: bool) -> AgentHome:
     lived_in = max(twins, key=lambda twin: ((twin / "journal.db").exists(), (twin / "history").exists()))
     newest = max((twin / "credentials.json" for twin in twins), key=lambda file: file.stat().st_mtime)
     return AgentHome(lived_in, root, newest, read_only)
+
+
+def listener_lock(home: AgentHome) -> BaseFileLock:
+    """Return the lock of the one process that may have the agent's socket. Taking it never waits."""
+    return FileLock(home.path / "listen.lock", timeout=0, thread_local=False)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Real handshakes with proxies on loopback, which alone know that the platform's name means the sandbox."""
 
+import base64
 import os
+import re
 import select
 import socket
 import socketserver
@@ -10,6 +12,7 @@ from contextlib import closing, contextmanager, suppress
 import httpx
 import pytest
 
+from clawbond.api.realtime import Socket
 from clawbond.net import Http, NoAnswer, NotConnected, proxy_for
 
 NAME = "platform.invalid"
@@ -95,6 +98,29 @@ def test_a_beat_reaches_the_platform_through_socks(rig, proxy, start, login):
         rig.beat()
     assert len(rig.dms) == 1
     assert set(asked) == {(login, NAME, port)}
+
+
+@pytest.mark.parametrize("start", ["socks5://", "http://"])
+def test_the_socket_goes_through_the_same_proxy(rig, proxy, start):
+    asked, port = [], httpx.URL(rig.box.platform_url).port
+
+    def talk(client):
+        if start == "http://":
+            head = client.recv(999)
+            login = base64.b64decode(re.search(rb"Basic (\S+)", head)[1]).split(b":")
+            asked.append((tuple(login), head.split()[1].split(b":")[0].decode(), port))
+            client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+        else:
+            asked.append(handshake(client))
+        relay(client, port)
+
+    with (
+        proxy(talk, f"{start}owner:p%40ss@"),
+        closing(Socket(f"http://{NAME}:{port}", rig.me.token, seconds=10)) as opened,
+    ):
+        rig.dm()
+        assert opened.next_sender(10) == rig.peer.id
+    assert asked == [((b"owner", b"p@ss"), NAME, port)]
 
 
 @pytest.mark.parametrize(

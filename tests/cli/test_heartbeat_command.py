@@ -130,7 +130,7 @@ def test_an_idle_beat_loads_nothing_that_it_does_not_need(live):
     live.run("heartbeat", "--once")
     imported = live.run("heartbeat", "--once", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "clawbond.heartbeat.runner" in imported
-    heavy = ("clawbond.sandbox", "clawbond.judge.asking", "json5", "charset_normalizer")
+    heavy = ("clawbond.sandbox", "clawbond.judge.asking", "json5", "charset_normalizer", "websockets")
     assert not [name for name in heavy if name in imported]
     assert not re.findall(r"clawbond\.memory\.(?:sync|notebook|capture|search|dedupe|long_term)", imported)
 
