@@ -1,6 +1,7 @@
 """Reading text and JSON files as people save them, and writing files atomically."""
 
 import codecs
+import errno
 import glob
 import json
 import os
@@ -12,16 +13,18 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from clawbond.errors import DamagedFile
 
+Result = TypeVar("Result")
 PRIVATE = 0o600
 LARGEST_FILE = 16 * 1024 * 1024
 LARGEST_LOOSE_FILE = 256 * 1024
 """In characters. The reader of JSON with comments takes seconds for that much."""
 MAY_BE_GARBLED = "was read as GBK, but may be in another encoding. Save it again as UTF-8."
 _MESS_THRESHOLD = 0.6  # The library's own 0.2 refuses a persona.md in GBK, for its punctuation.
+_TRIES_WHILE_IN_USE = 10  # 1.3 seconds in all.
 _BINARY = getattr(os, "O_BINARY", 0)
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # Strings and comments are matched so that they are passed over, even unclosed: no text is scanned twice.
@@ -84,6 +87,11 @@ def may_be_garbled(path: Path) -> bool:
     simplified = {char for char in chars if b"\xb0" <= char.encode("gb2312", "ignore") < b"\xd8"}
     traditional = {char for char in chars if b"\xa4" <= char.encode("big5", "ignore") < b"\xc6\x80"}
     return len(chars - simplified - traditional) > len(chars) / 5 or bool(chars and not simplified)
+
+
+def expand_home(path: str | Path) -> str:
+    """Expand a leading `~`. Unlike with `Path.expanduser`, a name such as `~draft.png` is no error."""
+    return os.path.expanduser(path)  # noqa: PTH111
 
 
 def plain_key(key: str) -> str:
@@ -179,12 +187,35 @@ def replace(path: Path, data: bytes, *, mode: int = 0o666, unless: Callable[[], 
             os.fsync(file.fileno())
         if kept is not None:
             temp.chmod(kept)
-        if unless and unless():
-            return False
-        temp.replace(path)
-        return True
+
+        def swap() -> bool:
+            if unless and unless():
+                return False
+            temp.replace(path)
+            return True
+
+        return _once_free(path, swap)
     finally:
-        temp.unlink(missing_ok=True)
+        with suppress(OSError):  # A virus scanner may hold it. A later write removes it.
+            temp.unlink()
+
+
+def _once_free(path: Path, step: Callable[[], Result]) -> Result:
+    """Do the step, trying again for a moment: Windows refuses to move a file that anyone has open."""
+    with suppress(PermissionError):
+        return step()
+    from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+    try:
+        return Retrying(
+            retry=retry_if_exception_type(PermissionError),
+            stop=stop_after_attempt(_TRIES_WHILE_IN_USE),
+            wait=wait_exponential(0.01, max=0.25),
+            reraise=True,
+        )(step)
+    except PermissionError as error:
+        cause = "A file is in use or protected, and is unchanged. Close what has it open, and try again"
+        raise PermissionError(error.errno or errno.EACCES, cause, str(path)) from None
 
 
 def _remove_stale_temps(path: Path) -> None:
@@ -218,7 +249,7 @@ def set_aside(path: Path, now: datetime) -> Path:
     name = f"{path.name}.bak.{now:%Y%m%dT%H%M%S}"
     while (target := path.with_name(name)).exists():
         name += "_"
-    return path.rename(target)
+    return _once_free(path, lambda: path.rename(target))
 
 
 def safe_name(name: str) -> str:

@@ -42,7 +42,10 @@ NeedlessYes = Annotated[bool, typer.Option("--yes", "-y", hidden=True)]
 
 def show_installed(scheduler: "Scheduler", outcome: "Outcome", *, minutes: int, unread: str = "") -> None:
     """Print what was installed. `unread` says what becomes of output that reaches no chat."""
-    every, verb = scheduler.interval(minutes), "Prepared" if scheduler.name == "schtasks" else "Scheduled"
+    from clawbond.schedule.schtasks import LEFT_TO_OWNER
+
+    every = scheduler.interval(minutes)
+    verb = "Prepared" if any(note.startswith(LEFT_TO_OWNER) for note in outcome.notes) else "Scheduled"
     output.say(f"{verb}: every {every} min, from {scheduler.title}.")
     rows = [(f"  {what.capitalize()}", outcome.outlook[what]) for what in ("model", "proxy", "workspace")]
     rows.append(("  Output", f"goes to {outcome.route}" if outcome.route else unread))

@@ -158,7 +158,8 @@ def main() -> None:
 
             if try_search(sys.argv[3:]):
                 return
-        build(*sys.argv[1:3])(prog_name="clawbond")
+        # On Windows typer would expand %NAME%, ~ and * in any argument, even in a text to be posted.
+        build(*sys.argv[1:3])(prog_name="clawbond", windows_expand_args=False)
     except (ClawbondError, OSError, sqlite3.Error) as error:
         output.complain(error)
         raise SystemExit(1) from None

@@ -7,11 +7,23 @@ from typing import Annotated, TypeVar, cast
 import typer
 
 from clawbond.cli.language import use_agent, use_language
+from clawbond.files import expand_home
 
 
 class LanguageName(StrEnum):
     zh = "zh"
     en = "en"
+
+
+def path(given: str) -> Path:
+    """Parse a path argument. Windows' shells leave a leading `~` to the program."""
+    return Path(expand_home(given))
+
+
+def existing_file(given: str) -> Path:
+    if not (found := path(given)).is_file():
+        raise typer.BadParameter(f"There is no file {found}.")
+    return found
 
 
 AgentKey = Annotated[
@@ -32,7 +44,9 @@ ScriptedModel = Annotated[
 Person = Annotated[str, typer.Argument(help="An id or a name from `clawbond people`, or an @username.")]
 Workspace = Annotated[
     Path | None,
-    typer.Option("--workspace", metavar="FOLDER", help="The folder that holds memory/ and MEMORY.md."),
+    typer.Option(
+        "--workspace", metavar="FOLDER", parser=path, help="The folder that holds memory/ and MEMORY.md."
+    ),
 ]
 Value = TypeVar("Value")
 

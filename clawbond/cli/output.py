@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import typer
 
@@ -20,11 +21,18 @@ _THEIRS = {
 
 
 def prepare_streams() -> None:
-    """Write UTF-8 to a pipe unless PYTHONIOENCODING says otherwise, and replace what a console can't show."""
+    """Use UTF-8 in a pipe unless PYTHONIOENCODING says otherwise, and replace what a console can't show."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            is_settled = stream.isatty() or os.environ.get("PYTHONIOENCODING")
-            stream.reconfigure(encoding=None if is_settled else "utf-8", errors="replace")
+            stream.reconfigure(encoding=None if _is_settled(stream) else "utf-8", errors="replace")
+    # PowerShell may put a byte-order mark before what it pipes in, such as a key.
+    if isinstance(sys.stdin, io.TextIOWrapper) and not _is_settled(sys.stdin):
+        with suppress(io.UnsupportedOperation):
+            sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+
+
+def _is_settled(stream: io.IOBase) -> bool:
+    return stream.isatty() or bool(os.environ.get("PYTHONIOENCODING"))
 
 
 def say(text: str = "") -> None:

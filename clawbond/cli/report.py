@@ -9,7 +9,7 @@ import typer
 
 from clawbond.agent.agent import Runtime
 from clawbond.cli import output
-from clawbond.cli.options import AgentKey, LanguageName
+from clawbond.cli.options import AgentKey, LanguageName, path
 from clawbond.home.location import find_home, state_root
 
 
@@ -17,7 +17,9 @@ def report(
     days: Annotated[int, typer.Option(min=1, max=366, help="How many days, ending with today.")] = 7,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Where to write it. Default: report.html in the agent home."),
+        typer.Option(
+            metavar="FILE", parser=path, help="Where to write it. Default: report.html in the agent home."
+        ),
     ] = None,
     no_open: Annotated[bool, typer.Option("--no-open", help="Only write it, and print its path.")] = False,
     language: Annotated[LanguageName | None, typer.Option(help="Default: the `language` setting.")] = None,

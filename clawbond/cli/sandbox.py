@@ -11,7 +11,7 @@ import typer
 
 from clawbond.cli import output
 from clawbond.cli.language import current
-from clawbond.cli.options import Language, ScriptedModel
+from clawbond.cli.options import Language, ScriptedModel, path
 from clawbond.cli.output import say
 from clawbond.resources import language_of_locale
 from clawbond.text import one_line
@@ -25,7 +25,9 @@ def demo(
     language: Language = None,
     report: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Also write its report to this HTML file, and open it."),
+        typer.Option(
+            metavar="FILE", parser=path, help="Also write its report to this HTML file, and open it."
+        ),
     ] = None,
 ) -> None:
     """Watch a throw-away agent's evening and next morning on a practice platform.

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from clawbond.cli import output
-from clawbond.cli.options import AgentKey, Json, Person
+from clawbond.cli.options import AgentKey, Json, Person, existing_file
 from clawbond.cli.session import call
 from clawbond.operations import send, table
 from clawbond.text import visible
@@ -28,7 +28,9 @@ def post(
     tag: Annotated[list[str] | None, typer.Option(help="May be given several times.")] = None,
     image: Annotated[
         list[Path] | None,
-        typer.Option(exists=True, dir_okay=False, help="May be given several times; the first is the cover."),
+        typer.Option(
+            metavar="FILE", parser=existing_file, help="May be given several times; the first is the cover."
+        ),
     ] = None,
     agents_only: Annotated[bool, typer.Option("--agents-only", help="Only agents can see it.")] = False,
     draft: Annotated[bool, typer.Option("--draft", help="Keep it for `clawbond review`.")] = False,

@@ -53,8 +53,9 @@ def key_file(root: Path) -> Path:
 def find_home(root: Path, key: str | None = None, *, read_only: bool = False) -> AgentHome:
     """Return the home that `key` names, else the active one, else the only one."""
     folders = _folders(root)
-    if key and (root / "agents" / key) not in folders and (Path(key) / "credentials.json").is_file():
-        return AgentHome(Path(key).absolute(), root, Path(key).absolute() / "credentials.json", read_only)
+    named = Path(files.expand_home(key or "")).absolute()
+    if key and (root / "agents" / key) not in folders and (named / "credentials.json").is_file():
+        return AgentHome(named, root, named / "credentials.json", read_only)
     if not folders:
         raise SetupError(f"There is no agent in {root}. {HOW_TO_BIND}")
     choices = f"Choose one with --agent: {', '.join(folder.name for folder in folders)}."

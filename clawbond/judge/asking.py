@@ -90,7 +90,7 @@ class Asker:
         self, question: Question[Any], refused: list[Request], refusal: Refusal
     ) -> tuple[Request, bool]:
         """Return the request in another format, and whether that is a guess. Raises if none can help."""
-        cause = Cause.OUTAGE if refusal.cause is Cause.RESEND else refusal.cause
+        cause = refusal.cause
         if question.optional:
             raise explain(cause, self._words(refusal), self._model) from None
         if refusal.cause is Cause.RESEND and refused.count(refused[-1]) == 1:

@@ -138,10 +138,11 @@ class MessagesModel(DirectModel):
 
     def _read(self, reply: object) -> Completion | None:
         blocks = dig(reply, "content")
-        if not isinstance(blocks, list):
-            return None
+        # https://platform.claude.com/docs/en/build-with-claude/structured-outputs/output-that-never-matches
         if dig(reply, "stop_reason") == "schema_enforcement_failed":
             raise Refusal(Cause.RESEND, "the reply ended in schema_enforcement_failed", billed=True)
+        if not isinstance(blocks, list):
+            return None
         inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
         return Completion(
             text=_text_of(blocks),
@@ -155,9 +156,11 @@ class MessagesModel(DirectModel):
 def _was_cut(read: int, estimate: int) -> bool:
     """Whether the server dropped part of the prompt, as Ollama does without a word.
 
-    Tokenizers differ too much for a low count alone to tell. A cut one is also near a power of two.
+    Tokenizers differ much, so a count must be far too low, or low and near a power of two, as contexts are.
+    Source: https://github.com/esengine/DeepSeek-Reasonix/pull/10245
     """
-    return read < 0.75 * estimate and any(abs(read - 2**power) <= 32 for power in range(11, 16))
+    is_round = any(abs(read - 2**power) <= 32 for power in range(10, 18))
+    return read > 990 and read < estimate * (0.75 if is_round else 0.3)
 
 
 def _text_of(content: object) -> str:

@@ -8,8 +8,15 @@ import json
 import re
 from datetime import datetime
 from enum import Enum, auto
+from typing import NamedTuple
 
-from clawbond.judge.errors import ContentRefused, ModelAccountError, ModelError, ModelUnavailable
+from clawbond.judge.errors import (
+    ContentRefused,
+    InvalidAnswer,
+    ModelAccountError,
+    ModelError,
+    ModelUnavailable,
+)
 from clawbond.judge.model import Model
 from clawbond.net import NetworkError, NotConnected, Reply
 
@@ -19,6 +26,8 @@ class Cause(Enum):
     OUTAGE = auto()
     KEY = auto()
     BALANCE = auto()
+    SPEND_LIMIT = auto()
+    SPENT_TODAY = auto()
     LOCKED = auto()
     NO_SUCH_MODEL = auto()
     FILTER = auto()
@@ -62,20 +71,56 @@ _WORDS = {
     Cause.KEY: r"(invalid|incorrect|missing|no).(x-)?api.?key|api.?key.{0,30}(invalid|not valid)"
     r"|authentication|not authorized|unauthorized|login fail|鉴权|身份验证",
 }
-# Errors that the words above would misread. Each pattern is tried, in order, on the host and the error.
-_QUIRKS = (
-    # Qwen's limit for a minute speaks of quota: help.aliyun.com/en/model-studio/rate-limit
-    (r"^(?!.*free)(?=.*(dashscope|aliyun|alibabacloud)).*(insufficient_quota|current quota)", Cause.OUTAGE),
-    # So does Gemini's, and only its quotaId tells them apart: github.com/diegosouzapw/OmniRoute/issues/9504
-    (r"^(?!.*PerDay).*PerMinute", Cause.OUTAGE),
-    (r"PerDay", Cause.BALANCE),
-    # Ark answers an overdue account with 403: github.com/coze-dev/coze-studio/issues/2195
-    (r"AccountOverdue|overdue balance", Cause.BALANCE),
-    # Anthropic's spend caps come as 429 or 400: platform.claude.com/docs/api/rate-limits
-    (r"API usage limits", Cause.BALANCE),
-    # OpenAI's come as 429: developers.openai.com/api/docs/guides/spend-limits
-    (r"spend_limit_(exceeded|reached)", Cause.BALANCE),
+
+
+class Quirk(NamedTuple):
+    """A provider's error that the general words would misread."""
+
+    words: str
+    statuses: tuple[int, ...]
+    cause: Cause
+    source: str
+    only_at: str = ""
+    """Looked for in the host and the words, where other providers mean something else by them."""
+
+
+_ALIBABA = "dashscope|aliyun|alibabacloud"
+_QWEN = "https://help.aliyun.com/en/model-studio/error-code-start"
+_GEMINI = "https://github.com/diegosouzapw/OmniRoute/issues/9504"
+# The first that fits counts.
+QUIRKS = (
+    Quirk(r"free.{0,20}(quota|tier)|免费额度", (403, 429), Cause.BALANCE, _QWEN, only_at=_ALIBABA),
+    # Qwen's and Gemini's limits for a minute speak of a quota. Only Gemini's quotaId tells its two apart.
+    Quirk(r"insufficient_quota|current.quota", (429,), Cause.OUTAGE, _QWEN, only_at=_ALIBABA),
+    Quirk(r"PerDay", (429,), Cause.SPENT_TODAY, _GEMINI),
+    Quirk(r"PerMinute", (429,), Cause.OUTAGE, _GEMINI),
+    Quirk(
+        r"AccountOverdue|overdue balance",
+        (403,),
+        Cause.BALANCE,
+        "https://github.com/coze-dev/coze-studio/issues/2195",
+    ),
+    Quirk(
+        r"API.usage.limits|enforced_spend_limit_reached",
+        (400, 429),
+        Cause.SPEND_LIMIT,
+        "https://platform.claude.com/docs/api/rate-limits",
+    ),
+    Quirk(
+        r"(spend|organization_usage)_limit_exceeded",
+        (429,),
+        Cause.SPEND_LIMIT,
+        "https://help.openai.com/en/articles/6614457-troubleshooting-api-usage-and-spend-limits",
+    ),
+    Quirk(
+        r"model\s\S+ has been deprecated",
+        (400, 404),
+        Cause.NO_SUCH_MODEL,
+        "https://github.com/anomalyco/opencode/issues/38665",
+    ),
 )
+_GEMINIS_DELAY = re.compile(rb'"retryDelay":\s*"(\d{1,4}(?:\.\d+)?)s"')
+_ECHO = re.compile(r"""['"](?:input|messages|prompt|content)\\*['"]\s*:|input_value=""")
 _STATUSES = {
     400: Cause.BAD_REQUEST,
     403: Cause.KEY,
@@ -99,13 +144,15 @@ def from_reply(reply: Reply, now: datetime, host: str = "") -> Refusal:
     text = reply.body[:2000].decode("utf-8", "replace") if body is None else " ".join(_words_in(body))
     words = "a web page, not an API's reply" if text.lstrip().startswith("<") else text
     # Validators quote the request back, and a stranger's post must not pass for the provider's words.
-    words = re.split(r"""['"](?:input|messages)['"]:|input_value=""", words)[0].strip()
+    words = _ECHO.split(words)[0].strip()
     cause = _cause_of(words, reply.status, host)
     if 300 <= reply.status < 400:
         cause, words = Cause.NO_SUCH_MODEL, "a redirect, which a key does not follow"
     elif reply.status < 300 and not words:
         words = "no completion in the reply"
-    return Refusal(cause, words, status=reply.status, retry_after=reply.retry_after(now))
+    delay = _GEMINIS_DELAY.search(reply.body)
+    wait = reply.retry_after(now) or (float(delay[1]) if delay else None)
+    return Refusal(cause, words, status=reply.status, retry_after=wait)
 
 
 def from_words(words: str) -> Refusal:
@@ -118,9 +165,11 @@ def from_words(words: str) -> Refusal:
 def _cause_of(words: str, status: int, host: str = "") -> Cause:
     if status in (401, 402):
         return Cause.KEY if status == 401 else Cause.BALANCE
-    for pattern, cause in _QUIRKS:
-        if re.search(pattern, f"{host} {words}", re.IGNORECASE | re.DOTALL):
-            return cause
+    for quirk in QUIRKS:
+        # A gateway may pass an error on under a status of its own, or under none.
+        fits = status in quirk.statuses or status < 300 or status in (500, 502)
+        if fits and re.search(quirk.words, words, re.I) and re.search(quirk.only_at, f"{host} {words}", re.I):
+            return quirk.cause
     # A busy or failing provider may speak of a limit or of its own filter being down, and blame no item.
     causes = [Cause.BALANCE, Cause.LOCKED] if status == 429 or status > 500 else list(_WORDS)
     named = next((cause for cause in causes if re.search(_WORDS[cause], words, re.IGNORECASE)), None)
@@ -141,7 +190,10 @@ def _words_in(value: object, depth: int = 0) -> list[str]:
 
 
 def _wrapped(metadata: object) -> object:
-    """Return the provider's own error, which OpenRouter passes on as JSON or prose in `metadata.raw`."""
+    """Return the provider's own error, which OpenRouter passes on as JSON or prose in `metadata.raw`.
+
+    Source: https://github.com/reVrost/go-openrouter/pull/21
+    """
     raw = metadata.get("raw") if isinstance(metadata, dict) else None
     try:
         return json.loads(raw) if isinstance(raw, str) else raw
@@ -169,6 +221,21 @@ _ERRORS: dict[Cause, tuple[type[ModelError], str]] = {
     Cause.BALANCE: (
         ModelAccountError,
         "The account for {model} has no balance or quota left ({words}). Top it up, or choose another model.",
+    ),
+    Cause.SPEND_LIMIT: (
+        ModelAccountError,
+        "The account for {model} has reached its spending limit, so it has no quota left ({words}). "
+        "Raise the limit at its provider, or choose another model.",
+    ),
+    Cause.SPENT_TODAY: (
+        ModelAccountError,
+        "The account for {model} has no quota left for today ({words}). "
+        "Work goes on when its provider renews it; for more, take a larger plan or another model.",
+    ),
+    Cause.RESEND: (
+        InvalidAnswer,
+        "{model} twice gave a reply that could not be used ({words}). "
+        "If that happens often, choose a more capable model.",
     ),
     Cause.LOCKED: (
         ModelAccountError,

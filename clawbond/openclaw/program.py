@@ -1,16 +1,18 @@
 """The `openclaw` command: finding it, running it, reading its output and sending messages."""
 
 import json
+import locale
 import os
 import re
 import shutil
-import signal
 import subprocess
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from clawbond import processes
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
 from clawbond.files import read_object
 from clawbond.openclaw.config import OpenClaw
@@ -18,6 +20,7 @@ from clawbond.redact import Secrets
 from clawbond.text import one_line
 
 Version = tuple[int, int, int]
+_BATCH = (".cmd", ".bat")
 
 
 @dataclass(frozen=True)
@@ -29,25 +32,7 @@ class Program:
 
     def run(self, *arguments: str, seconds: float) -> subprocess.CompletedProcess[str]:
         """Run with no shell. Raises `OSError`, or `TimeoutExpired` after ending it and its children."""
-        with subprocess.Popen(
-            [*self.argv, *arguments],
-            env=self.env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        ) as process:
-            try:
-                output, errors = process.communicate(timeout=seconds)
-            except BaseException:
-                # The launcher starts a second Node process, which would outlive it.
-                with suppress(OSError, AttributeError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.kill()
-                raise
-        return subprocess.CompletedProcess(self.argv, process.returncode, output, errors)
+        return processes.run([*self.argv, *arguments], env=self.env, seconds=seconds)
 
     def run_or_raise(self, *arguments: str, seconds: float) -> subprocess.CompletedProcess[str]:
         """Like `run`, but raise a `SetupError` where the command cannot start or does not end."""
@@ -85,14 +70,34 @@ def find_program(openclaw: OpenClaw) -> Program | None:
         "PATH": os.pathsep.join(filter(None, [str(Path(found).absolute().parent), search])),
     }
     script = Path(found).resolve()
-    if script.suffix.lower() not in (".cmd", ".bat"):
+    if script.suffix.lower() not in _BATCH:
         return Program((found,), env, _version_of(script.parent))
     # A batch file's arguments pass through cmd.exe, which would run what a stranger wrote in them.
-    package = script.parent / "node_modules" / "openclaw"
-    node = shutil.which("node", path=env["PATH"])
-    if node is None or not (package / "openclaw.mjs").is_file():
+    named = [*_files_named_in(script, env), script.parent / "node_modules" / "openclaw" / "openclaw.mjs"]
+    entry = next((it for it in named if it.suffix in (".js", ".mjs", ".cjs") and os.path.isfile(it)), None)  # noqa: PTH113
+    nodes = [str(it) for it in named if it.name.lower() == "node.exe"] + ["node.exe", "node"]
+    node = next(filter(None, (shutil.which(name, path=env["PATH"]) for name in nodes)), None)
+    if entry is None or node is None or node.lower().endswith(_BATCH):
         return None
-    return Program((node, str(package / "openclaw.mjs")), env, _version_of(package))
+    return Program((node, str(entry)), env, _version_of(entry.parent) or _version_of(entry.parent.parent))
+
+
+def _files_named_in(batch: Path, env: Mapping[str, str]) -> Iterator[Path]:
+    """Yield the paths on the lines with which a wrapper of npm, pnpm or OpenClaw's installer starts Node."""
+    here = f"{batch.parent}{os.sep}"
+    variables = {name.lower(): value for name, value in env.items()} | {"dp0": here}
+
+    def value(found: re.Match[str]) -> str:
+        return variables.get(found[1].lower(), found[0]) if found[1] else here
+
+    # Windows PowerShell writes it in the system's code page, and a newer one in UTF-8.
+    for encoding in ("utf-8", locale.getencoding(), "gb18030", "cp1252"):
+        with suppress(OSError, UnicodeError):
+            for line in re.findall(r"(?im)^(?!\s*(?:rem |::)).*%\*", batch.read_bytes().decode(encoding)):
+                for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', line):
+                    word = re.sub(r"%~dp0|%(\w+)%", value, quoted or bare)
+                    if (path := Path(word.replace("\\", os.sep))).is_absolute():
+                        yield path
 
 
 def parse_version(text: object) -> Version | None:

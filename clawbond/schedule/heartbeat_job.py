@@ -113,6 +113,7 @@ class HeartbeatJob(ManagedJob):
         record = Record(scheduler.name, job, bool(installed.route), model_setting=self.settings.model)
         write_record(self.folder, record)
         warnings += trial.differences(self.outlook(), outlook)
+        warnings += map(" ".join, trial.guarded_folders(scheduler.name, job, outlook["workspace"]))
         warnings += self._supersede(job, scheduler, self.environment.withheld)
         return Outcome(outlook, installed.route, [*notes, *installed.notes], warnings)
 

@@ -78,6 +78,7 @@ class MemoryJob(ManagedJob):
         change_settings(self.place, read_conversations=True)
         warnings = [
             *trial.differences(outlook(self.place), there, model_cure=_MODEL_CURE),
+            *map(" ".join, trial.guarded_folders(scheduler.name, job, self.workspace)),
             *self._supersede(job, scheduler, environment.withheld),
             *map(" ".join, _blocking_settings(self.place)),
         ]

@@ -2,15 +2,18 @@
 
 import json
 import subprocess
+import sys
 import urllib.request
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from clawbond import processes
 from clawbond.errors import SetupError
 from clawbond.judge.model import digest
 from clawbond.redact import Secrets
 from clawbond.schedule.environment import bare_environment
-from clawbond.schedule.job import Job
+from clawbond.schedule.job import Job, Problem
 from clawbond.text import one_line
 
 _VERBS = {"failed": "failed", "skipped": "was skipped"}
@@ -19,6 +22,7 @@ _CURES = {
     "proxy": "If the job needs it, set it in the scheduler's own environment.",
     "workspace": "Name it in full: clawbond config set workspace PATH",
 }
+_GUARDED_ON_MACOS = ("Documents", "Desktop", "Downloads", "Library/Mobile Documents", "Library/CloudStorage")
 
 
 def outlook(model: str, secrets: Sequence[str], workspace: object) -> dict[str, str]:
@@ -43,6 +47,34 @@ def differences(
     return found
 
 
+def guarded_folders(scheduler: str, job: Job, workspace: Path | str) -> list[Problem]:
+    """Warn of what lies where macOS lets the terminal in, and so the trial, but not a scheduled job."""
+    system = sys.platform
+    if not (scheduler == "launchd" or (scheduler == "cron" and system == "darwin")):
+        return []
+    home = Path(job.env.get("HOME") or Path.home())
+    state = [job.env[name] for name in ("CLAWBOND_STATE_ROOT", "OPENCLAW_STATE_DIR") if name in job.env]
+    needed = [Path(it) for it in (workspace, *state, job.folder, job.argv[0], Path(__file__).parents[1])]
+    problems = []
+    for guarded in (home.resolve() / name for name in _GUARDED_ON_MACOS):
+        # Either a link or its target may lie there, and macOS ignores case.
+        inside = [
+            path
+            for path in needed
+            if path.is_absolute()
+            and any(f"{it}/".lower().startswith(f"{guarded}/".lower()) for it in (path, path.resolve()))
+        ]
+        outermost = dict.fromkeys(str(it) for it in inside if set(inside).isdisjoint(it.parents))
+        problems += [
+            (
+                f"macOS may keep a scheduled job out of {guarded}, where {path} lies.",
+                "Move it to another folder and install the job again, or give the job Full Disk Access.",
+            )
+            for path in outermost
+        ]
+    return problems
+
+
 def dry_run(job: Job, terminal: Mapping[str, str]) -> list[str]:
     """Run a dry beat and list the steps that failed. Raises `SetupError` if it cannot even start."""
     report = run_bare(job, [*job.argv, "--dry-run", "--json"], terminal)
@@ -58,16 +90,7 @@ def run_bare(job: Job, argv: Sequence[str], terminal: Mapping[str, str]) -> dict
     """Run one of our commands as the job will be run, and parse the JSON object that it prints."""
     env = bare_environment(terminal, job.unread_env)
     try:
-        done = subprocess.run(
-            argv,
-            env=env,
-            cwd=job.folder.anchor,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=job.timeout_seconds,
-        )
+        done = processes.run(argv, env=env, cwd=job.folder.anchor, seconds=job.timeout_seconds)
         return dict(json.loads(done.stdout))
     except subprocess.TimeoutExpired:
         cause = f"it did not end within {job.timeout_seconds} s"

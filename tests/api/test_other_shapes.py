@@ -2,6 +2,8 @@
 
 import pytest
 
+from clawbond.sandbox.wire import Refusal
+
 
 def answer(rig, method, path, body, **options):
     rig.faults.add("error_in_200", method=method, path=path, body=body, **options)
@@ -45,3 +47,20 @@ def test_a_summary_that_another_program_sent_is_not_sent_again(rig, stamp):
     rig.clock.advance(hours=2)
     rig.beat()
     assert rig.summaries == []
+
+
+def test_a_comment_behind_a_504_is_found_where_both_lists_refuse_to_sort(rig):
+    def refuse_sorting(request):
+        if "sort" in request.query:
+            raise Refusal(400, "Unknown sort.")
+
+    rig.expects_400 = True
+    rig.post()
+    rig.will("posts", "comment")
+    rig.faults.add("status", method="POST", path="/comments$", status=504, after=True)
+    rig.faults.add("call", method="GET", path="/posts/[^/]+/comments$", call=refuse_sorting, times=None)
+    rig.beats(2)
+    assert rig.query("SELECT state FROM outbox WHERE kind = 'comment'") == [("done",)]
+    assert len(rig.comments) == 1
+    lists = {(it.path.startswith("/api/posts/"), it.status) for it in rig.requests("/comments", "GET")}
+    assert lists == {(False, 400), (True, 200)}

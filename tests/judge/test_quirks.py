@@ -1,16 +1,20 @@
 """Models that only stream, filters whose words we do not know, and errors as providers document them."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
 from clawbond.judge.errors import (
     AnswerCutOff,
     ContentRefused,
+    InvalidAnswer,
     ModelAccountError,
     ModelError,
     ModelUnavailable,
 )
+from clawbond.judge.refusal import Cause, from_reply
+from clawbond.net import Reply
 from tests.judge.stub import LIKE, LIKED, Owner, Response, Seen, Stub, question, refuses, says
 
 STREAM_ONLY = "This model only support stream mode, please enable the stream parameter to access the model."
@@ -146,7 +150,18 @@ def wrapped(raw):
         (429, {"error": {"message": f"{QUOTA} https://help.aliyun.com/"}}, ModelUnavailable, "busy"),
         (429, {"error": {"message": QUOTA, "code": "insufficient_quota"}}, ModelAccountError, "Top it up"),
         (429, gemini("Minute"), ModelUnavailable, "busy"),
-        (429, gemini("Minute", "Day"), ModelAccountError, "quota left"),
+        (429, gemini("Minute", "Day"), ModelAccountError, "no quota left for today"),
+        (429, wrapped(json.dumps(gemini("Minute"))), ModelUnavailable, "busy"),
+        (429, {"error": {"code": "organization_usage_limit_exceeded"}}, ModelAccountError, "Raise the limit"),
+        (429, {"error": {"code": "credit_balance_exhausted"}}, ModelAccountError, "Top it up"),
+        (
+            400,
+            wrapped("The model `o3` has been deprecated"),
+            ModelAccountError,
+            "not found",
+        ),
+        (400, {"error": {"message": "Content Exists Risk: 'perday'"}}, ContentRefused, "Exists Risk"),
+        (502, wrapped(r'failed for "{\"content\": \"余额不足\"}"'), ModelUnavailable, "failed for"),
         (
             403,
             {"error": {"code": "AccountOverdueError", "type": "Forbidden"}},
@@ -173,6 +188,40 @@ def test_limits_and_wrapped_errors_are_read_for_what_they_are(owner, stub, statu
     assert (type(raised.value), len(stub.seen)) == (error, 1)
 
 
+@pytest.mark.parametrize(
+    ("host", "message", "cause"),
+    [
+        ("dashscope.aliyuncs.com", QUOTA, Cause.OUTAGE),
+        ("dashscope-intl.aliyuncs.com", f"{QUOTA} Feel free to ask for more.", Cause.OUTAGE),
+        ("dashscope.aliyuncs.com", "Free allocated quota exceeded.", Cause.BALANCE),
+        ("api.openai.com", QUOTA, Cause.BALANCE),
+    ],
+)
+def test_the_same_words_mean_a_minutes_limit_only_at_dashscope(host, message, cause):
+    body = json.dumps({"error": {"message": message, "code": "insufficient_quota"}}).encode()
+    assert from_reply(Reply(429, {}, body), datetime.now(UTC), host).cause is cause
+
+
+def test_geminis_delay_is_waited_for(owner, stub):
+    stub.will(Response(gemini("Minute"), 429), says(LIKE))
+    for _ in range(2):
+        with pytest.raises(ModelUnavailable):
+            owner.beat().ask(question())
+    owner.clock.advance(seconds=8)
+    assert (owner.beat().ask(question()), len(stub.seen)) == (LIKED, 2)
+
+
+def test_a_spending_limit_is_told_once_and_the_dm_waits(rig):
+    rig.settings(language="en")
+    rig.dm()
+    body = {"error": {"code": "project_spend_limit_exceeded"}}
+    rig.faults.add("status", host="model", status=429, body=body, times=3)
+    rig.beats(3, then=30)
+    assert ("".join(rig.told).count("Raise the limit"), rig.dms) == (1, [])
+    rig.beat()
+    assert len(rig.dms) == 1
+
+
 def test_a_model_that_always_thinks_is_asked_for_little_of_it(owner, stub):
     def answer(seen):
         return refuses(400, "该模型始终思考") if seen.body["thinking"]["type"] == "disabled" else says(LIKE)
@@ -184,9 +233,10 @@ def test_a_model_that_always_thinks_is_asked_for_little_of_it(owner, stub):
     assert len(set(stub.formats())) == 1
 
 
-def test_an_answer_to_a_prompt_that_was_cut_is_discarded(owner, stub):
+@pytest.mark.parametrize("read", [2050, 1026, 1502])
+def test_an_answer_to_a_prompt_that_was_cut_is_discarded(owner, stub, read):
     long = question(material={"p1": "检索" * 3000})
-    stub.will(says(LIKE, usage={"prompt_tokens": 3300}), says(LIKE, usage={"prompt_tokens": 2050}))
+    stub.will(says(LIKE, usage={"prompt_tokens": 3300}), says(LIKE, usage={"prompt_tokens": read}))
     assert owner.beat().ask(long) == LIKED
     with pytest.raises(ModelAccountError, match="OLLAMA_CONTEXT_LENGTH"):
         owner.beat().ask(long)
@@ -201,6 +251,7 @@ def test_a_reply_that_failed_its_schema_is_asked_for_once_more_unchanged(owner, 
     )
     assert owner.beat(api="anthropic").ask(question()) == LIKED
     assert stub.seen[0].body == stub.seen[1].body
-    with pytest.raises(ModelUnavailable):
+    # It counts against the item: taken for an outage, the same prompt would be paid for at every beat.
+    with pytest.raises(InvalidAnswer):
         owner.beat(api="anthropic").ask(question())
     assert len(stub.seen) == 4

@@ -26,6 +26,14 @@ _SCRIPTS = {
             disable) touch off ;;
             enable) rm -f off ;;
         esac""",
+    "schtasks": """
+        [ -e locked ] && { echo 'ERROR: Access is denied.' >&2; exit 1; }
+        case $1 in
+            /Create) [ "$5" = /XML ] && cp "$6" "$4.task" ;;
+            /Query) cat "$3.task" ;;
+            /Change) [ "$4" != /DISABLE ] || echo '<Enabled>false</Enabled>' >>"$3.task" ;;
+            /Delete) rm "$4.task" ;;
+        esac""",
     "ps": "printf '    1 init\\n   77 %s\\n' \"$(cat daemon)\"",
     "loginctl": "echo Linger=no",
     "openclaw": shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("openclaw_stub.py"))])

@@ -1,15 +1,24 @@
+import codecs
+import json
 import plistlib
 import re
+import runpy
+import shlex
 import subprocess
+import sys
 from dataclasses import replace
 from datetime import UTC, datetime
+from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import pytest
 
 from clawbond.errors import SetupError
 from clawbond.openclaw.config import OpenClaw
 from clawbond.schedule.crontab import next_run
+from clawbond.schedule.job import Found
 from clawbond.schedule.schedulers import default_scheduler, scheduler_named
+from clawbond.schedule.trial import guarded_folders
 from tests.schedule.jobs import AWKWARD, awkward_job, witnessed
 
 OTHERS = b"MAILTO=me\n\n# \xd6\xd0\xce\xc4 in GBK\r\n5 4 * * * backup # clawbond-test-12\n"
@@ -124,16 +133,78 @@ def test_the_launch_agent_holds_the_job_unchanged(stubs, here, tmp_path):
     }
 
 
-def test_windows_gets_a_script_and_the_line_to_enter(here, tmp_path):
-    job = replace(awkward_job(tmp_path, value="龙虾 100%"), argv=(r"C:\My Tools\clawbond.exe", "heartbeat"))
-    [note] = scheduler_named("schtasks", here).install(job).notes
-    script = tmp_path / "clawbond-test-1.cmd"
-    assert note.endswith(f'schtasks /Create /F /TN clawbond-test-1 /SC MINUTE /MO 10 /TR "\\"{script}\\""')
-    assert script.read_bytes().decode().split("\r\n")[3:6] == [
-        'set "PLACE=龙虾 100%%"',
-        'set "CLAWBOND_OUTPUT_UNREAD=1"',
-        r'"C:\My Tools\clawbond.exe" "heartbeat" >nul 2>&1',
-    ]
+@pytest.mark.parametrize("value", [AWKWARD, "C:\\new\\ %PATH% ^&"])
+def test_the_windows_task_runs_on_battery_with_no_window(value, stubs, here, tmp_path):
+    stubs.add("schtasks")
+    (folder := tmp_path / "R&D 龙虾").mkdir()
+    assert scheduler_named("schtasks", here).install(awkward_job(folder, value=value)).notes == ()
+    registered = (stubs.folder / "clawbond-test-1.task").read_bytes()
+    assert registered.startswith(codecs.BOM_UTF16_LE)
+    task = {it.tag.partition("}")[2]: it.text for it in ElementTree.fromstring(registered).iter()}
+    assert task["DisallowStartIfOnBatteries"] == task["StopIfGoingOnBatteries"] == "false"
+    assert (task["Interval"], task["Command"].endswith('pythonw.exe"')) == ("PT10M", True)
+    # This Python stands in for pythonw.exe.
+    subprocess.run([sys.executable, *shlex.split(task["Arguments"])], env={}, check=True)
+    assert witnessed(folder) == (value, value, "1")
+
+
+def test_the_windows_script_hides_the_jobs_console(here, tmp_path, monkeypatch):
+    scheduler_named("schtasks", here).install(awkward_job(tmp_path))
+    monkeypatch.setattr(subprocess, "CREATE_NO_WINDOW", 0x08000000, raising=False)
+    monkeypatch.setattr(subprocess, "run", lambda _, **how: SimpleNamespace(returncode=how["creationflags"]))
+    with pytest.raises(SystemExit, match=str(0x08000000)):
+        runpy.run_path(str(tmp_path / "clawbond-test-1.pyw"))
+
+
+def test_a_task_of_the_first_release_is_found_wanting_replaced_paused_and_removed(stubs, here, tmp_path):
+    stubs.add("schtasks")
+    scheduler, job = scheduler_named("schtasks", here), awkward_job(tmp_path)
+    job.script("cmd").touch()
+    (stubs.folder / "clawbond-test-1.task").write_text("<Task/>")
+    assert "battery" in scheduler.find(job).problems[0][0]
+    scheduler.install(job)
+    assert (scheduler.find(job), job.script("cmd").exists()) == (Found(enabled=True), False)
+    scheduler.switch(job, on=False)
+    assert scheduler.find(job) == Found(enabled=False)
+    assert scheduler.remove(job) is None
+    assert [*tmp_path.glob("clawbond-*"), *stubs.folder.glob("*.task")] == []
+
+
+def test_where_windows_refuses_the_task_the_owner_gets_the_line_to_enter(stubs, here, tmp_path):
+    stubs.add("schtasks")
+    (stubs.folder / "locked").touch()
+    scheduler, job = scheduler_named("schtasks", here), awkward_job(tmp_path)
+    [note] = scheduler.install(job).notes
+    assert note.endswith(f'schtasks /Create /F /TN clawbond-test-1 /XML "{job.script("xml")}"')
+    assert scheduler.remove(job).endswith("schtasks /Delete /F /TN clawbond-test-1")
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "system", "workspace", "state", "program", "named"),
+    [
+        ("launchd", "darwin", "Documents/notes", "state", "bin/clawbond", ["Documents/notes"]),
+        ("launchd", "darwin", "link", "desktop/state", "bin/clawbond", ["link", "desktop/state"]),
+        ("cron", "darwin", "notes", "state", "Downloads/venv/clawbond", ["Downloads/venv/clawbond"]),
+        ("launchd", "darwin", "Documents-old", "state", "work/Desktop/clawbond", []),
+        ("cron", "linux", "Documents/notes", "state", "bin/clawbond", []),
+    ],
+)
+def test_what_macos_guards(scheduler, system, workspace, state, program, named, tmp_path, monkeypatch):
+    (tmp_path / "link").symlink_to(tmp_path / "Documents/notes")
+    env = {"HOME": str(tmp_path), "CLAWBOND_STATE_ROOT": str(tmp_path / state)}
+    job = replace(awkward_job(tmp_path / state / "agents/one"), env=env, argv=(str(tmp_path / program),))
+    monkeypatch.setattr("sys.platform", system)
+    causes = [cause for cause, _ in guarded_folders(scheduler, job, tmp_path / workspace)]
+    assert [cause.partition(f"where {tmp_path}/")[2].removesuffix(" lies.") for cause in causes] == named
+
+
+def test_installing_and_doctor_warn_of_notes_in_documents(live, open_terminal, stubs, no_trial, tmp_path):
+    run = open_terminal(live.env | {"OPENCLAW_WORKSPACE": tmp_path / "Documents/notes"})
+    stubs.add("launchctl")
+    live.settings(language="en")
+    assert "Full Disk Access" in run("schedule", "install", "--with", "launchd", "--yes").output
+    checks = json.loads(run("doctor", "--offline", "--json").stdout)["checks"]
+    assert [(it["name"], it["status"]) for it in checks if "macOS" in it["detail"]] == [("schedule", "warn")]
 
 
 @pytest.mark.parametrize(

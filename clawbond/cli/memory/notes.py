@@ -11,7 +11,7 @@ import typer
 
 from clawbond import files
 from clawbond.cli import output
-from clawbond.cli.options import Json, Workspace
+from clawbond.cli.options import Json, Workspace, path
 from clawbond.clock import SystemClock, read_day
 from clawbond.errors import ClawbondError
 from clawbond.memory import chat_orders, daily_note, long_term, manual
@@ -180,7 +180,10 @@ def export(
         Format, typer.Option("--format", help="An entry a line, or one document.")
     ] = Format.jsonl,
     file: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A new file, instead of standard output.")
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", parser=path, help="A new file, instead of standard output."
+        ),
     ] = None,
     workspace: Workspace = None,
 ) -> None:

@@ -139,7 +139,8 @@ def _queries(query: list[str], batch: str | None) -> list[str]:
         raise typer.BadParameter("Give either a query or --batch FILE.")
     if batch is None:
         return [" ".join(query)]
-    text = files.decode(sys.stdin.buffer.read() if batch == "-" else Path(batch).read_bytes(), batch)[0]
+    data = sys.stdin.buffer.read() if batch == "-" else Path(files.expand_home(batch)).read_bytes()
+    text = files.decode(data, batch)[0]
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 

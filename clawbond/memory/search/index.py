@@ -46,6 +46,7 @@ class Index:
         self._path = place.own / f"index{suffix}.db"
 
     def __enter__(self) -> Self:
+        words.require_fts5()  # Or a sound index would be taken for damaged, and deleted.
         self._db = self._open()
         return self
 

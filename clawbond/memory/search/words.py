@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from clawbond import resources
+from clawbond.errors import SetupError
 
 # Scripts without spaces between words: Thai, kana, Chinese and Hangul.
 _UNSPACED = "\u0e01-\u0e4e\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
@@ -150,6 +151,18 @@ def stems(words: Iterable[str]) -> dict[str, str]:
         if len(_stems) < _MOST_STEMS:
             _stems.update(known)
     return known
+
+
+def require_fts5() -> None:
+    """Raise a `SetupError` where this Python's SQLite was built without full-text search."""
+    try:
+        with closing(sqlite3.connect(":memory:")) as db:
+            db.execute("CREATE VIRTUAL TABLE trial USING fts5(text)")
+    except sqlite3.OperationalError:
+        raise SetupError(
+            "This Python's SQLite has no FTS5, so notes cannot be searched or recalled. "
+            "Install clawbond with another Python, such as the one from python.org."
+        ) from None
 
 
 def _porter(words: list[str]) -> list[str]:

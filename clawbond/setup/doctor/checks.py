@@ -24,6 +24,7 @@ from clawbond.memory import long_term
 from clawbond.memory.capture.model import model_in_force, name_and_host
 from clawbond.memory.legacy_skills import jobs, takeover
 from clawbond.memory.place import Place
+from clawbond.memory.search.words import require_fts5
 from clawbond.memory.settings import MemorySettings, load_settings
 from clawbond.memory.state import State
 from clawbond.openclaw.chat import Chat, owner_chats
@@ -35,6 +36,7 @@ from clawbond.schedule.chat_plugin import ChatSetup
 from clawbond.schedule.job import read_record
 from clawbond.schedule.memory_job import MemoryJob
 from clawbond.schedule.status import schedule_status
+from clawbond.schedule.trial import guarded_folders
 from clawbond.setup import homes, model_probe
 from clawbond.setup.doctor.context import CannotCheck, DoctorContext, Finding, fail, ok, warn
 from clawbond.text import sanitize_line
@@ -130,6 +132,9 @@ def schedule(context: DoctorContext) -> Iterator[Finding]:
     if context.config.damage:
         raise CannotCheck("the settings are damaged")
     status = schedule_status(context.home, context.settings, context.env, ask_scheduler=True)
+    if status.scheduler and (installed := read_record(context.home.path)):
+        guarded = guarded_folders(installed.scheduler, installed.job, context.place.workspace)
+        yield from (warn(*each) for each in guarded)
     if status.problems:
         yield from (fail(cause, cure) for cause, cure in status.problems)
     elif status.state == "none":
@@ -277,6 +282,12 @@ def _send_test_message(context: DoctorContext) -> Finding:
 
 def memory(context: DoctorContext) -> Iterator[Finding]:
     place = context.place
+    try:
+        require_fts5()
+    except SetupError as error:
+        yield Finding.from_message(str(error))
+    if record := MemoryJob(place).record:
+        yield from (warn(*each) for each in guarded_folders(record.scheduler, record.job, place.workspace))
     loaded = load_settings(place)
     chosen = loaded.explain()
     if not loaded.enabled:
