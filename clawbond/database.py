@@ -13,7 +13,7 @@ from pathlib import Path, PurePath
 from typing import Any, Generic, Protocol, TypeVar
 
 from clawbond.errors import SetupError
-from clawbond.files import PRIVATE
+from clawbond.files import PRIVATE, move
 
 Row = TypeVar("Row")
 Value = TypeVar("Value")
@@ -203,7 +203,7 @@ def _keep_copy(path: Path, version: int) -> None:
     try:
         with closing(sqlite3.connect(path, timeout=10)) as source:
             copy_into(source, partial)
-        partial.replace(partial.with_suffix(""))
+        move(partial, partial.with_suffix(""))
     finally:
         partial.unlink(missing_ok=True)
 

@@ -115,6 +115,11 @@ def read_object(path: Path, *, unique: bool = False) -> dict[str, Any] | None:
         return _parse(again, path, unique)
 
 
+def parse_object(data: bytes, source: Path) -> dict[str, Any]:
+    """Like `read_object`, for a file's bytes."""
+    return _parse(with_lf(decode(data, source)[0]), source, False) or {}
+
+
 def lines_of_key(text: str, key: str) -> list[int]:
     """Return the numbers of the lines that set this key, under any spelling."""
     words = "[-_ ]?".join(map(re.escape, plain_key(key[:100]).split("_")))
@@ -198,6 +203,11 @@ def replace(path: Path, data: bytes, *, mode: int = 0o666, unless: Callable[[], 
     finally:
         with suppress(OSError):  # A virus scanner may hold it. A later write removes it.
             temp.unlink()
+
+
+def move(source: Path, target: Path) -> None:
+    """Put a finished file in the target's place, atomically."""
+    _once_free(target, lambda: source.replace(target))
 
 
 def _once_free(path: Path, step: Callable[[], Result]) -> Result:

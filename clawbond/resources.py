@@ -19,6 +19,13 @@ def text(name: str) -> str:
     return (_ROOT / name).read_text(encoding="utf-8")
 
 
+def texts_in(folder: str) -> list[str]:
+    """Read the shipped files that lie directly in a folder, in the order of their names."""
+    return [
+        text(f"{folder}/{path.name}") for path in sorted((_ROOT / folder).glob("[!.]*")) if path.is_file()
+    ]
+
+
 @cache
 def table(name: str) -> dict[str, Any]:
     import tomllib

@@ -57,7 +57,7 @@ def open_agent(
         raise _damage(home)
     with ExitStack() as stack:
         if locked := mode == "exclusive" or damaged:
-            _lock(stack, home, wait, tell)
+            take_lock(stack, home, wait, tell)
             if damaged and _is_damaged(home):  # A beat may have repaired it while we waited.
                 tell(_repair(home, runtime))
         opened = Journal(path, "read" if mode == "read" else "copy" if home.read_only else "write")
@@ -78,7 +78,7 @@ def open_agent(
             raise JournalReplaced(f"{_repair(home, runtime)} Try again.") from None
 
 
-def _lock(stack: ExitStack, home: AgentHome, wait: float, tell: Callable[[str], None]) -> None:
+def take_lock(stack: ExitStack, home: AgentHome, wait: float, tell: Callable[[str], None]) -> None:
     if stack.enter_context(agent_lock(home)):
         return
     if wait:

@@ -63,6 +63,12 @@ COMMANDS = {
         "dm": "writing:dm",
         "connect": "writing:connect",
     },
+    "Move and upgrade": {
+        "backup": "backup:backup",
+        "restore": "backup:restore",
+        "renew": "installed:renew",
+        "uninstall": "installed:uninstall",
+    },
     "Memory": {"checks": "checks:app"},
 }
 

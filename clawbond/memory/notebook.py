@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from clawbond.memory.legacy_skills.takeover import LegacyProgress
 
 _DAY_DIGEST_AT, _WEEK_DIGEST_AT = time(23), time(22)
-_BUSY = "Another memory run is at work in this workspace. Try again when it has ended."
+BUSY = "Another memory run is at work in this workspace. Try again when it has ended."
 
 
 class Busy(ClawbondError):
@@ -48,7 +48,7 @@ class Notebook:
         try:
             lock = FileLock(self.place.own / "lock").acquire(timeout=wait)
         except Timeout:
-            raise Busy(_BUSY) from None
+            raise Busy(BUSY) from None
         with lock:
             vars(self).pop("tombstones", None)
             self.flush()

@@ -27,6 +27,7 @@ _LAST_KNOWN_LEGACY = (2026, 3, 28)
 _ASKS_CONSENT_SINCE = (2026, 9, 6)
 _CONSENT = "--accept-capabilities"
 _INSTALL = "Run: clawbond memory install"
+_RENEW = "Run: clawbond renew"
 _SECONDS = 180
 
 
@@ -75,12 +76,19 @@ class Plugin:
             program = str(argv[0]) if argv and isinstance(argv, list) else ""
             if not (Path(program).is_file() and os.access(program, os.X_OK)):
                 cause = f"The plugin's program is gone: {program or self.folder / _LAUNCH}."
-                return PluginStatus("broken", cause, self._install)
+                return PluginStatus("broken", cause, _RENEW if program else self._install)
             if not self._has_shipped_files():
-                return PluginStatus("outdated", "The plugin is not that of this clawbond.", self._install)
+                return PluginStatus("outdated", "The plugin is not that of this clawbond.", _RENEW)
         except (ClawbondError, OSError) as error:
             return PluginStatus("unknown", str(error), "Mend that, and check again.")
         return PluginStatus("active")
+
+    def installed_launch(self) -> Launch | None:
+        """Return how the installed plugin starts our command, or None where that cannot be read."""
+        match self._launch():
+            case {"argv": [_, *_] as argv, "env": dict(env)} as written:
+                return Launch(tuple(map(str, argv)), env, written.get("workspace"))
+        return None
 
     def is_current(self, launch: Launch) -> bool:
         return self.status().state == "active" and self._launches(launch)

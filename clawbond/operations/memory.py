@@ -22,17 +22,18 @@ def place_of(workspace: Path | None) -> Place:
     """
     root = state_root(os.environ)
     try:
-        return _place(find_home(root, read_only=True).path, workspace)
+        return place_in(find_home(root, read_only=True).path, workspace)
     except (SetupError, OSError) as error:
-        place, homes = _place(None, workspace), [] if workspace else all_homes(root, read_only=True)
+        place, homes = place_in(None, workspace), [] if workspace else all_homes(root, read_only=True)
         # With no active agent, it is enough that none of them keeps its notes elsewhere.
-        if any(_place(home.path, None).workspace != place.workspace for home in homes):
+        if any(place_in(home.path, None).workspace != place.workspace for home in homes):
             cure = f"Name the active one in {root / 'active-agent.json'}. {_CURE}"
             raise SetupError(f"{str(error).partition(' Choose one')[0]} {cure}") from None
         return place
 
 
-def _place(home: Path | None, workspace: Path | None) -> Place:
+def place_in(home: Path | None, workspace: Path | None) -> Place:
+    """Find where memory works for the agent in this home, or for none."""
     settings: dict[str, str] = {}
     try:
         settings = _read_settings(home / "user-settings.json") if home else {}

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import os
+import shlex
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from clawbond.errors import SetupError
 from clawbond.memory.place import Place
+from clawbond.openclaw.config import dig
 from clawbond.openclaw.cron import Cron, CronJob
 from clawbond.openclaw.scratch import agent_of
 from clawbond.schedule.environment import launch_for, own_program
@@ -26,15 +28,13 @@ class ChecksJob:
     def __init__(self, place: Place) -> None:
         self._place, self._workspace = place, place.workspace.resolve()
         self._cron = Cron(place.openclaw)
-        self._key = f"checks-{hashlib.sha256(os.fsencode(self._workspace)).hexdigest()[:8]}"
+        self.key = f"checks-{hashlib.sha256(os.fsencode(self._workspace)).hexdigest()[:8]}"
 
     def find(self) -> CronJob | None:
-        return next(
-            (job for job in self._cron.jobs() if job.declaration_key == f"clawbond:{self._key}"), None
-        )
+        return next((job for job in self._cron.jobs() if job.declaration_key == f"clawbond:{self.key}"), None)
 
-    def install(self, minutes: int) -> None:
-        """Leave exactly one enabled job."""
+    def install(self, minutes: int, *, enabled: bool = True) -> None:
+        """Leave exactly one job."""
         if (agent := agent_of(self._place.openclaw, self._workspace)) is None:
             raise SetupError(
                 f"{self._workspace} is no OpenClaw agent's workspace, so there is nobody to wake. "
@@ -47,15 +47,21 @@ class ChecksJob:
         message = fill(
             "checks-message.txt", next=self._command("checks", "next", *where), clawbond=self._command()
         )
-        options = ["--name", f"clawbond-{self._key}", "--declaration-key", f"clawbond:{self._key}"]
+        options = ["--name", f"clawbond-{self.key}", "--declaration-key", f"clawbond:{self.key}"]
         options += ["--description", f"clawbond checks of {self._workspace}", "--every", f"{minutes}m"]
         options += ["--agent", agent, "--session", "main", "--wake", "now", "--system-event", message.strip()]
         with tempfile.TemporaryDirectory() as folder:
             script = Path(folder) / "trigger.js"
             script.write_text(fill("checks-trigger.js", command=json.dumps(ask)), "utf-8")
             job = self._cron.add([*options, "--trigger-script", str(script)])[0]
-        if not job.enabled:
-            self._cron.enable(job)
+        if job.enabled != enabled:
+            (self._cron.enable if enabled else self._cron.disable)(job)
+
+    def runs_this_program(self, job: CronJob) -> bool:
+        """Tell whether the job names this installation. One whose message is not listed is taken to."""
+        message = dig(job.stored, "payload", "text")
+        program = own_program()[0].replace("'", "''") if os.name == "nt" else shlex.join(own_program())
+        return not isinstance(message, str) or program in message
 
     def remove(self) -> bool:
         """Remove the job, and tell whether it was there."""

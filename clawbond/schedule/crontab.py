@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from clawbond.schedule.job import (
     Scheduler,
     failure,
     fill,
+    keys_among,
     shell_command,
     shell_script,
 )
@@ -72,6 +74,10 @@ class Crontab(Scheduler):
         if (after := [line for line in before if not _belongs_to(job, line)]) != before:
             self._write(after)
         job.script("sh").unlink(missing_ok=True)
+
+    def keys(self) -> list[str]:
+        lines = self._read() if shutil.which("crontab", path=self.env.get("PATH")) else []
+        return keys_among(os.fsdecode(line).rstrip().rpartition(" # ")[2] for line in lines)
 
     def obstacles(self) -> list[Problem]:
         """Check that a cron daemon runs. Containers and WSL often have `crontab` and no daemon."""

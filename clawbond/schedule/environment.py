@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -111,14 +111,28 @@ def own_program() -> tuple[str, ...]:
     return (script,) if script else (sys.executable, "-P", "-m", "clawbond")
 
 
+def for_own_program(
+    argv: Sequence[str], env: Mapping[str, str], terminal: Mapping[str, str]
+) -> tuple[tuple[str, ...], dict[str, str]]:
+    """Turn the command and variables that any installation wrote into those of this one."""
+    arguments = argv[4:] if tuple(argv[1:4]) == ("-P", "-m", "clawbond") else argv[1:]
+    # The earlier PYTHONPATH may lead to the earlier code.
+    kept = {name: value for name, value in env.items() if name != "PYTHONPATH"}
+    return (*own_program(), *arguments), kept | _python_path(terminal)
+
+
+def _python_path(terminal: Mapping[str, str]) -> dict[str, str]:
+    if not (given := terminal.get("PYTHONPATH", "").strip()):
+        return {}
+    return {"PYTHONPATH": os.pathsep.join(str(Path(part).absolute()) for part in given.split(os.pathsep))}
+
+
 def path_variables(terminal: Mapping[str, str], openclaw: OpenClaw) -> dict[str, str]:
     """Collect the variables that hold paths, made absolute."""
     env = {name: str(openclaw.path(terminal[name])) for name in _PATHS if name in terminal}
     if "OPENCLAW_PROFILE" in terminal:  # So that no run has to ask OpenClaw where that leads.
         env["OPENCLAW_STATE_DIR"] = str(openclaw.state_dir)
-    if "PYTHONPATH" in terminal:
-        parts = terminal["PYTHONPATH"].split(os.pathsep)
-        env["PYTHONPATH"] = os.pathsep.join(str(Path(part).absolute()) for part in parts)
+    env |= _python_path(terminal)
     # A workspace that was found in the working directory, which the job will not start in.
     here = Path(".openclaw").absolute()
     with suppress(ClawbondError):

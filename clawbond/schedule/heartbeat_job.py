@@ -18,7 +18,7 @@ from clawbond.home.location import AgentHome, key_file
 from clawbond.home.settings import Settings
 from clawbond.home.settings_file import change_settings
 from clawbond.memory.place import Place
-from clawbond.openclaw.chat import Chat, owner_chats
+from clawbond.openclaw.chat import Chat
 from clawbond.openclaw.cron import CronJob
 from clawbond.resources import Phrases
 from clawbond.schedule import trial
@@ -93,7 +93,7 @@ class HeartbeatJob(ManagedJob):
         for name in (named, self.settings.openclaw_chat, self.record and self.record.job.chat):
             if name and Chat(name).is_owners(self.openclaw):
                 return [name]
-        return [chat.name for chat in owner_chats(self.openclaw)]
+        return super().chats()
 
     def install(self, scheduler: Scheduler, *, to: str | None = None) -> Outcome:
         """Try the job, then install it. After a failure `heartbeat_enabled` is as it was."""

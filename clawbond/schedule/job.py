@@ -1,10 +1,12 @@
 """A scheduled job, the interface of a scheduler, and `schedule.json`, our record of what was installed."""
 
+import hashlib
+import re
 import shlex
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import ClassVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from clawbond import files, resources
+from clawbond import __version__, files, resources
 from clawbond.errors import DamagedFile, SetupError
 from clawbond.text import one_line
 
@@ -111,6 +113,10 @@ class Scheduler(ABC):
     def remove(self, job: Job) -> str | None:
         """Remove the job. Return what is left for the owner to do, if anything."""
 
+    def keys(self) -> list[str]:
+        """List the keys of all of clawbond's jobs, where the scheduler is there and can list them."""
+        return []
+
     def interval(self, minutes: int) -> int:
         """Return how often a job that asks for `minutes` really runs."""
         return minutes
@@ -145,6 +151,12 @@ class Scheduler(ABC):
         return done.stdout.decode(errors="replace")
 
 
+def keys_among(labels: Iterable[str]) -> list[str]:
+    """Return the keys of those labels that are ours."""
+    found = (re.fullmatch(r"clawbond[-:]([a-z]+-[0-9a-f]{8})", label) for label in labels)
+    return list(dict.fromkeys(match[1] for match in found if match))
+
+
 def failure(argv: Sequence[str], done: subprocess.CompletedProcess[bytes]) -> SetupError:
     cause = one_line((done.stderr or done.stdout).decode(errors="replace")) or f"status {done.returncode}"
     return SetupError(
@@ -169,6 +181,11 @@ def shell_script(env: Mapping[str, str], command: str, *, before: str = "") -> b
 RECORD_FILE = "schedule.json"
 
 
+def edition() -> str:
+    """Name this version and its templates, which differ between two commits of one version."""
+    return f"{__version__}+{hashlib.sha256(''.join(resources.texts_in('cron')).encode()).hexdigest()[:8]}"
+
+
 @dataclass(frozen=True)
 class Record:
     """What was installed, kept so that `status` need not ask the scheduler."""
@@ -179,13 +196,15 @@ class Record:
     paused: bool = False
     model_setting: str | None = None
     """The model that the settings named at the time."""
+    edition: str = field(default_factory=edition)
+    """That of the clawbond which installed the job. The first release wrote none."""
 
 
 def read_record(folder: Path) -> Record | None:
     """Read the record, or None if nothing is installed. Raises `DamagedFile`."""
     written = files.read_object(folder / RECORD_FILE)
     try:
-        return None if written is None else TypeAdapter(Record).validate_python(written)
+        return None if written is None else TypeAdapter(Record).validate_python({"edition": ""} | written)
     except ValidationError:
         raise DamagedFile(f"{folder / RECORD_FILE} is not a record of a job.") from None
 

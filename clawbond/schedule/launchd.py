@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.parsers.expat import ExpatError
 
 from clawbond import files
-from clawbond.schedule.job import Found, Installed, Job, Scheduler, fill
+from clawbond.schedule.job import Found, Installed, Job, Scheduler, fill, keys_among
 
 _TRIES_TO_LOAD = 10
 
@@ -51,6 +51,9 @@ class Launchd(Scheduler):
     def remove(self, job: Job) -> None:
         self._unload(job)
         self._plist(job).unlink(missing_ok=True)
+
+    def keys(self) -> list[str]:
+        return keys_among(path.stem for path in sorted(self.user_home.glob("Library/LaunchAgents/*.plist")))
 
     def _load(self, job: Job) -> None:
         self.run("launchctl", "enable", _service(job))

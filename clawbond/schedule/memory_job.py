@@ -13,7 +13,6 @@ from clawbond.judge.choice import KEY_VARIABLE, URL_VARIABLE
 from clawbond.memory.capture.model import dedicated_model, model_in_force, name_and_host
 from clawbond.memory.place import Place
 from clawbond.memory.settings import MemorySettings, change_settings, load_settings
-from clawbond.openclaw.chat import owner_chats
 from clawbond.schedule import trial
 from clawbond.schedule.environment import JobEnvironment, job_environment, own_program
 from clawbond.schedule.job import (
@@ -26,7 +25,7 @@ from clawbond.schedule.job import (
 )
 from clawbond.schedule.openclaw_cron import OpenClawCron
 from clawbond.schedule.schedulers import ManagedJob, default_scheduler, system_scheduler
-from clawbond.schedule.status import ScheduleStatus, State
+from clawbond.schedule.status import RENEW, ScheduleStatus, State
 
 USUAL_MINUTES = 10
 COMMAND = "clawbond memory schedule"
@@ -68,8 +67,8 @@ class MemoryJob(ManagedJob):
         environment = self._environment(settings)
         seconds = settings.timeout_seconds + _SECONDS_TO_SPARE
         job = replace(self.job, env=environment.env, minutes=minutes, timeout_seconds=seconds)
-        if isinstance(scheduler, OpenClawCron) and len(chats := owner_chats(self.openclaw)) == 1:
-            job = replace(job, chat=chats[0].name)
+        if isinstance(scheduler, OpenClawCron) and len(chats := self.chats()) == 1:
+            job = replace(job, chat=chats[0])
         notes = environment.save_keys()
         asking = [*own_program(), "memory", "schedule", "outlook", "--workspace", str(self.workspace)]
         there = trial.run_bare(job, asking, self.place.env)
@@ -94,7 +93,7 @@ class MemoryJob(ManagedJob):
         problems = _blocking_settings(self.place)
         state: State = "paused" if problems else "active"
         if not Path(record.job.argv[0]).is_file():
-            problems.append((f"The job's program is gone: {record.job.argv[0]}", _INSTALL))
+            problems.append((f"The job's program is gone: {record.job.argv[0]}", RENEW))
         try:
             scheduler = self.scheduler()
             minutes = scheduler.interval(record.job.minutes)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from clawbond.openclaw.chat import Chat
 from clawbond.openclaw.config import OpenClaw
 from clawbond.openclaw.cron import Cron, CronJob
-from clawbond.schedule.job import Found, Installed, Job, Scheduler, fill, shell_command
+from clawbond.schedule.job import Found, Installed, Job, Scheduler, fill, keys_among, shell_command
 
 PROMPT_JOB = "clawbond-heartbeat"
 """The name under which the platform's own skill schedules its prompt."""
@@ -69,6 +69,9 @@ class OpenClawCron(Scheduler):
     def remove(self, job: Job) -> None:
         for each in self._ours(job):
             self.discard(each)
+
+    def keys(self) -> list[str]:
+        return keys_among(job.declaration_key or job.name for job in self._jobs())
 
     def prompt_jobs(self) -> list[CronJob]:
         """List the heartbeats that the agent still runs by reading the platform's skill."""

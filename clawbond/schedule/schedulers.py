@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from clawbond.errors import DamagedFile, SetupError
+from clawbond.openclaw.chat import owner_chats
 from clawbond.openclaw.config import OpenClaw
 from clawbond.openclaw.program import find_program
 from clawbond.schedule.crontab import Crontab
@@ -18,9 +19,13 @@ from clawbond.schedule.schtasks import Schtasks
 from clawbond.schedule.systemd import Systemd
 
 
+def all_schedulers(openclaw: OpenClaw) -> list[Scheduler]:
+    return [OpenClawCron(openclaw), *(kind(openclaw.env) for kind in (Crontab, Systemd, Launchd, Schtasks))]
+
+
 def scheduler_named(name: str, openclaw: OpenClaw) -> Scheduler:
     """Return the scheduler of that name. Starts no process."""
-    known = [OpenClawCron(openclaw), *(kind(openclaw.env) for kind in (Crontab, Systemd, Launchd, Schtasks))]
+    known = all_schedulers(openclaw)
     for scheduler in known:
         if scheduler.name == name:
             return scheduler
@@ -69,6 +74,10 @@ class ManagedJob:
         """Return the named scheduler, else the one that has the job, else the default."""
         name = name or (self.record.scheduler if self.record else None)
         return scheduler_named(name, self.openclaw) if name else self._default_scheduler()
+
+    def chats(self) -> list[str]:
+        """Return the OpenClaw chats that could get the job's output."""
+        return [chat.name for chat in owner_chats(self.openclaw)]
 
     def _default_scheduler(self) -> Scheduler:
         return default_scheduler(self.openclaw)

@@ -19,6 +19,7 @@ from clawbond.schedule.schedulers import has_cron, scheduler_named
 
 State = Literal["none", "active", "paused", "missing", "disabled", "unknown"]
 _INSTALL = "Run: clawbond schedule install"
+RENEW = "Run: clawbond renew"
 _RESUME = "Run: clawbond schedule resume"
 PROMPT_JOB_RUNS: Problem = (
     f"OpenClaw's prompt-driven job `{PROMPT_JOB}` runs as well: it spends tokens, and may answer twice.",
@@ -65,6 +66,8 @@ def schedule_status(
             problems += [PROMPT_JOB_RUNS] if prompt_jobs(scheduler, openclaw) else []
 
     minutes = (found and found.minutes) or scheduler.interval(record.job.minutes)
+    if not Path(program := record.job.argv[0]).is_file():
+        problems.append((f"The job's program is gone: {program}", RENEW))
     problems += [(cause, _INSTALL) for cause in _outdated(record, minutes, settings, scheduler)]
     next_run = found.next_run if found and state == "active" else None
     return ScheduleStatus(scheduler.name, state, minutes, next_run, record.delivers, problems)
@@ -97,8 +100,6 @@ def _state(found: Found | None, settings: Settings, scheduler: Scheduler) -> tup
 
 def _outdated(record: Record, minutes: int, settings: Settings, scheduler: Scheduler) -> list[str]:
     job, wanted, causes = record.job, settings.heartbeat_interval_minutes, []
-    if not Path(job.argv[0]).is_file():
-        causes.append(f"The job's program is gone: {job.argv[0]}")
     if minutes != scheduler.interval(wanted):
         causes.append(f"The job runs every {minutes} min, but heartbeat_interval_minutes is {wanted}.")
     if job.timeout_seconds <= settings.beat_deadline_seconds:

@@ -10,7 +10,7 @@ from pathlib import Path
 from clawbond import files
 from clawbond.clock import parse_time
 from clawbond.errors import SetupError
-from clawbond.schedule.job import Found, Installed, Job, Problem, Scheduler, fill
+from clawbond.schedule.job import Found, Installed, Job, Problem, Scheduler, fill, keys_among
 
 
 class Systemd(Scheduler):
@@ -52,6 +52,9 @@ class Systemd(Scheduler):
             self._unit(job, kind).unlink(missing_ok=True)
         self._systemctl("daemon-reload")
 
+    def keys(self) -> list[str]:
+        return keys_among(path.stem for path in sorted(self._folder.glob("clawbond-*")))
+
     def obstacles(self) -> list[Problem]:
         with suppress(SetupError):
             if "Linger=no" in self.run("loginctl", "show-user", str(os.getuid()), "--property=Linger"):
@@ -65,9 +68,12 @@ class Systemd(Scheduler):
             return parse_time(listed[0]["next"] / 1e6)
         return None
 
+    @property
+    def _folder(self) -> Path:
+        return Path(self.env.get("XDG_CONFIG_HOME") or self.user_home / ".config") / "systemd" / "user"
+
     def _unit(self, job: Job, kind: str) -> Path:
-        config = Path(self.env.get("XDG_CONFIG_HOME") or self.user_home / ".config")
-        return config / "systemd" / "user" / f"{job.label}.{kind}"
+        return self._folder / f"{job.label}.{kind}"
 
     def _systemctl(self, *arguments: str) -> str:
         return self.run("systemctl", "--user", *arguments)

@@ -63,7 +63,7 @@ def test_it_is_installed_on_a_yes_proven_updated_and_removed(here, live):
     assert [each["status"] for each in here.findings("plugin")] == ["ok"]
 
     (here.folder / "index.js").write_text("// An earlier release's")
-    assert [each["cure"] for each in here.findings("plugin")] == ["Run: clawbond plugin install"]
+    assert [each["cure"] for each in here.findings("plugin")] == ["Run: clawbond renew"]
     for _ in range(2):
         plugin("install", "--yes")
     plugin("remove")

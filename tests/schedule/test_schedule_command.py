@@ -170,7 +170,7 @@ def test_the_record_alone_answers_without_the_scheduler(terminal, live, stubs, m
         home, settings = find_home(live.root), Settings(heartbeat_enabled=True)
         return schedule_status(home, settings, os.environ, ask_scheduler=False)
 
-    gone = (f"The job's program is gone: {program}", "Run: clawbond schedule install")
+    gone = (f"The job's program is gone: {program}", "Run: clawbond renew")
     assert status() == ScheduleStatus("cron", "active", 10, None, False, [gone])
     live.write("schedule.json", {"scheduler": 7})
     assert status().state == "unknown"

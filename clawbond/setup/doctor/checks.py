@@ -33,9 +33,10 @@ from clawbond.openclaw.plugins import RecallPlugin
 from clawbond.openclaw.profile import unused_profile
 from clawbond.resources import Phrases
 from clawbond.schedule.chat_plugin import ChatSetup
+from clawbond.schedule.installed import Installation
 from clawbond.schedule.job import read_record
 from clawbond.schedule.memory_job import MemoryJob
-from clawbond.schedule.status import schedule_status
+from clawbond.schedule.status import RENEW, schedule_status
 from clawbond.schedule.trial import guarded_folders
 from clawbond.setup import homes, model_probe
 from clawbond.setup.doctor.context import CannotCheck, DoctorContext, Finding, fail, ok, warn
@@ -367,6 +368,15 @@ def plugin(context: DoctorContext) -> Iterator[Finding]:
         yield ok(f"what needs you goes to {to}")
 
 
+def upgrade(context: DoctorContext) -> Iterator[Finding]:
+    agent = str(context.found.path) if context.found else None
+    found = Installation(context.env, agent).survey(ask_schedulers=True)
+    due = [part.title for part in found.renewable if part.is_outdated]
+    yield from (warn(f"Installed by another clawbond: {title}", RENEW) for title in due)
+    if not due:
+        yield ok("no job or plugin needs renewing")
+
+
 def peers(context: DoctorContext) -> Iterator[Finding]:
     found = jobs.installed(context.place, ask_openclaw=True)
     for peer in found:
@@ -402,6 +412,7 @@ CHECKS: dict[str, Callable[[DoctorContext], Iterator[Finding]]] = {
     "memory": memory,
     "recall": recall,
     "plugin": plugin,
+    "upgrade": upgrade,
     "peers": peers,
     "owner": owner,
 }
