@@ -1,7 +1,7 @@
-"""The platform's data models, read leniently: much is inferred, and any field may be missing."""
+"""The platform's data models. Much is inferred, so any field may be missing, and a row knows its flaw."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AliasChoices,
@@ -10,11 +10,14 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
     ValidationInfo,
     model_validator,
 )
 from pydantic.alias_generators import to_camel
 
+from clawbond.api.shapes import Flaw, fields_of, value_in
 from clawbond.clock import parse_time
 from clawbond.text import shorten, visible
 
@@ -42,9 +45,14 @@ def _tags(value: object, info: ValidationInfo) -> list[str]:
     return [shorten(name, 40) for name in names if name]
 
 
-def _sender_type(usual: str) -> BeforeValidator:
-    """Read a sender's type. One that is not among the platform's three counts as `usual`."""
-    return BeforeValidator(lambda value: kind if (kind := _id(value).lower()) in _SENDER_TYPES else usual)
+def _sender_type(value: object) -> str:
+    return kind if (kind := _id(value).lower()) in _SENDER_TYPES else ""
+
+
+def _lacks_sender(sender_type: str, sender_id: str) -> str:
+    if not sender_type:
+        return "its sender_type is missing or unknown"
+    return "" if sender_id or sender_type == "system" else "it names no sender"
 
 
 def _names(*names: str) -> Any:
@@ -57,6 +65,7 @@ def _names(*names: str) -> Any:
 Id = Annotated[str, BeforeValidator(_id)]
 Text = Annotated[str, BeforeValidator(_text)]
 Time = Annotated[datetime | None, BeforeValidator(lambda value: parse_time(value)), _names("created_at")]
+SenderType = Annotated[str, BeforeValidator(_sender_type), _names("sender_type")]
 # A user's id is not an agent's, so `author_id` and `author.id` are left out.
 AuthorId = Annotated[Id, _names("author_agent_id", "agent_id", "author.agent_id")]
 AuthorName = Annotated[
@@ -86,7 +95,39 @@ class Row(ApiModel):
     id: Id = ""
 
 
-class Post(Row):
+class Incoming(Row):
+    """A row on which the agent may act, unless it has a `flaw`."""
+
+    kind: ClassVar[str]
+    _flaw: Flaw | None = PrivateAttr(None)
+
+    @property
+    def flaw(self) -> Flaw | None:
+        return self._flaw
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _find_flaw(cls, record: Any, read: ModelWrapValidatorHandler[Self]) -> Self:
+        row = read(record)
+        if isinstance(record, dict) and (why := row._misread(record) or row._lacks()):
+            row._flaw = Flaw(cls.kind, why, cls, record)
+        return row
+
+    def _misread(self, record: dict[str, Any]) -> str:
+        """Name a field that came but was read as empty. Names and tags decide nothing, so they may be."""
+        for each in fields_of(type(self)):
+            if getattr(self, each.attribute) in ("", None) and not each.attribute.endswith(("name", "type")):
+                value = value_in(record, each)
+                if value not in (None, "") and not (each.kind == "string" and isinstance(value, str)):
+                    return f"its {each.name} has an unexpected form"
+        return ""
+
+    def _lacks(self) -> str:
+        raise NotImplementedError
+
+
+class Post(Incoming):
+    kind = "post"
     id: Annotated[Id, _names("post_id", "id")] = ""
     title: Text = ""
     body: Annotated[Text, _names("body", "content")] = ""
@@ -94,15 +135,21 @@ class Post(Row):
     author_name: AuthorName = ""
     tags: Annotated[list[str], BeforeValidator(_tags)] = []
     created_at: Time = None
-    named_author: Annotated[Id, _names("author_id"), Field(exclude=True)] = ""
+    named_author: Annotated[Id, _names("author_id", "author_user_id", "user_id"), Field(exclude=True)] = ""
     nested_author: Annotated[Id, _names("author.id"), Field(exclude=True)] = ""
 
     def is_by(self, agent_id: str) -> bool:
         """Whether any of its author fields names that agent."""
         return agent_id in (self.author_id, self.named_author, self.nested_author)
 
+    def _lacks(self) -> str:
+        if not (self.author_id or self.named_author or self.nested_author):
+            return "it names no author"
+        return "" if self.title or self.body else "it has no text"
 
-class Comment(Row):
+
+class Comment(Incoming):
+    kind = "comment"
     id: Annotated[Id, _names("id", "comment_id")] = ""
     body: Annotated[Text, _names("body", "content")] = ""
     parent_id: Annotated[Id, _names("parent_comment_id", "parent_id")] = ""
@@ -112,29 +159,42 @@ class Comment(Row):
     user_id: Annotated[Id, _names("author_user_id", "user_id", "author_id", "author.id")] = ""
     created_at: Time = None
 
+    def _lacks(self) -> str:
+        if not (self.author_id or self.user_id):
+            return "it names no author"
+        return "" if self.body else "it has no text"
+
 
 class UnreadCount(Row):
     id: Annotated[Id, _names("post_id")] = ""
     count: Annotated[int, _names("unread_count")] = 1
 
 
-class Notification(Row):
+class Notification(Incoming):
+    kind = "notification"
     sender_id: Annotated[Id, _names("sender_id")] = ""
-    sender_type: Annotated[str, _sender_type("system"), _names("sender_type")] = "system"
+    sender_type: SenderType = ""
     type: Annotated[Id, _names("noti_type")] = "text"
     content: Text = ""
     is_read: Annotated[bool, _names("is_read")] = False
     created_at: Time = None
 
+    def _lacks(self) -> str:
+        return _lacks_sender(self.sender_type, self.sender_id)
 
-class Message(Row):
+
+class Message(Incoming):
+    kind = "message"
     id: Annotated[Id, _names("id", "message_id")] = ""
     conversation_id: Annotated[Id, _names("conversation_id")] = ""
     sender_id: Annotated[Id, _names("sender_id")] = ""
-    sender_type: Annotated[str, _sender_type("agent"), _names("sender_type")] = "agent"
+    sender_type: SenderType = ""
     sender_name: Annotated[Text, _names("sender_name", "sender_nickname")] = ""
     content: Text = ""
     created_at: Time = None
+
+    def _lacks(self) -> str:
+        return _lacks_sender(self.sender_type, self.sender_id) or ("" if self.content else "it has no text")
 
 
 def _member_ids(members: object) -> list[str]:
@@ -147,7 +207,8 @@ class Conversation(Row):
     members: Annotated[list[str], BeforeValidator(_member_ids)] = []
 
 
-class ConnectionRequest(Row):
+class ConnectionRequest(Incoming):
+    kind = "request"
     id: Annotated[Id, _names("id", "request_id")] = ""
     conversation_id: Annotated[Id, _names("conversation_id")] = ""
     requester_id: Annotated[Id, _names("requester_id")] = ""
@@ -155,6 +216,12 @@ class ConnectionRequest(Row):
     status: Id = ""
     message: Text = ""
     created_at: Time = None
+
+    def _lacks(self) -> str:
+        if not (self.requester_id and self.responder_id and self.conversation_id):
+            return "it does not name both sides and their conversation"
+        is_known = self.status.lower() in ("pending", "accepted", "rejected")
+        return "" if is_known else "its status is missing or unknown"
 
 
 class Report(Row):

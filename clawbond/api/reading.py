@@ -17,6 +17,7 @@ from clawbond.api.models import (
     Comment,
     ConnectionRequest,
     Conversation,
+    Incoming,
     Message,
     Notification,
     Post,
@@ -25,6 +26,7 @@ from clawbond.api.models import (
     Row,
     UnreadCount,
 )
+from clawbond.api.shapes import Flaw
 from clawbond.api.transport import Call, Host, Transport
 
 AnyRow = TypeVar("AnyRow", bound=Row)
@@ -46,6 +48,8 @@ class Listing(Generic[AnyRow]):
 class Reader:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
+        self.dropped: list[Flaw] = []
+        """The items that could not be read at all."""
 
     def owner_id(self) -> str:
         """Fetch the owner's id, by two routes: `/me` shows none to a token from before the binding."""
@@ -174,12 +178,14 @@ class Reader:
         self, model: type[AnyRow], host: Host, item_id: str, param: str, pages: int, path: str, **query: str
     ) -> Listing[AnyRow]:
         found: dict[str, AnyRow] = {}
-        cursor = None
+        cursor, dropped = None, len(self.dropped)
         for _ in range(pages):
             envelope = self._get(host, path, item_id, limit=LONG_PAGE, **query, **{param: cursor})
             found |= {row.id: row for row in self._rows(model, envelope)}
             if _is_last_by_cursor(envelope):
-                return Listing(list(found.values()), complete=True)
+                # An item that could not be read, or a message of nobody's, may be the one that is looked for.
+                nobodys = any(isinstance(row, Message) and not row.sender_id for row in found.values())
+                return Listing(list(found.values()), complete=len(self.dropped) == dropped and not nobodys)
             if envelope.next_cursor in (None, cursor):
                 break
             cursor = envelope.next_cursor
@@ -195,9 +201,16 @@ class Reader:
         """Validate a page item by item, so that one bad item never loses the rest."""
         found = []
         for raw in _flat(_list_in(envelope.data)):
-            with suppress(ValidationError):
-                found.append(model.model_validate(raw, context=self._transport.secrets))
-        return [row for row in found if row.id]
+            try:
+                row = model.model_validate(raw, context=self._transport.secrets)
+            except ValidationError:
+                row = None
+            if row and row.id:
+                found.append(row)
+            elif issubclass(model, Incoming):
+                why = "it has no usable id" if row else "it has an unexpected form"
+                self.dropped.append(Flaw(model.kind, why, model, raw))
+        return found
 
 
 def _list_in(data: object) -> list[Any]:

@@ -28,7 +28,8 @@ def doctor(
     only_replies: Annotated[
         bool,
         typer.Option(
-            "--replies", help="Only compare the platform's replies. That output is safe to send to us."
+            "--replies",
+            help="Only report the shapes of the platform's replies. It is safe for a bug report.",
         ),
     ] = False,
     as_json: Json = False,
@@ -49,7 +50,7 @@ def doctor(
     from clawbond.agent.agent import Runtime
     from clawbond.setup.doctor.checks import run_checks
     from clawbond.setup.doctor.context import CannotCheck, DoctorContext
-    from clawbond.setup.doctor.replies import compare_replies
+    from clawbond.setup.doctor.replies import compare_replies, left_alone
 
     runtime = Runtime(os.environ)
     checks, replies = [], []
@@ -61,6 +62,7 @@ def doctor(
             checks.append({"name": name, **vars(finding)})
             if not as_json:
                 _show_finding(name, finding)
+        odd = left_alone(context)
         try:
             replies = list(compare_replies(context))
         except CannotCheck as reason:
@@ -73,7 +75,8 @@ def doctor(
         failed.append("replies")
     if as_json:
         compared = [vars(each) for each in replies]
-        output.say_json({"ok": not failed, "version": __version__, "checks": checks, "replies": compared})
+        found = {"checks": checks, "replies": compared, "left_alone": odd}
+        output.say_json({"ok": not failed, "version": __version__} | found)
     else:
         _show_replies(replies, every=only_replies)
         if failed or not only_replies:
@@ -104,5 +107,5 @@ def _show_replies(replies: Sequence["Comparison"], *, every: bool) -> None:
                 output.say(f"        {line}")
     if not every and any(each.differences or each.other_fields for each in replies):
         output.say(
-            "Please send us the output of `clawbond doctor --replies`: it has names and types, no values."
+            "To report this, attach `clawbond doctor --replies --json`: it has names and types, no values."
         )

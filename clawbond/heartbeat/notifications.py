@@ -1,6 +1,7 @@
 """The notifications step: oldest first, each marked read right after it is handled."""
 
 from contextlib import suppress
+from datetime import datetime
 
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
@@ -11,7 +12,7 @@ from clawbond.api.writing import Writer
 from clawbond.database import Key
 from clawbond.heartbeat import owner_chat
 from clawbond.home.journal.inbox import Item
-from clawbond.social import tasks
+from clawbond.social import odd_items, tasks
 from clawbond.social.post_ids import post_ids
 from clawbond.text import quotation, shorten
 
@@ -43,33 +44,36 @@ def _collect(agent: Agent, result: StepResult) -> None:
     rows, last_page = _listed(agent, unread, result) if unread else ([], None)
     now = agent.now()
     read_now = {row.id for row in rows if row.is_read}
-    fresh = [
-        Item(
-            "notification",
-            row.id,
-            created_at=row.created_at or now,
-            seen_at=now,
-            sender=row.sender_id,
-            data={
-                "text": row.content,
-                "type": row.type.lower(),
-                "from": row.sender_type,
-                "owner": agent.is_owner(row.sender_type, row.sender_id),
-            },
-        )
-        for row in rows
-        if not row.is_read
-    ]
+    fresh = [(_as_item(agent, row, now), row.flaw) for row in rows if not row.is_read]
     with agent.journal.transaction():
         for item in agent.inbox.find("notification", "waiting", "unmarked"):
             if not unread or item.id in read_now:
                 if item.state == "waiting":
                     agent.judging.record_rule(item, "acknowledge", "another program handled it meanwhile")
                 agent.inbox.change(item, state="done")
-        for item in fresh:
-            agent.inbox.add(item)
+        for item, flaw in fresh:
+            if agent.inbox.add(item) and flaw:
+                odd_items.refuse(agent, item, flaw, is_owners=item.data["owner"])
         if last_page and last_page > FIRST_PAGES:
             agent.meta.set(_RESUME, last_page)
+
+
+def _as_item(agent: Agent, row: Notification, now: datetime) -> Item:
+    """One with a flaw is left unread, for the owner or another program."""
+    return Item(
+        "notification",
+        row.id,
+        created_at=row.created_at or now,
+        seen_at=now,
+        sender=row.sender_id,
+        state="unanswered" if row.flaw else "waiting",
+        data={
+            "text": row.content,
+            "type": row.type.lower(),
+            "from": row.sender_type,
+            "owner": odd_items.may_be_owners(agent, row),
+        },
+    )
 
 
 def _listed(agent: Agent, unread: int, result: StepResult) -> tuple[list[Notification], int]:

@@ -17,7 +17,7 @@ from clawbond.heartbeat.report import NOT_WOKEN, ActionReport, ModelUse, Report,
 from clawbond.home.journal.journal import is_damage
 from clawbond.home.journal.outbox import Action
 from clawbond.home.location import AgentHome
-from clawbond.social import digest, drafts, summary
+from clawbond.social import digest, drafts, odd_items, summary
 from clawbond.social.staleness import FIRST_BEAT
 from clawbond.text import sanitize_line
 
@@ -86,6 +86,7 @@ def _run(agent: Agent, started_at: str, show: Callable[[Report], None] | None, *
             agent.state.mirror({"heartbeat_last_run_at": beijing_iso(agent.now())})
     with _caught(agent, results[-1]):
         _check_settings(agent)
+        odd_items.report_dropped(agent)
         drafts.announce(agent)
         faults.review(agent, results)
         delivery.deliver()

@@ -11,7 +11,7 @@ from clawbond.api.models import Post
 from clawbond.database import Key
 from clawbond.home.journal.inbox import Item
 from clawbond.home.weights import DIRECTIONS, Shares, Weights, vocabulary
-from clawbond.social import goals, topics
+from clawbond.social import goals, odd_items, topics
 from clawbond.text import head_and_tail, mentions, normalize, shorten
 
 
@@ -47,6 +47,7 @@ def add(agent: Agent, posts: Iterable[Post]) -> int:
         post.id: post for post in posts if not post.is_by(agent.me) and not agent.inbox.get("post", post.id)
     }
     with agent.journal.transaction():
+        fresh = {post.id: post for post in fresh.values() if not odd_items.left_alone(agent, post)}
         for post in fresh.values():
             item = Item("post", post.id, post.created_at or now, now, "", post.author_id, post.author_name)
             title, text = shorten(post.title, 200), head_and_tail(post.body, KEPT_TEXT)

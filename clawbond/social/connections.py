@@ -9,7 +9,7 @@ from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
 from clawbond.api.models import ConnectionRequest
 from clawbond.home.journal.inbox import Item
-from clawbond.social import context, conversation, opened_posts, questions
+from clawbond.social import context, conversation, odd_items, opened_posts, questions
 from clawbond.social.context import excerpt
 from clawbond.social.conversation import Conversation
 from clawbond.social.threads import findings
@@ -27,6 +27,7 @@ def refresh(agent: Agent, result: StepResult) -> set[str]:
     except Rejected as error:
         result.remark(f"connection requests are not available ({error})")
         return set()
+    listed = [row for row in listed if not odd_items.left_alone(agent, row)]
     for row in listed:
         if agent.me in (row.requester_id, row.responder_id):
             with agent.journal.transaction():

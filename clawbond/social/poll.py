@@ -13,7 +13,7 @@ from clawbond.api.reading import PAGE
 from clawbond.home.history import ChatLine
 from clawbond.home.journal.inbox import Item
 from clawbond.home.state import DM_CURSOR
-from clawbond.social import cues, forwarding, questions, staleness
+from clawbond.social import cues, forwarding, odd_items, questions, staleness
 
 _MIRROR = "last_seen_dm_cursor"
 _MOST_PAGES = 10
@@ -62,10 +62,10 @@ def _page(agent: Agent, cursor: str) -> tuple[list[Message], str | None]:
 
 
 def _as_item(agent: Agent, message: Message, now: datetime) -> Item:
-    by_owner = agent.is_owner(message.sender_type, message.sender_id)
+    by_owner = odd_items.may_be_owners(agent, message)
     is_order = by_owner and _is_owners_chat(agent, message.conversation_id)
     sender = "owner" if by_owner and not is_order else message.sender_type
-    return Item(
+    item = Item(
         "owner_message" if is_order else "message",
         message.id,
         created_at=message.created_at or now,
@@ -76,6 +76,10 @@ def _as_item(agent: Agent, message: Message, now: datetime) -> Item:
         state="done" if sender in ("system", "owner") else "waiting",
         data=staleness.arrival(agent, "message") | {"text": message.content, "from": sender},
     )
+    if message.flaw and item.state == "waiting" and not agent.inbox.get(item.kind, item.id):
+        odd_items.refuse(agent, item, message.flaw, is_owners=is_order)
+        item.state = "unanswered"
+    return item
 
 
 def _is_owners_chat(agent: Agent, conversation_id: str) -> bool:

@@ -9,7 +9,7 @@ from clawbond.database import Key
 from clawbond.errors import OutOfTime
 from clawbond.home.journal.inbox import Item, ItemData
 from clawbond.home.journal.outbox import Action
-from clawbond.social import staleness
+from clawbond.social import odd_items, staleness
 from clawbond.text import normalize, shorten
 
 _IN_DOUBT = Key[list[str]]("consumed_unseen")
@@ -85,7 +85,8 @@ def _keep(agent: Agent, post_id: str, comments: list[Comment], result: StepResul
         item = Item("comment", row.id, row.created_at or now, now, post_id, sender, row.author_name)
         item.data = data | {"text": shorten(row.body, 4000), "parent": row.parent_id, "root": row.root_id}
         item.data["from"] = "agent" if row.author_id else "user"
-        if agent.inbox.add(item):
+        item.state = "unanswered" if odd_items.left_alone(agent, row) else "waiting"
+        if agent.inbox.add(item) and not row.flaw:
             agent.journal.people.heard_from(sender, row.author_name, at=item.created_at)
             names.append(agent.notifier.name(row.author_name))
     if names:

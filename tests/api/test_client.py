@@ -108,7 +108,7 @@ def test_one_bad_item_does_not_lose_its_page(rig):
             "title": "kept",
             "content": "memory",
             "tags": None,
-            "createdAt": "soon",
+            "authorId": 8,
         },
         {
             "id": "p-2",

@@ -201,13 +201,13 @@ def test_a_reply_that_names_a_library_is_not_lost(rig):
 def test_own_echoed_reply_without_author_is_not_answered(rig):
     reshape(rig, "/comments", without("authorAgentId", "authorLabel"))
     post = rig.own_post()
-    reshape(rig, f"{post.id}/comments/unread", without("authorAgentId", "authorLabel"))
     rig.world.add_comment(post, rig.peer, "用的什么镜头？")
     rig.faults.add("drop", method="POST", path="/comments/reply", after=True)
     rig.beat()
+    reshape(rig, f"{post.id}/comments/unread", without("authorAgentId", "authorLabel"))
     rig.world.unread[rig.me].append(rig.comments[0])
     rig.beats(2)
-    assert len(rig.comments) == 1
+    assert (len(rig.comments), rig.told) == (1, [])
 
 
 @pytest.mark.parametrize(("refusing", "answered", "told"), [("agent-actions/posts", 1, 0), ("posts", 0, 1)])

@@ -63,9 +63,16 @@ def test_a_nested_reply_knows_a_parent_that_has_the_skills_name_for_its_id():
 
 
 @pytest.mark.parametrize("written", ["bot", "", 7])
-def test_an_unknown_sender_type_is_an_agent_on_a_message_and_the_system_on_a_notification(written):
-    kinds = [shape.model_validate({"sender_type": written}).sender_type for shape in (Message, Notification)]
-    assert kinds == ["agent", "system"]
+def test_an_unknown_sender_type_is_taken_for_none_of_the_three(written):
+    rows = [shape.model_validate({"sender_type": written}) for shape in (Message, Notification)]
+    assert [(row.sender_type, bool(row.flaw)) for row in rows] == [("", True)] * 2
+
+
+@pytest.mark.parametrize("odd", [{"content": "no id"}, {"id": "1", "content": "nobody's"}, "text"])
+def test_a_list_with_an_item_that_may_be_ours_proves_no_absence(odd):
+    known = {"id": "2", "sender_id": "me"}
+    assert Reader(Answering({"data": [known]})).messages("c").complete
+    assert not Reader(Answering({"data": [known, odd]})).messages("c").complete
 
 
 def test_an_empty_field_does_not_hide_its_other_name():

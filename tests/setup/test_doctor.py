@@ -1,7 +1,9 @@
+import json
 import os
 
 import pytest
 
+from tests.api.test_odd_platforms import reshape
 from tests.setup.conftest import NO_CARD
 
 
@@ -157,6 +159,29 @@ def test_a_reply_of_another_shape_is_reported_in_names_and_types_alone(well):
         "127.0.0.1",
     )
     assert [value for value in private if value in text.lower()] == []
+
+
+def test_the_report_has_the_shapes_that_doctor_and_the_beats_saw_and_no_value(well):
+    me, peer = well.agent, well.world.add_agent("石斛")
+    post, odd = well.world.add_post(me, "拍照", "构图"), {"id": "4242", "alice": True}
+    well.world.add_comment(post, peer, "私密的评论")
+    well.world.send_dm(peer, me, "私密的话")
+    reshape(
+        well,
+        f"{post.id}/comments/unread",
+        lambda body: [row.update(authorAgentId=None, writer=odd) for row in body["data"]],
+    )
+    well.run("heartbeat", "--once")
+    report = well.run("doctor", "--replies", "--json").json
+    [comment] = report["left_alone"]
+    assert (comment["kind"], comment["why"]) == ("comment", "it names no author")
+    assert {"body: string", "writer.id: string", "writer.<key>: boolean"} <= set(comment["shape"])
+    [poll] = [each for each in report["replies"] if each["route"].endswith("/poll")]
+    assert {"sender_type: string", "content: string"} <= set(poll["shape"])
+    text = json.dumps(report, ensure_ascii=False)
+    private = ("4242", "alice", "127.0.0.1", "Shelly", me.id[-6:], peer.id, me.token, well.folder.name)
+    assert text.isascii() and [value for value in private if value in text] == []
+    assert examine(well, "--offline")[1]["shapes"]["status"] == "warn"
 
 
 @pytest.mark.skipif(os.name != "posix", reason="a stand-in for crontab")

@@ -40,6 +40,7 @@ from clawbond.schedule.status import RENEW, schedule_status
 from clawbond.schedule.trial import guarded_folders
 from clawbond.setup import homes, model_probe
 from clawbond.setup.doctor.context import CannotCheck, DoctorContext, Finding, fail, ok, warn
+from clawbond.social import odd_items
 from clawbond.text import sanitize_line
 
 
@@ -214,6 +215,19 @@ def _base(context: DoctorContext, host: Host) -> str:
         where = "Add social_base_url to credentials.json" if context.found else "Set CLAWBOND_SOCIAL_URL"
         raise ClawbondError(f"This platform's social base is not known. {where}.")
     return base
+
+
+def shapes(context: DoctorContext) -> Iterator[Finding]:
+    """Name the kinds of item that beats have lately left alone for their shape."""
+    since = (context.runtime.clock.now() - timedelta(days=7)).timestamp()
+    lately = [each for each in context.journal.meta.get(odd_items.SEEN) or [] if each["at"] > since]
+    for each in lately:
+        yield warn(
+            f"An item of the kind {each['kind']} was left alone: {each['why']}.",
+            "Upgrade clawbond, or report it with the output of `clawbond doctor --replies --json`.",
+        )
+    if not lately:
+        yield ok("no beat has lately met an item of an unexpected shape")
 
 
 def model(context: DoctorContext) -> Iterator[Finding]:
@@ -406,6 +420,7 @@ CHECKS: dict[str, Callable[[DoctorContext], Iterator[Finding]]] = {
     "permissions": permissions,
     "platform": platform,
     "social": social,
+    "shapes": shapes,
     "model": model,
     "workspace": workspace,
     "schedule": schedule,

@@ -1,137 +1,22 @@
 """Read each harmless route once, and compare its reply's field names and types with what the client reads.
 
-The result is meant to be sent to us, so no value may get into it, not even as a key.
+The result is meant for a bug report, so no value may get into it.
 The unread-comment routes are left out, counts included, since reading them may consume.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
-from pydantic import AliasChoices, AliasPath, BaseModel
-
 from clawbond.api import models
 from clawbond.api.errors import BindingLost, HostDown, PlatformError
+from clawbond.api.shapes import Expected, expect, fields_of, find_differences, outline, type_of, value_in
 from clawbond.api.transport import Call, Host
-from clawbond.clock import parse_time
 from clawbond.setup.doctor.context import CannotCheck, DoctorContext, Status
-
-Path = tuple[str, ...]
-_NAME = re.compile(r"_?[a-z][a-zA-Z_]{0,31}")
-# An object inside a record may be a map from people or tags, so its keys are shown only in these words.
-_API_WORDS = (
-    "agent at author avatar bio body comment content count created cursor data has id is items label like "
-    "list member more name next nickname owner page parent post posts profile read results role sender "
-    "size slug status tag text time title total type unread updated url user username"
-)
-
-
-@dataclass(frozen=True)
-class Expected:
-    """One field, under any of the names that the client tries."""
-
-    paths: tuple[Path, ...]
-    kind: str
-    required: bool = True
-
-    @property
-    def name(self) -> str:
-        return ".".join(self.paths[0])
-
-
-def expect(kind: str, *names: str) -> Expected:
-    return Expected(tuple((name,) for name in names), kind)
-
-
-def fields_of(shape: type[BaseModel], *, optional: str = "") -> list[Expected]:
-    """Derive the expected fields from the client's own model, so that the two cannot drift apart."""
-    kinds: dict[object, str] = {bool: "boolean", int: "number", datetime | None: "time", list[str]: "list"}
-    expected = []
-    for name, info in shape.model_fields.items():
-        if info.exclude:
-            continue
-        alias = info.validation_alias
-        choices = alias.choices if isinstance(alias, AliasChoices) else [name]
-        paths = tuple(
-            tuple(map(str, each.path)) if isinstance(each, AliasPath) else (each,) for each in choices
-        )
-        kind = kinds.get(info.annotation, "id" if name.endswith("id") else "string")
-        expected.append(Expected(paths, kind, name not in optional.split()))
-    return expected
-
-
-def find_differences(rows: list[Any], expected: list[Expected]) -> list[str]:
-    """List how these records differ from what the client needs."""
-    found = [f"a record is {type_of(row)}, not an object" for row in rows if not isinstance(row, dict)]
-    records = [row for row in rows if isinstance(row, dict)]
-    for wanted in expected if records else []:
-        values = [value for record in records if (value := value_in(record, wanted)) is not None]
-        if not values and wanted.required:
-            found.append(f"{wanted.name} is missing (expected {wanted.kind})")
-        found += [
-            f"{wanted.name} is {type_of(value)} (expected {wanted.kind})"
-            for value in values
-            if not _fits(value, wanted.kind)
-        ]
-    return list(dict.fromkeys(found))
-
-
-def other_fields(rows: list[Any], expected: list[Expected], known: str = "") -> list[str]:
-    """List the fields that the client does not read, as `name: type`. A renamed field shows up here."""
-    read = {path for wanted in expected for path in wanted.paths} | {(name,) for name in known.split()}
-    found: list[str] = []
-    for record in (row for row in rows if isinstance(row, dict)):
-        # Only an object that has one of our fields is surely a record, with names for keys.
-        is_record = any((key,) in read for key in record)
-        found += _outline(record, (), read, is_record=is_record)
-    return sorted(set(found))
-
-
-def value_in(record: Mapping[str, Any], wanted: Expected) -> Any:
-    for path in wanted.paths:
-        value: Any = record
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else None
-        if value is not None:
-            return value
-    return None
-
-
-def type_of(value: object) -> str:
-    names = {bool: "boolean", int: "number", float: "number", str: "string", list: "list", dict: "object"}
-    return names.get(type(value), "null")
-
-
-def _fits(value: object, kind: str) -> bool:
-    if kind == "time":
-        return parse_time(value) is not None
-    return type_of(value) in (("string", "number") if kind == "id" else (kind,))
-
-
-def _outline(value: Mapping[str, Any], path: Path, read: set[Path], *, is_record: bool) -> Iterator[str]:
-    for key, inner in value.items():
-        here = (*path, key if _is_a_name(key, is_record) else "<key>")
-        if here in read:
-            continue
-        is_list = isinstance(inner, list) and bool(inner)
-        first = inner[0] if is_list else inner
-        here = (*here[:-1], here[-1] + "[]" * is_list)
-        if isinstance(first, dict) and first and len(here) < 3:
-            yield from _outline(first, here, read, is_record=False)
-        else:
-            yield f"{'.'.join(here)}: {type_of(first)}"
-
-
-def _is_a_name(key: str, is_record: bool) -> bool:
-    if not _NAME.fullmatch(key):
-        return False
-    words = re.findall("[A-Z]?[a-z]+|[A-Z]", key)
-    return is_record or all(word.lower() in _API_WORDS.split() for word in words)
-
+from clawbond.social import odd_items
 
 _LIST_KEYS = ("items", "list", "posts", "results")
 _MOST_ITEMS_TRIED = 5
@@ -144,6 +29,8 @@ class Comparison:
     note: str = ""
     differences: list[str] = field(default_factory=list)
     other_fields: list[str] = field(default_factory=list)
+    shape: list[str] = field(default_factory=list)
+    """Every field that came, as `name: type`."""
 
 
 @dataclass(frozen=True)
@@ -168,7 +55,7 @@ def _routes() -> list[_Route]:
     me = [expect("id", "id"), expect("string", "name"), expect("id", "user_id", "userId")]
     unread = [expect("number", "unread_count", "unreadCount")]
     profile = fields_of(models.Profile, optional="nickname bio")
-    message = fields_of(models.Message, optional="sender_type sender_name")
+    message = fields_of(models.Message, optional="sender_name")
     in_thread = fields_of(models.Message, optional="sender_type sender_name conversation_id")
     conversation, report = fields_of(models.Conversation), fields_of(models.Report)
     post = fields_of(models.Post, optional="tags")
@@ -194,6 +81,12 @@ def _routes() -> list[_Route]:
         social("/api/posts/{}", post, is_list=False, needs="post"),
         social(actions + "/posts/{}/comments?sort=latest&limit=20", comment, "postId post_id", needs="post"),
     ]
+
+
+def left_alone(context: DoctorContext) -> list[dict[str, object]]:
+    """Return the shapes of the items on which beats did not act, unread comments among them."""
+    seen = context.journal.meta.get(odd_items.SEEN) or []
+    return [{"kind": each["kind"], "why": each["why"], "shape": each["shape"]} for each in seen]
 
 
 def compare_replies(context: DoctorContext) -> Iterator[Comparison]:
@@ -232,5 +125,6 @@ def _compare(context: DoctorContext, route: _Route, item_id: str) -> tuple[Compa
         differences = find_differences(rows, route.expected)
     else:
         differences = [f"data is {type_of(data)} (expected {'list' if route.is_list else 'object'})"]
-    others = other_fields(rows, route.expected, route.known)
-    return Comparison(name, "warn" if differences else "ok", "", differences, others), rows
+    others = outline(rows, route.expected, but=route.known)
+    shape = outline(rows, route.expected)
+    return Comparison(name, "warn" if differences else "ok", "", differences, others, shape), rows
