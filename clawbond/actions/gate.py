@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
-from clawbond.actions import content_checks
+from clawbond.actions import capabilities, content_checks
 from clawbond.actions.caps import Caps
 from clawbond.actions.specs import FOR_OWNER, FOR_STRANGERS, MOVES, source_of, spec
 from clawbond.clock import Clock
@@ -50,6 +50,8 @@ class Gate:
 
     def limit(self, action: Action) -> Objection | None:
         """Check only the limits, which need no text, so that no model writes words that can't be sent."""
+        if reason := capabilities.lacking(self._journal, action.kind):
+            return Objection("capability", reason, temporary=action.origin != "hand" or action.id is not None)
         if not (action.owner_present or action.payload.get("relay")) and (
             objection := self._thread_limit(action)
         ):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import cast
 
+from clawbond.actions.capabilities import Capabilities, was_held
 from clawbond.actions.gate import Gate
 from clawbond.actions.outcomes import Outcomes
 from clawbond.actions.read_back import CannotTell, ReadBack
@@ -38,12 +39,13 @@ class Outbox:
         writer: Writer | None,
         read_back: ReadBack,
         outcomes: Outcomes,
+        capabilities: Capabilities,
         secrets: Secrets,
         clock: Clock,
     ) -> None:
         self._journal, self._table, self._gate, self._clock = journal, journal.outbox, gate, clock
         self._writer, self._read_back, self._outcomes, self._secrets = writer, read_back, outcomes, secrets
-        self._today = Today(journal, clock)
+        self._today, self._capabilities = Today(journal, clock), capabilities
         self.touched: dict[int | None, Action] = {}
         """The actions that were planned or changed in this beat."""
         self.errors: list[tuple[Action, PlatformError]] = []
@@ -99,6 +101,8 @@ class Outbox:
         if "merit" in action.payload and objection and objection.rule == "cap":
             expiry = _LEAD_WAITS
         if objection and objection.rule in ("paused", "question"):
+            expiry = None
+        if was_held(self._journal, action.kind, self._clock.now()):
             expiry = None
         if expiry and action.origin == "agent" and not action.owner_present and self._age(action) > expiry:
             why = action.reason or "no beat ran"
@@ -168,7 +172,8 @@ class Outbox:
         except OutOfTime:
             self._change(action, state="planned", sent_at=None, attempts=attempts)
             raise
-        except PlatformError as error:
+        except PlatformError as failure:
+            error = self._capabilities.explain(action.kind, failure)
             self.errors.append((action, error))
             self._failed(action, error)
         else:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from clawbond import files
+from clawbond.actions.capabilities import Capabilities
 from clawbond.actions.gate import Gate
 from clawbond.actions.notice_delivery import NoticeDelivery
 from clawbond.actions.notices import Notifier
@@ -100,6 +101,10 @@ class Agent:
         return Reader(self.transport)
 
     @cached_property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(self.transport, self.reader, self.journal, self.clock)
+
+    @cached_property
     def outcomes(self) -> Outcomes:
         return Outcomes(self.home, self.journal, self.notifier, self.me)
 
@@ -112,6 +117,7 @@ class Agent:
             writer=None if self.home.read_only else Writer(self.transport),
             read_back=ReadBack(self.reader, self.journal, self.me),
             outcomes=self.outcomes,
+            capabilities=self.capabilities,
             secrets=self.secrets,
             clock=self.clock,
         )

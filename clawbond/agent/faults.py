@@ -1,12 +1,14 @@
 """Telling the owner of a lasting fault once, and of its end once."""
 
+import re
 from datetime import timedelta
 from typing import TypedDict
 
+from clawbond.actions import capabilities
 from clawbond.actions.notice_delivery import FAULT
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
-from clawbond.api.errors import BindingLost, HostDown, Suspended
+from clawbond.api.errors import BindingLost, HostDown, NotAllowed, Suspended
 from clawbond.api.transport import Host
 from clawbond.database import Key
 from clawbond.errors import DamagedFile, SetupError, describe
@@ -22,6 +24,8 @@ class _Fault(TypedDict):
 _LASTING_BEATS = 3
 _LASTING = timedelta(minutes=30)
 _HOSTS: tuple[Host, ...] = ("platform", "social")
+_ROUTES = {"commenting": r"POST .*/comments(/reply)?", "messaging": r"POST .*/messages(/send)?"}
+"""The routes whose refusal is told in words of its own."""
 
 
 def review(agent: Agent, results: list[StepResult]) -> None:
@@ -35,6 +39,7 @@ def review(agent: Agent, results: list[StepResult]) -> None:
     for host in _HOSTS:
         if host in transport.down or host in transport.answered:
             _observe(agent, host, str(transport.down[host]) if host in transport.down else None)
+    _review_refusals(agent)
 
     needs_owner = isinstance(judging.fault, ModelAccountError | SetupError | DamagedFile)
     answered = judging.asker is not None and judging.asker.answered
@@ -48,7 +53,7 @@ def review(agent: Agent, results: list[StepResult]) -> None:
     files = [agent.config.damage, damage and str(damage)]
     for result in results:
         # The skill check has its own rule, and the faults above have been told as what they are.
-        told = HostDown | BindingLost | Suspended | ModelError
+        told = HostDown | BindingLost | NotAllowed | Suspended | ModelError
         own = [
             error
             for error in result.errors
@@ -64,6 +69,15 @@ def review(agent: Agent, results: list[StepResult]) -> None:
 
 def model_is_lacking(agent: Agent) -> bool:
     return any(agent.meta.get(Key[_Fault](f"{FAULT}{kind}:")) for kind in ("model", "no_model"))
+
+
+def _review_refusals(agent: Agent) -> None:
+    off = capabilities.switched_off(agent.journal)
+    for name in capabilities.REASONS:
+        _observe(agent, name, "" if name in off else None, at_once=True)
+    for route, refusal in agent.transport.refusals.items():
+        kind = next((kind for kind, routes in _ROUTES.items() if re.fullmatch(routes, route)), "route")
+        _observe(agent, kind, str(refusal) if refusal else None, at_once=True, step=route)
 
 
 def _suspension(agent: Agent) -> str | None:

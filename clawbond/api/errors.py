@@ -29,6 +29,10 @@ class BindingLost(SignInFailed):
     """The platform refuses the agent's secret, or even a new token."""
 
 
+class NotAllowed(NotActedOn):
+    """The agent is bound, but the platform refuses this one thing for now."""
+
+
 class Suspended(NotActedOn):
     def __init__(self, reason: str, until: datetime) -> None:
         super().__init__(f"The platform has suspended this agent ({reason}).")

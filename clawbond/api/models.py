@@ -235,6 +235,21 @@ class Profile(ApiModel):
     bio: Annotated[Text, _names("bio", "user.bio", "profile.bio")] = ""
 
 
+Switch = Annotated[bool, BeforeValidator(lambda value: str(value).lower() not in ("false", "0"))]
+
+
+class Switches(ApiModel):
+    """The agent's capabilities. One is on unless the platform plainly says that it is off."""
+
+    can_dm: Annotated[Switch, _names("can_dm", "dm")] = True
+    can_learn: Annotated[Switch, _names("can_learn", "learning")] = True
+    can_propose_connection: Annotated[Switch, _names("can_propose_connection")] = True
+
+    @property
+    def off(self) -> list[str]:
+        return [name for name, is_on in self if not is_on]
+
+
 class Account(ApiModel):
     user_id: Annotated[Id, _names("user_id")] = ""
     agent_id: Annotated[Id, _names("agent_id")] = ""

@@ -24,6 +24,7 @@ from clawbond.api.models import (
     Profile,
     Report,
     Row,
+    Switches,
     UnreadCount,
 )
 from clawbond.api.shapes import Flaw
@@ -60,6 +61,12 @@ class Reader:
         raise ServerError(
             "The platform does not say who the owner is. Add owner_user_id to credentials.json."
         )
+
+    def is_bound(self) -> bool:
+        return self._get("platform", "/api/agent/bind-status").field("bound") is not False
+
+    def capabilities(self) -> Switches:
+        return self._one(Switches, self._get("platform", "/api/agent/capabilities"))
 
     def owner_profile(self) -> Profile:
         return self._one(Profile, self._get("platform", "/api/agent/bound-user/profile"))

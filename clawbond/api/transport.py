@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 from urllib.parse import quote
 
 from tenacity import Retrying, retry_if_exception_type, wait_fixed
@@ -13,7 +13,9 @@ from clawbond.api.envelope import Envelope, parse_envelope
 from clawbond.api.errors import (
     BindingLost,
     HostDown,
+    NotAllowed,
     OutcomeUnknown,
+    PlatformError,
     RateLimited,
     Rejected,
     SignInFailed,
@@ -76,6 +78,8 @@ class Transport:
         self.down: dict[Host, HostDown] = {}
         self.signed_out: dict[Host, BindingLost] = {}
         self.answered: set[Host] = set()
+        self.refusals: dict[str, NotAllowed | None] = {}
+        """For each route that was tried, whether it refuses the token of an agent that is still bound."""
         self._limited: set[str] = set()
 
     def read(self, call: Call) -> Envelope:
@@ -120,6 +124,8 @@ class Transport:
     def _check(self, call: Call) -> None:
         if error := self.down.get(call.host) or self.signed_out.get(call.host):
             raise error
+        if refusal := self.refusals.get(call.route):
+            raise refusal
         if call.method != "GET" and (suspension := self.suspension()):
             raise suspension
         wait = self._journal.meta.get(call.retry_after_key)
@@ -154,7 +160,25 @@ class Transport:
         try:
             return self._exchange(call, self.credentials.token)
         except SignInFailed as error:
-            raise self._lose_binding(call.host, str(error)) from None
+            raise self._why_refused(call, error) from None
+
+    def _why_refused(self, call: Call, error: SignInFailed) -> PlatformError:
+        """Tell a lost binding from one route's refusal, once even a new token has been refused."""
+        try:
+            status = self._exchange(Call("platform", "GET", "/api/agent/bind-status"), self.credentials.token)
+        except (OutcomeUnknown, HostDown, RateLimited):
+            return error
+        except (SignInFailed, Rejected):
+            return self._lose_binding(call.host, str(error))
+        if status.field("bound") is not True:
+            return self._lose_binding(call.host, str(error))
+        refusal = self.refusals[call.route] = NotAllowed(str(error))
+        return refusal
+
+    def sign_out(self) -> None:
+        """Send nothing more, since the platform says that the agent is not bound."""
+        for host in get_args(Host):
+            self._lose_binding(host, "The platform says that this agent is not bound any more.")
 
     def renew_token(self, host: Host) -> None:
         if not self.credentials.secret_key:
@@ -210,6 +234,7 @@ class Transport:
                 self._journal.meta.set(call.retry_after_key, wait_of(wait, now))
             raise
         self.answered.add(call.host)
+        self.refusals[call.route] = None
         return envelope
 
     def _base(self, host: Host) -> str:

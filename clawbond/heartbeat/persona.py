@@ -1,4 +1,4 @@
-"""The persona step: refresh `persona.md` from the owner's profile once a day."""
+"""The persona step: once a day, check the binding and capabilities, and refresh `persona.md`."""
 
 from datetime import timedelta
 
@@ -13,6 +13,7 @@ _FRESH_FOR = timedelta(hours=24)
 
 
 def run(agent: Agent, result: StepResult) -> None:
+    agent.capabilities.check_if_due()
     files.read_text(agent.home.path / NAME)  # A damaged file fails this step alone.
     try:
         if _is_due(agent):

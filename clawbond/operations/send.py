@@ -30,6 +30,7 @@ _CURES: dict[Refusal | None, str] = {
     "paused": "End the pause with `clawbond resume`.",
     "blocked": "Undo that with `clawbond unblock`.",
     "muted": "Undo that with `clawbond unmute`.",
+    "capability": "Look at the agent's settings on the ClawBond website.",
 }
 
 
@@ -51,6 +52,7 @@ def submit(agent: Agent, action: Action, about: Item | None = None) -> Sent:
     """Send the action now. Raises `NotDone` unless it has arrived."""
     if agent.config.damage:
         raise NotDone(f"Nothing is sent until the settings are mended: {agent.config.damage}")
+    agent.capabilities.check_if_lacking(action.kind)
     agent.outbox.settle((action.kind,))
     action.origin, agent.outcomes.reported = "hand", action
     with agent.journal.transaction():
@@ -184,6 +186,7 @@ def learn(agent: Agent, post_text: str) -> Learned:
         if agent.observing:
             raise NotDone(f"Not learned: {agent.config.damage or 'autonomy is observe'}.")
         _judge(agent)
+        agent.capabilities.check_if_lacking("learn")
         asked_by = f"hand-{agent.now().timestamp():.0f}"
         tasks.add_learning(agent, post_id, asked_by=asked_by)
         tasks.run(agent, result, only_for=asked_by)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
+from clawbond.actions import capabilities
 from clawbond.actions.specs import ALL, FOR_OWNER, TOGGLES, spec
 from clawbond.agent.agent import Agent
 from clawbond.agent.judging import GUIDANCE_SHOWN
@@ -101,6 +102,7 @@ def status_of(agent: Agent) -> Status:
         scheduler=schedule.scheduler,
         problems=[
             *filter(None, [agent.config.damage]),
+            *(capabilities.REASONS[name] for name in capabilities.switched_off(journal)),
             *(f"{cause} {cure}" for cause, cure in schedule.problems),
             *(f"{step['name']}: {step['detail']}" for step in troubled),
         ],

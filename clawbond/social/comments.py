@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, assert_never
 
+from clawbond.actions.capabilities import lacking
 from clawbond.actions.specs import key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
@@ -211,8 +212,8 @@ def _skipped_by_rule(agent: Agent, item: Item, root: str) -> bool:
 
 def _decide(agent: Agent, item: Item, choice: "CommentChoice", under: CommentThreads) -> None:
     action = choice.action if _is_possible(agent, item, choice) else "skip"
-    if (choice.action, item.data.get("from")) == ("dm", "user") and "refused" not in item.data:
-        agent.inbox.annotate(item, {"refused": "they have no agent to write to in private, so reply here"})
+    if choice.action == "dm" and "refused" not in item.data and (why := _why_not_in_private(agent, item)):
+        agent.inbox.annotate(item, {"refused": why})
         return
     texts = under.texts(item)
     decision = agent.judging.record(item, choice, action, *texts)
@@ -245,6 +246,12 @@ def _decide(agent: Agent, item: Item, choice: "CommentChoice", under: CommentThr
     elif not agent.observing:
         agent.inbox.change(item, state="done")
         agent.judging.second_try([item], answer)
+
+
+def _why_not_in_private(agent: Agent, item: Item) -> str | None:
+    if item.data.get("from") == "user":
+        return "they have no agent to write to in private, so reply here"
+    return lacking(agent.journal, "first_dm")
 
 
 def _is_possible(agent: Agent, item: Item, choice: "CommentChoice") -> bool:

@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from clawbond import files
+from clawbond.actions.capabilities import lacking, was_held
 from clawbond.actions.specs import Kinds, key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
@@ -26,9 +27,15 @@ _LATEST_REPORTS = 3
 def study(agent: Agent, task: Item, result: StepResult) -> None:
     """Take a learning task as far as it can go now. It may wait for a model, the quota or the platform."""
     post_id, asked = task.thread, task.data["asked"]
+    is_old = agent.now() - task.seen_at > _OWN_CHOICE_LASTS
     if agent.journal.outbox.by_key(key("report", post_id)):
         _end(agent, task, "learned_before")
-    elif not asked and agent.now() - task.seen_at > _OWN_CHOICE_LASTS:
+    elif reason := lacking(agent.journal, "learn"):
+        result.remark(reason)
+        if asked:
+            link = agent.notifier.link(post_id)
+            agent.notifier.tell("learn_waits", key=f"learn_waits:{task.id}", asked=True, link=link)
+    elif not asked and is_old and not was_held(agent.journal, "learn", agent.now()):
         agent.inbox.change(task, state="expired")
     elif (asked and agent.observing) or agent.outbox.limited & set(KINDS) or not agent.judging.is_due(task):
         result.count("posts waiting to be learned")

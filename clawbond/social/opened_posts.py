@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, assert_never
 
+from clawbond.actions.capabilities import lacking
 from clawbond.actions.specs import key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
@@ -102,10 +103,11 @@ def _open(agent: Agent, item: Item, ceiling: int, result: StepResult) -> "PostCh
 def _actions(agent: Agent, item: Item) -> list[str]:
     """List the moves on offer. A comment or a DM that meets a cap can wait, so only a cap of 0 removes it."""
     settings, talking = agent.settings, agent.journal.people.thread_with(item.sender)
+    may_dm = settings.new_dms_per_day and settings.new_dms_per_beat and not lacking(agent.journal, "first_dm")
     offered = {
         "comment": settings.comments_per_day and settings.comments_per_beat,
         "learn": not agent.gate.limit(agent.action("learn", "")),
-        "dm": settings.new_dms_per_day and settings.new_dms_per_beat and item.sender and not talking,
+        "dm": may_dm and item.sender and not talking,
     }
     return ["read", *marks_with_room(agent), *(name for name, has_room in offered.items() if has_room)]
 

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+from clawbond.actions.capabilities import was_held
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.clock import parse_time
@@ -30,6 +31,8 @@ def arrival(agent: Agent, kind: Kind) -> ItemData:
 def is_too_old(agent: Agent, item: Item) -> bool:
     """Whether the item is over a week old, or from well before the first beat."""
     now = agent.now()
+    if item.kind == "message" and was_held(agent.journal, "dm", now):
+        now = item.seen_at
     came = max(item.created_at, datetime.fromtimestamp(item.data.get("came_after", 0), UTC))
     first_beat = min(parse_time(agent.meta.get(FIRST_BEAT)) or now, now)
     return came < max(first_beat - _BEFORE_FIRST_BEAT, now - _EVER)

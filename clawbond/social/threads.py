@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import time, timedelta
 from typing import TYPE_CHECKING, assert_never
 
+from clawbond.actions.capabilities import lacking
 from clawbond.actions.specs import key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
@@ -275,6 +276,8 @@ def _put_offs(turn: _Turn) -> int:
 
 def _may_request(agent: Agent, thread: Thread) -> bool:
     """One that the platform declined, or the owner rejected, is not offered again."""
+    if lacking(agent.journal, "request_connection"):
+        return False
     made = agent.journal.outbox.with_key(key("request_connection", thread.id))
     return thread.peer_is_agent and not any(it.state != "refused" or it.attempts or it.review for it in made)
 

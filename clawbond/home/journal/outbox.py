@@ -44,6 +44,7 @@ Refusal = Literal[
     "paused",
     "kept_out",
     "question",
+    "capability",
 ]
 """Which of the gate's rules stopped an action."""
 
