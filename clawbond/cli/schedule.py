@@ -33,6 +33,10 @@ _AUTONOMY_NOTES = {
 def install(
     scheduler: With = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Install the job without asking.")] = False,
+    listen: Annotated[
+        bool | None,
+        typer.Option("--listen/--no-listen", help="Run `heartbeat --listen` under systemd or launchd."),
+    ] = None,
     replace_old: Annotated[
         bool | None,
         typer.Option(
@@ -52,9 +56,8 @@ def install(
     Example: clawbond schedule install --with cron --yes
     """
     home = _job_of(agent).home
-    if not install_for(
-        home, scheduler=scheduler and scheduler.value, yes=yes, replace_old=replace_old, to=to
-    ):
+    named = scheduler and scheduler.value
+    if not install_for(home, scheduler=named, yes=yes, replace_old=replace_old, to=to, listen=listen):
         raise typer.Exit(1)
     answer = False if yes and with_skill is None else with_skill
     if not offer_skill(home, answer=answer) and with_skill:
@@ -80,6 +83,7 @@ def status(as_json: Json = False, agent: AgentKey = None) -> None:
         rows = [
             ("Job", f"{found.state}, in {job.scheduler().title}"),
             ("Every", f"{found.interval_minutes} min"),
+            ("Between beats", found.listens and "it listens for DMs and for you"),
             ("Next beat", next_run and f"{next_run:%Y-%m-%d %H:%M} ({job.settings.timezone})"),
             ("Output", "goes to your chat" if found.delivers else "waits in `clawbond status`"),
         ]
@@ -138,6 +142,7 @@ def install_for(
     replace_old: bool | None = None,
     may_ask: bool = False,
     to: str | None = None,
+    listen: bool | None = None,
 ) -> bool:
     """Ask, try the job, install it and report. Return False if the owner did not say yes.
 
@@ -148,7 +153,7 @@ def install_for(
         output.complain("Nothing was scheduled: that needs your yes. Run: clawbond schedule install --yes")
         return False
     job = HeartbeatJob.open(home, os.environ, to_install=True)
-    chosen = job.scheduler(scheduler)
+    chosen = job.choose(scheduler, listen=listen)
     # A scheduler that cannot be reached should fail before the question and the trial's tokens.
     is_there = chosen.find(job.job({})) is not None
     old_jobs = prompt_jobs(chosen, job.openclaw)
@@ -162,6 +167,8 @@ def install_for(
     unread = "what the platform cannot bring you waits in `clawbond status`"
     minutes = job.settings.heartbeat_interval_minutes
     jobs.show_installed(chosen, job.install(chosen, to=to), minutes=minutes, unread=unread)
+    if job.listens:
+        output.say("Between beats it listens. Switch real-time messages on in ClawBond's settings too.")
     if old_jobs and replace_old:
         output.say(f"Removed the prompt-driven job. A copy is in {job.replace_prompt_jobs(old_jobs)}")
     elif old_jobs:

@@ -25,7 +25,7 @@ from clawbond.schedule import trial
 from clawbond.schedule.environment import JobEnvironment, job_environment, own_program
 from clawbond.schedule.job import Job, Outcome, Record, Scheduler, write_record
 from clawbond.schedule.openclaw_cron import OpenClawCron
-from clawbond.schedule.schedulers import ManagedJob
+from clawbond.schedule.schedulers import ManagedJob, system_scheduler
 
 _SECONDS_TO_SPARE = 60
 NOT_INSTALLED = "No job is installed. Run: clawbond schedule install"
@@ -41,6 +41,8 @@ class HeartbeatJob(ManagedJob):
         self.home, self.settings, self.env = home, settings, env
         self.agent = home.key if home.path.parent == home.state_root / "agents" else str(home.path)
         """The value of `--agent` that finds this home."""
+        self.listens = bool(self.record and self.record.job.listens)
+        """Whether the job is, or is to be, a service that runs `heartbeat --listen`."""
 
     @classmethod
     def open(cls, home: AgentHome, env: Mapping[str, str], *, to_install: bool = False) -> Self:
@@ -71,13 +73,31 @@ class HeartbeatJob(ManagedJob):
         model = chosen.description.rpartition(", from ")[0] if chosen else "none"
         return trial.outlook(model, chosen.secrets if chosen else (), workspace)
 
-    def job(self, env: Mapping[str, str]) -> Job:
+    def scheduler(self, name: str | None = None) -> Scheduler:
+        return super().scheduler(name).for_service() if self.listens else super().scheduler(name)
+
+    def choose(self, name: str | None, *, listen: bool | None) -> Scheduler:
+        """Return the scheduler to install in. Unless `listen` says otherwise, a job that listens goes on."""
+        self.listens = self.listens if listen is None else listen
+        chosen = self.scheduler(name)
+        if self.listens and not (chosen.service_title or name):
+            with suppress(SetupError):
+                chosen = system_scheduler(self.env).for_service()
+        if self.listens and not chosen.service_title:
+            raise SetupError(
+                "Only systemd and launchd can keep a job listening. Choose one with --with, install with "
+                "--no-listen, or leave `clawbond heartbeat --listen` running."
+            )
+        return chosen
+
+    def job(self, env: Mapping[str, str], *, once: bool = False) -> Job:
+        how = "--listen" if self.listens and not once else "--once"
         # By the folder's name alone, so that a state root that was moved still finds its job.
         mark = hashlib.sha256(os.fsencode(self.home.key)).hexdigest()[:8]
         return Job(
             key=f"heartbeat-{mark}",
             name=f"ClawBond heartbeat of {self.home.key}",
-            argv=(*own_program(), "heartbeat", "--once", "--scheduled", "--agent", self.agent),
+            argv=(*own_program(), "heartbeat", how, "--scheduled", "--agent", self.agent),
             env=env,
             minutes=self.settings.heartbeat_interval_minutes,
             timeout_seconds=ceil(self.settings.beat_deadline_seconds) + _SECONDS_TO_SPARE,
@@ -103,7 +123,7 @@ class HeartbeatJob(ManagedJob):
         # Before the trial, since a scheduled beat does nothing while this is false.
         self.save_enabled(True)
         try:
-            warnings = trial.dry_run(job, self.env)
+            warnings = trial.dry_run(self.job(job.env, once=True), self.env)
             command = [*own_program(), "schedule", "outlook", "--agent", self.agent]
             outlook = trial.run_bare(job, command, self.env)
             installed = scheduler.install(job)

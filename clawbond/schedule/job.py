@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from string import Template
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -49,6 +49,11 @@ class Job:
     @property
     def label(self) -> str:
         return f"clawbond-{self.key}"
+
+    @property
+    def listens(self) -> bool:
+        """Whether it keeps running and times its own beats, so that it is a service with no interval."""
+        return "--listen" in self.argv
 
     def script(self, suffix: str) -> Path:
         return self.folder / f"{self.label}.{suffix}"
@@ -93,7 +98,9 @@ class Scheduler(ABC):
     """A scheduler. Every method is idempotent, touches no other job, and raises `SetupError` on failure."""
 
     name: ClassVar[str]
-    title: ClassVar[str]
+    title: str
+    service_title: ClassVar[str | None] = None
+    """Its title for a job that listens, if it can keep one running."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self.env = env
@@ -116,6 +123,10 @@ class Scheduler(ABC):
     def keys(self) -> list[str]:
         """List the keys of all of clawbond's jobs, where the scheduler is there and can list them."""
         return []
+
+    def for_service(self) -> Self:
+        self.title = self.service_title or self.title
+        return self
 
     def interval(self, minutes: int) -> int:
         """Return how often a job that asks for `minutes` really runs."""

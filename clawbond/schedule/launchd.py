@@ -11,11 +11,14 @@ from clawbond import files
 from clawbond.schedule.job import Found, Installed, Job, Scheduler, fill, keys_among
 
 _TRIES_TO_LOAD = 10
+_EVERY = "<key>StartInterval</key><integer>{}</integer>"
+_ALWAYS = "<key>KeepAlive</key><true/>\n  <key>ThrottleInterval</key><integer>30</integer>"
 
 
 class Launchd(Scheduler):
     name = "launchd"
     title = "a launchd agent"
+    service_title = title
 
     def find(self, job: Job) -> Found | None:
         is_loaded = self._is_loaded(job)
@@ -32,7 +35,7 @@ class Launchd(Scheduler):
             label=job.label,
             arguments="\n    ".join(map(_string, job.argv)),
             environment="\n    ".join(variables),
-            seconds=60 * job.minutes,
+            when=_ALWAYS if job.listens else _EVERY.format(60 * job.minutes),
         )
         # launchd refuses a file that others may write.
         files.replace(self._plist(job), text.encode(), mode=0o644)

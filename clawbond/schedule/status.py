@@ -39,6 +39,7 @@ class ScheduleStatus:
     delivers: bool = False
     """Whether the job's output reaches the owner."""
     problems: list[Problem] = field(default_factory=list)
+    listens: bool = False
 
 
 def schedule_status(
@@ -50,6 +51,7 @@ def schedule_status(
         if (record := read_record(home.path)) is None:
             return ScheduleStatus(None, "none")
         scheduler = scheduler_named(record.scheduler, openclaw)
+        scheduler = scheduler.for_service() if record.job.listens else scheduler
     except (ClawbondError, OSError) as error:
         return ScheduleStatus(None, "unknown", problems=[(str(error), _INSTALL)])
 
@@ -68,9 +70,12 @@ def schedule_status(
     minutes = (found and found.minutes) or scheduler.interval(record.job.minutes)
     if not Path(program := record.job.argv[0]).is_file():
         problems.append((f"The job's program is gone: {program}", RENEW))
+    minutes = settings.heartbeat_interval_minutes if record.job.listens else minutes
     problems += [(cause, _INSTALL) for cause in _outdated(record, minutes, settings, scheduler)]
     next_run = found.next_run if found and state == "active" else None
-    return ScheduleStatus(scheduler.name, state, minutes, next_run, record.delivers, problems)
+    return ScheduleStatus(
+        scheduler.name, state, minutes, next_run, record.delivers, problems, record.job.listens
+    )
 
 
 def prompt_jobs(scheduler: Scheduler, openclaw: OpenClaw) -> list[CronJob]:
@@ -102,7 +107,7 @@ def _outdated(record: Record, minutes: int, settings: Settings, scheduler: Sched
     job, wanted, causes = record.job, settings.heartbeat_interval_minutes, []
     if minutes != scheduler.interval(wanted):
         causes.append(f"The job runs every {minutes} min, but heartbeat_interval_minutes is {wanted}.")
-    if job.timeout_seconds <= settings.beat_deadline_seconds:
+    if not job.listens and job.timeout_seconds <= settings.beat_deadline_seconds:
         causes.append(f"The job's time-out, {job.timeout_seconds} s, is not above beat_deadline_seconds.")
     handed = job.env.get("CLAWBOND_MODEL")
     if handed and settings.model not in (None, handed, record.model_setting):

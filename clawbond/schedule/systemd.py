@@ -1,4 +1,4 @@
-"""A systemd user timer, with the service that it starts."""
+"""A systemd user timer, with the service that it starts; or, for a job that listens, a service alone."""
 
 import json
 import os
@@ -16,6 +16,7 @@ from clawbond.schedule.job import Found, Installed, Job, Problem, Scheduler, fil
 class Systemd(Scheduler):
     name = "systemd"
     title = "a systemd user timer"
+    service_title = "a systemd user service"
 
     @property
     def is_running(self) -> bool:
@@ -25,26 +26,32 @@ class Systemd(Scheduler):
         return False
 
     def find(self, job: Job) -> Found | None:
-        timer = self._unit(job, "timer")
-        is_active = "ActiveState=active" in self._systemctl("show", timer.name, "--property=ActiveState")
-        if not (timer.is_file() and self._unit(job, "service").is_file()):
+        unit, service = self._main_unit(job), self._unit(job, "service")
+        state = self._systemctl("show", unit.name, "--property=ActiveState")
+        if not (unit.is_file() and service.is_file()):
             return None
-        every = re.search(r"^OnUnitActiveSec=(\d+)min$", files.read_text(timer) or "", re.MULTILINE)
-        minutes = int(every[1]) if every else None
-        return Found(is_active, minutes, self._next_run(timer) if is_active else None)
+        if "ActiveState=activating" in state:  # It waits to be started again.
+            return Found(
+                True, problems=[("The service has stopped, and is restarting.", "Run: clawbond doctor")]
+            )
+        every = re.search(r"^OnUnitActiveSec=(\d+)min$", files.read_text(unit) or "", re.MULTILINE)
+        minutes, is_active = int(every[1]) if every else None, "ActiveState=active" in state
+        return Found(is_active, minutes, self._next_run(unit) if is_active and unit != service else None)
 
     def install(self, job: Job) -> Installed:
+        main, earlier = self._unit(job, "service" if job.listens else "timer"), self._main_unit(job)
+        if earlier != main and earlier.exists():
+            self.remove(job)
         for kind, text in units(job).items():
             files.replace(self._unit(job, kind), os.fsencode(text))
-        timer = self._unit(job, "timer").name
         self._systemctl("daemon-reload")
-        self._systemctl("enable", timer)
-        self._systemctl("restart", timer)
+        self._systemctl("enable", main.name)
+        self._systemctl("restart", main.name)
         return Installed()
 
     def switch(self, job: Job, *, on: bool) -> None:
-        if (timer := self._unit(job, "timer")).exists():
-            self._systemctl("enable" if on else "disable", "--now", timer.name)
+        if (unit := self._main_unit(job)).exists():
+            self._systemctl("enable" if on else "disable", "--now", unit.name)
 
     def remove(self, job: Job) -> None:
         self.switch(job, on=False)
@@ -58,8 +65,14 @@ class Systemd(Scheduler):
     def obstacles(self) -> list[Problem]:
         with suppress(SetupError):
             if "Linger=no" in self.run("loginctl", "show-user", str(os.getuid()), "--property=Linger"):
-                return [("The timer stops whenever you are logged out.", "Run: loginctl enable-linger")]
+                return [("The job stops whenever you are logged out.", "Run: loginctl enable-linger")]
         return []
+
+    def _main_unit(self, job: Job) -> Path:
+        """Return the unit that is switched on and off. The files decide, since the record may be lost."""
+        service = self._unit(job, "service")
+        is_alone = service.is_file() and b"\nRestart=always" in service.read_bytes()
+        return service if is_alone else self._unit(job, "timer")
 
     def _next_run(self, timer: Path) -> datetime | None:
         # An older systemd prints a table, whatever is asked for.
@@ -80,17 +93,19 @@ class Systemd(Scheduler):
 
 
 def units(job: Job) -> dict[str, str]:
-    """Render the `service` and `timer` unit files."""
+    """Render the `service` unit file and, unless the job listens, the `timer`."""
     name = job.name.replace("%", "%%").rstrip("\\")
     # Variables are expanded in the arguments, but not in the program's path or in Environment=.
     words = [job.argv[0], *(word.replace("$", "$$") for word in job.argv[1:])]
     service = fill(
-        "systemd.service",
+        "systemd-listen.service" if job.listens else "systemd.service",
         name=name,
         environment="\n".join(f"Environment={_quoted(f'{k}={v}')}" for k, v in job.unread_env.items()),
         command=" ".join(map(_quoted, words)),
         timeout=job.timeout_seconds,
     )
+    if job.listens:
+        return {"service": service}
     return {"service": service, "timer": fill("systemd.timer", name=name, minutes=job.minutes)}
 
 

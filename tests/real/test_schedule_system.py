@@ -58,17 +58,18 @@ def test_the_real_crontab_takes_every_interval_and_a_long_command(own_table, tmp
         assert cron.find(job).minutes == minutes
 
 
-def test_systemd_accepts_the_units_and_reads_the_words_as_written(tmp_path):
+@pytest.mark.parametrize("how", ["--once", "--listen"])
+def test_systemd_accepts_the_units_and_reads_the_words_as_written(tmp_path, how):
     need("systemd-analyze")
     program = tmp_path / "My Tools 龙虾 100%" / "clawbond"
     program.parent.mkdir()
     program.symlink_to(sys.executable)
-    job = replace(awkward_job(tmp_path), argv=(str(program), "--agent", "小壳 100%"))
+    job = replace(awkward_job(tmp_path), argv=(str(program), how, "--agent", "小壳 100%"))
     for kind, text in units(job).items():
         (tmp_path / f"{job.label}.{kind}").write_text(text, encoding="utf-8")
 
     def verify(**more):
-        argv = ["systemd-analyze", "--user", "verify", f"{job.label}.timer", f"{job.label}.service"]
+        argv = ["systemd-analyze", "--user", "verify", *(f"{job.label}.{kind}" for kind in units(job))]
         env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "XDG_RUNTIME_DIR": str(tmp_path), **more}
         return subprocess.run(argv, env=env, cwd=tmp_path, capture_output=True, encoding="utf-8")
 
