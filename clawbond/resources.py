@@ -19,11 +19,13 @@ def text(name: str) -> str:
     return (_ROOT / name).read_text(encoding="utf-8")
 
 
-def texts_in(folder: str) -> list[str]:
-    """Read the shipped files that lie directly in a folder, in the order of their names."""
-    return [
-        text(f"{folder}/{path.name}") for path in sorted((_ROOT / folder).glob("[!.]*")) if path.is_file()
-    ]
+@cache
+def fingerprint() -> str:
+    """Hash the code and the jobs' templates, which tells two commits of one version apart."""
+    import hashlib
+
+    paths = [*sorted(_PACKAGE.rglob("*.py")), *sorted((_ROOT / "cron").glob("[!.]*"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths if path.is_file())).hexdigest()[:8]
 
 
 @cache

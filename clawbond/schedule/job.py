@@ -1,6 +1,5 @@
 """A scheduled job, the interface of a scheduler, and `schedule.json`, our record of what was installed."""
 
-import hashlib
 import re
 import shlex
 import shutil
@@ -193,8 +192,7 @@ RECORD_FILE = "schedule.json"
 
 
 def edition() -> str:
-    """Name this version and its templates, which differ between two commits of one version."""
-    return f"{__version__}+{hashlib.sha256(''.join(resources.texts_in('cron')).encode()).hexdigest()[:8]}"
+    return f"{__version__}+{resources.fingerprint()}"
 
 
 @dataclass(frozen=True)

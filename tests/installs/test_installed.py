@@ -4,11 +4,13 @@ import json
 import re
 import shlex
 import subprocess
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 
 import pytest
 
+from tests.installs.conftest import CHECKOUT, Installer, succeed
 from tests.schedule.stubs import Stubs
 
 pytestmark = pytest.mark.installs
@@ -36,6 +38,10 @@ class User:
         assert (done.returncode, done.stderr) == (0, ""), done.stdout
         return done.stdout
 
+    def fire_job(self):
+        [line] = [line for line in self.stubs.table.read_text().splitlines() if line and line[0] != "#"]
+        return self.shell(line.split(maxsplit=5)[5], {"HOME": str(self.home), "PATH": "/usr/bin:/bin"})
+
 
 @pytest.fixture
 def user(program, tmp_path):
@@ -44,7 +50,13 @@ def user(program, tmp_path):
 
 @pytest.fixture
 def owner(user):
-    """The user, with the ready agent of a running `clawbond sandbox`."""
+    with ready_agent(user):
+        yield user
+
+
+@contextmanager
+def ready_agent(user):
+    """Give the user the ready agent of a running `clawbond sandbox`."""
     command = [user.program, "sandbox", "--scripted-model"]
     with subprocess.Popen(
         command, cwd=user.home, env=user.env, stdout=subprocess.PIPE, encoding="utf-8"
@@ -53,13 +65,13 @@ def owner(user):
             printed = "".join(takewhile(lambda line: "Ctrl+C" not in line, sandbox.stdout))
             exports = re.findall(r"export (.*)", printed.split("a practice agent that is ready")[1])
             user.env |= dict(shlex.split(each)[0].split("=", 1) for each in exports)
-            yield user
+            yield
         finally:
             sandbox.terminate()
 
 
 def test_the_code_that_runs_is_the_installed_one(user):
-    python = shlex.quote(str(user.program.with_name("python")))
+    python = shlex.quote(str(user.program.resolve().with_name("python")))
     found = user.shell(f"{python} -c 'import clawbond; print(clawbond.__file__)'", user.env)
     assert Path(found.strip()).is_relative_to(user.program.parents[1])
 
@@ -84,9 +96,8 @@ def test_a_heartbeat_asks_the_model_and_acts(owner):
 def test_the_job_made_from_the_templates_runs_a_beat_and_prints_nothing(owner):
     owner.stubs.add("crontab")
     owner.run("schedule", "install", "--with", "cron", "--yes")
-    [line] = [line for line in owner.stubs.table.read_text().splitlines() if line and line[0] != "#"]
     [credentials] = Path(owner.env["CLAWBOND_STATE_ROOT"]).glob("agents/*/credentials.json")
-    assert owner.shell(line.split(maxsplit=5)[5], {"HOME": str(owner.home), "PATH": "/usr/bin:/bin"}) == ""
+    assert owner.fire_job() == ""
     assert json.loads(credentials.with_name("state.json").read_bytes())["heartbeat_last_run_at"]
 
 
@@ -99,4 +110,40 @@ def test_the_recall_plugin_is_handed_to_openclaw(user, tracked):
     plugin = user.home / ".openclaw/extensions/clawbond-recall"
     for name in ("index.js", "package.json", "openclaw.plugin.json"):
         assert (plugin / name).read_bytes() == tracked[f"memory/plugin/{name}"]
-    assert json.loads((plugin / "launch.json").read_bytes())["argv"][0] == str(user.program)
+    assert json.loads((plugin / "launch.json").read_bytes())["argv"][0] == str(user.program.resolve())
+
+
+def test_a_job_outlives_an_upgrade_and_is_then_renewed_and_removed(tools, tmp_path):
+    def last_beat():
+        [state] = Path(user.env["CLAWBOND_STATE_ROOT"]).glob("agents/*/state.json")
+        written = json.loads(state.read_bytes())
+        state.write_text(json.dumps(written | {"heartbeat_last_run_at": None}))
+        return written["heartbeat_last_run_at"]
+
+    def renewal():
+        checks = json.loads(user.run("doctor", "--offline", "--json"))["checks"]
+        return [each["cure"] for each in checks if each["name"] == "upgrade"]
+
+    install, source = Installer(tools, tmp_path), tmp_path / "source"
+    succeed("git", "clone", "--quiet", CHECKOUT, source, cwd=tmp_path)
+    succeed("git", "checkout", "--quiet", "-B", "published", cwd=source)
+    install("uv", "tool", "install", f"git+{source.as_uri()}")
+    (tmp_path / "home").mkdir()
+    user = User(install.program, tmp_path / "home")
+    user.stubs.add("crontab")
+    with ready_agent(user):
+        user.run("schedule", "install", "--with", "cron", "--yes")
+        assert renewal() == [""]
+
+        with (source / "clawbond/__init__.py").open("a") as file:
+            file.write("# A later commit of the same version.\n")
+        author = ("-c", "user.name=A", "-c", "user.email=a@example.org")
+        succeed("git", *author, "commit", "--quiet", "--no-gpg-sign", "-am", "Later", cwd=source)
+        install("uv", "tool", "upgrade", "clawbond")
+        assert (user.fire_job(), bool(last_beat())) == ("", True)
+
+        assert renewal() == ["Run: clawbond renew"]
+        user.run("renew")
+        assert (renewal(), user.fire_job(), bool(last_beat())) == ([""], "", True)
+    assert "uv tool uninstall clawbond" in user.run("uninstall", "--yes")
+    assert user.stubs.table.read_text() == ""
