@@ -88,7 +88,12 @@ def restore(
     for key, value in plan.manifest.machine_settings.items():
         if key not in plan.settings and key.startswith("openclaw_") and key != "openclaw_chat":
             output.say(visible(f"! The setting {key} was {value}. If you need it here, set it again."))
-    _show_next_steps(plan)
+    if plan.lacks_openclaw:
+        output.say("! There is no OpenClaw here yet. Once there is, move the notes into its workspace.")
+    if plan.home:
+        _show_next_steps(plan, plan.home.key)
+    else:
+        output.say("To save and recall conversations here: clawbond memory install")
 
 
 def _agrees(question: str) -> bool:
@@ -109,13 +114,11 @@ def _ask_to_replace(plan: Restoring) -> None:
         )
 
 
-def _show_next_steps(plan: Restoring) -> None:
-    agent = f" --agent {shlex.quote(plan.home.key)}" if plan.home and len(all_homes(plan.root)) > 1 else ""
-    commands = [_SCHEDULE] * bool(plan.home) + [it for it in _OTHER_INSTALLS if it in plan.manifest.installed]
+def _show_next_steps(plan: Restoring, key: str) -> None:
+    agent = f" --agent {shlex.quote(key)}" if len(all_homes(plan.root)) > 1 else ""
     output.say("Next:")
-    output.say("  1. If the old machine still runs clawbond, stop it there first: clawbond uninstall")
+    output.say("  1. If the old machine still runs this agent, stop it there: clawbond schedule remove")
     output.say(f"  2. Check this machine: clawbond doctor{agent}")
-    if commands:
-        output.say("  3. Install the jobs here:")
-    for command in commands:
+    output.say("  3. Install the jobs here:")
+    for command in [_SCHEDULE, *(it for it in _OTHER_INSTALLS if it in plan.manifest.installed)]:
         output.verbatim(f"     {command}{'' if 'memory' in command else agent}")

@@ -7,6 +7,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -73,6 +74,14 @@ class Restoring:
         return path in self.replaced and bool(
             path and path.stat().st_mtime > self._archive.members[STATE].info.mtime
         )
+
+    @property
+    def lacks_openclaw(self) -> bool:
+        """Whether notes that had a workspace go into the agent's home, for want of one."""
+        if not (self.home and self.has_memory):
+            return False
+        was_own = re.split(r"[/\\]", self.manifest.workspace)[-2:] == [self.manifest.agent, "workspace"]
+        return self.place.workspace == self.home.path / "workspace" and not was_own
 
     def carry_out(self, now: datetime, tell: Callable[[str], None]) -> Path | None:
         """Write the files. Return the folder that keeps those that were replaced, if any were."""

@@ -82,8 +82,8 @@ def test_the_demo_runs_without_a_model(user):
 
 def test_the_scripted_demo_runs_in_chinese(user):
     shown = user.run("demo", "--scripted-model", "--language", "zh")
-    assert [part for part in ("sent reply", "sent first_dm", "学习报告", "日小结") if part not in shown] == []
-    assert "failed" not in shown
+    assert [part for part in ("发出回复", "发出第一条私信", "学习报告", "日小结") if part not in shown] == []
+    assert not re.search("failed|失败", shown)
 
 
 def test_a_heartbeat_asks_the_model_and_acts(owner):
@@ -145,5 +145,5 @@ def test_a_job_outlives_an_upgrade_and_is_then_renewed_and_removed(tools, tmp_pa
         assert renewal() == ["Run: clawbond renew"]
         user.run("renew")
         assert (renewal(), user.fire_job(), bool(last_beat())) == ([""], "", True)
-    assert "uv tool uninstall clawbond" in user.run("uninstall", "--yes")
+        assert "uv tool uninstall clawbond" in user.run("uninstall", "--yes")
     assert user.stubs.table.read_text() == ""

@@ -118,7 +118,7 @@ def test_the_agent_and_its_memory_go_on_at_a_new_machine_and_repeat_nothing(move
 
     shutil.copytree(desk.state_dir, move.there / ".openclaw")
     said = move.restore()
-    assert ("clawbond uninstall" in said, "clawbond schedule install" in said) == (True, True)
+    assert ("clawbond schedule remove" in said, "clawbond schedule install" in said) == (True, True)
     old = rig.files()
     move.arrive()
     rig.beats(2)
@@ -231,6 +231,12 @@ def test_a_named_workspace_is_remembered_and_this_machines_agent_and_key_stay(pa
         packed.there / "else"
     )
     assert (packed.there / "else/MEMORY.md").exists()
+
+
+def test_with_no_openclaw_here_the_notes_go_into_the_agents_home(packed):
+    packed.env["OPENCLAW_WORKSPACE"] = None
+    assert "no OpenClaw here yet" in packed.restore()
+    assert (packed.home / "workspace/MEMORY.md").exists()
 
 
 def test_memory_with_no_agent_moves_too(packed, rig):

@@ -5,9 +5,13 @@ import shutil
 
 import pytest
 
+from clawbond.home.location import find_home
 from clawbond.openclaw.plugins import Plugin
 from clawbond.schedule import trial
+from clawbond.schedule.heartbeat_job import HeartbeatJob
+from clawbond.schedule.job import Record, write_record
 from tests.release.pinned import FOLDER, placeholders
+from tests.schedule.stubs import Stubs
 
 OLD = "/old clone/.venv/bin/clawbond"
 PHOTOS = "0 3 * * * /usr/local/bin/backup-photos\n"
@@ -47,7 +51,8 @@ def edit(home, name, change):
 
 def due(home):
     checks = json.loads(home.run.attempt("doctor", "--offline", "--json").out)["checks"]
-    return [each for each in checks if each["name"] == "upgrade" and each["cure"] == "Run: clawbond renew"]
+    [found] = [each for each in checks if each["name"] == "upgrade"]
+    return found["detail"].split("; ") if found["cure"] == "Run: clawbond renew" else []
 
 
 def add_chat_plugin(home):
@@ -164,3 +169,26 @@ def test_released_data_is_backed_up_as_it_is_and_migrated_after_the_restore(home
         [],
     )
     assert "Bluebird ledger" in home.run("memory", "search", "SQLite")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("scheduler", "running"), [("systemd", "timer"), ("launchd", "loaded")])
+def test_a_listening_service_is_renewed_and_removed_even_without_its_record(
+    home, no_trial, scheduler, running
+):
+    stubs = Stubs(home.rig.root.parent / "more programs")
+    home.rig.env["PATH"] += f":{stubs.folder}"
+    stubs.add("systemctl", "launchctl")
+    job = HeartbeatJob.open(find_home(home.rig.root), home.rig.env)
+    chosen = job.choose(scheduler, listen=True)
+    chosen.install(service := job.job({"KEPT": "yes"}))
+    write_record(home.rig.home, Record(scheduler, service, delivers=False, edition="earlier"))
+    [file] = home.rig.root.parent.rglob(f"{service.label}.*")
+    written = file.read_bytes()
+    file.write_bytes(written.replace(b"yes", b"an earlier template"))
+
+    home.run("renew")
+    assert (file.read_bytes(), (stubs.folder / running).exists()) == (written, True)
+    home.path("home/schedule.json").unlink()
+    home.run("uninstall", "--yes")
+    assert (file.exists(), (stubs.folder / running).exists()) == (False, False)

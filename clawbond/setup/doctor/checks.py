@@ -385,9 +385,9 @@ def plugin(context: DoctorContext) -> Iterator[Finding]:
 def upgrade(context: DoctorContext) -> Iterator[Finding]:
     agent = str(context.found.path) if context.found else None
     found = Installation(context.env, agent).survey(ask_schedulers=True)
-    due = [part.title for part in found.renewable if part.is_outdated]
-    yield from (warn(f"Installed by another clawbond: {title}", RENEW) for title in due)
-    if not due:
+    if due := "; ".join(part.title for part in found.renewable if part.is_outdated):
+        yield warn(f"Installed by another clawbond: {due}", RENEW)
+    else:
         yield ok("no job or plugin needs renewing")
 
 
