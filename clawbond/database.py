@@ -189,8 +189,13 @@ def marks(values: Any) -> str:
     return ", ".join("?" * len(values))
 
 
-def copy_into(source: sqlite3.Connection, target: Path) -> None:
+def copy_file(path: Path, target: Path) -> None:
     """Copy the database as it is at one moment into a private file that needs no log beside it."""
+    _undo_half_transaction(path)
+    read_snapshot(path, lambda source: _copy_into(source, target))
+
+
+def _copy_into(source: sqlite3.Connection, target: Path) -> None:
     os.close(os.open(target, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, PRIVATE))
     with closing(sqlite3.connect(target)) as copy:
         source.backup(copy)
@@ -202,7 +207,7 @@ def _keep_copy(path: Path, version: int) -> None:
     partial = path.with_name(f"{path.name}.v{version}.partial")
     try:
         with closing(sqlite3.connect(path, timeout=10)) as source:
-            copy_into(source, partial)
+            _copy_into(source, partial)
         move(partial, partial.with_suffix(""))
     finally:
         partial.unlink(missing_ok=True)
@@ -234,14 +239,17 @@ def _connect(path: Path, erasing: bool) -> sqlite3.Connection:
 
 def _copy_of(path: Path) -> sqlite3.Connection:
     copy = sqlite3.connect(":memory:", isolation_level=None)
-    if not path.exists():
-        return copy
+    if path.exists():
+        _undo_half_transaction(path)
+        read_snapshot(path, lambda source: source.backup(copy))
+    return copy
+
+
+def _undo_half_transaction(path: Path) -> None:
     if Path(f"{path}-journal").exists():
         # A killed writer leaves half a transaction, which only a connection that may write can undo.
         with closing(sqlite3.connect(path, timeout=10)) as recovering:
             recovering.execute("PRAGMA user_version")
-    read_snapshot(path, lambda source: source.backup(copy))
-    return copy
 
 
 def _to_sql(value: object) -> object:

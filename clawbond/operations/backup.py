@@ -102,7 +102,7 @@ def _add_database(writer: archive.Writer, name: str, path: Path, scratch: Path) 
         return
     copy = scratch / path.name
     try:
-        database.read_snapshot(path, lambda source: database.copy_into(source, copy))
+        database.copy_file(path, copy)
         with closing(sqlite3.connect(copy)) as db:
             is_sound = db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
             is_sound &= db.execute("PRAGMA user_version").fetchone() != (0,)
@@ -157,7 +157,7 @@ def _not_included(home: AgentHome | None, place: Place, installation: Installati
     for other in all_homes(installation.root, read_only=True):
         if not home or other.path != home.path:
             yield f"Not included: the agent {other.key}. Back it up with --agent."
-    for there in installation.places:
+    for there in [*installation.places, *([place.at(home.path / "workspace")] if home else [])]:
         if there.workspace.resolve() != place.workspace.resolve() and (there.own / "state.db").exists():
             yield f"Not included: the memory in {there.workspace}. Back it up with --workspace."
     with suppress(ClawbondError, OSError):

@@ -143,8 +143,9 @@ class Restoring:
         kept: dict[str, str] = {}
         for key in ("workspace", "openclaw_state_dir"):
             folder = usual.path(there.get(key, ""))
-            if key in there and folder.resolve().is_relative_to(usual.home.resolve()) and folder.is_dir():
-                kept[key] = there[key]
+            with suppress(OSError):
+                if key in there and folder.is_dir() and folder.resolve().is_relative_to(usual.home.resolve()):
+                    kept[key] = there[key]
         if (command := there.get("openclaw_command")) and shutil.which(command, path=self._env.get("PATH")):
             kept["openclaw_command"] = command
         return kept

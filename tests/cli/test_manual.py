@@ -19,6 +19,7 @@ from clawbond.memory.setting_keys import KEYS
 from clawbond.memory.state import MIGRATIONS as STATE_MIGRATIONS
 from clawbond.openclaw.events import KNOWN_VERSIONS
 from clawbond.openclaw.transcript_db import KNOWN_SCHEMA
+from clawbond.operations.archive import FORMAT as BACKUP_FORMAT
 from tests.cli import reference
 from tests.cli.reference import flags, subcommands
 
@@ -290,6 +291,7 @@ def test_the_stored_formats_have_the_codes_versions(manual):
         "`journal.db`": str(len(JOURNAL_MIGRATIONS)),
         "`state.db`": str(len(STATE_MIGRATIONS)),
         "`index*.db`": str(INDEX_FORMAT),
+        "a backup": str(BACKUP_FORMAT),
         "OpenClaw's conversations in SQLite": str(KNOWN_SCHEMA),
         "OpenClaw's conversations in JSONL": f"{min(numbered)} to {max(numbered)}",
     }
