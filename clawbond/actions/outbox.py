@@ -15,16 +15,14 @@ from clawbond.clock import Clock
 from clawbond.errors import OutOfTime
 from clawbond.home.journal import Journal
 from clawbond.home.journal.outbox import Action, ActionKind, ActionState, Payload, Result
-from clawbond.home.today import Today
 from clawbond.redact import Secrets
 
-_IN_FLIGHT = timedelta(minutes=1)
-"""A request that got no reply may still be on its way, so its absence proves nothing yet."""
+_IN_FLIGHT = timedelta(hours=2)
+"""A request that the platform did not answer may wait in its queue, so its absence proves nothing yet."""
 _LONGEST_REST = timedelta(hours=2)
 """The longest back-off after a 429. One that ends later was set by a clock that ran ahead."""
 _LEAD_WAITS = timedelta(days=1)
 _LONGEST_DOUBT = timedelta(hours=24)
-_LONGEST_DOUBT_FOR_OWNER = timedelta(hours=1)
 _MOST_ATTEMPTS = {"owner_message": 2, "summary": 1000, "dm": 12}
 
 
@@ -45,7 +43,7 @@ class Outbox:
     ) -> None:
         self._journal, self._table, self._gate, self._clock = journal, journal.outbox, gate, clock
         self._writer, self._read_back, self._outcomes, self._secrets = writer, read_back, outcomes, secrets
-        self._today, self._capabilities = Today(journal, clock), capabilities
+        self._capabilities = capabilities
         self.touched: dict[int | None, Action] = {}
         """The actions that were planned or changed in this beat."""
         self.errors: list[tuple[Action, PlatformError]] = []
@@ -58,8 +56,6 @@ class Outbox:
     def plan(self, action: Action) -> Action:
         """Check the action with the gate and store it, as planned or as refused with the reason."""
         objection = self._gate.objection(action)
-        if hours := self._today.hours_ahead():
-            action.payload["hours_ahead"] = hours
         if objection and not objection.temporary:
             mask, fields = self._secrets.mask, action.payload.items()
             masked = cast(Payload, {k: mask(v) if isinstance(v, str) else v for k, v in fields})
@@ -104,7 +100,8 @@ class Outbox:
             expiry = None
         if was_held(self._journal, action.kind, self._clock.now()):
             expiry = None
-        if expiry and action.origin == "agent" and not action.owner_present and self._age(action) > expiry:
+        age = self._clock.now() - action.planned_at
+        if expiry and action.origin == "agent" and not action.owner_present and age > expiry:
             why = action.reason or "no beat ran"
             span = "a day" if expiry.days == 1 else f"{expiry.days} days"
             self._end(action, "refused", f"it waited for {span} ({why})")
@@ -136,11 +133,6 @@ class Outbox:
             else:
                 self._look_for(action, find)
 
-    def _age(self, action: Action) -> timedelta:
-        """Return how long the action has waited, leaving out jumps of our clock."""
-        jumped = self._today.hours_ahead() - action.payload.get("hours_ahead", 0)
-        return self._clock.now() - action.planned_at - timedelta(hours=jumped)
-
     def _look_for(self, action: Action, find: Callable[[ReadBack, Action], Result | None]) -> None:
         age = abs(self._clock.now() - (action.sent_at or action.planned_at))
         for_owner = action.kind in FOR_OWNER
@@ -149,7 +141,7 @@ class Outbox:
         except (PlatformError, CannotTell) as error:
             # The owner's messages have other routes to go by, so they are not left in doubt for long.
             hopeless = for_owner and isinstance(error, Rejected | CannotTell)
-            if hopeless or age >= (_LONGEST_DOUBT_FOR_OWNER if for_owner else _LONGEST_DOUBT):
+            if hopeless or age >= (_IN_FLIGHT if for_owner else _LONGEST_DOUBT):
                 self._end(action, "abandoned", f"it could not be read back: {error}")
             return
         if receipt is not None:

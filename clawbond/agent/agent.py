@@ -18,7 +18,6 @@ from clawbond.actions.read_back import ReadBack
 from clawbond.actions.specs import key
 from clawbond.agent.judging import Judging
 from clawbond.agent.locations import find_openclaw, find_place
-from clawbond.agent.step_result import StepResult
 from clawbond.api.reading import Reader
 from clawbond.api.skill_documents import SharedFetch
 from clawbond.api.transport import Transport
@@ -35,6 +34,7 @@ from clawbond.home.journal.notices import Notice
 from clawbond.home.journal.outbox import Action, ActionKind, Payload
 from clawbond.home.location import AgentHome, key_file
 from clawbond.home.persona import Persona
+from clawbond.home.platform_clock import PlatformClock
 from clawbond.home.settings import Settings
 from clawbond.home.settings_file import SettingsFile
 from clawbond.home.state import State
@@ -63,7 +63,8 @@ class Agent:
 
     def __init__(self, home: AgentHome, journal: Journal, runtime: Runtime, *, exclusive: bool) -> None:
         self.home, self.journal, self.inbox, self.meta = home, journal, journal.inbox, journal.meta
-        self.env, self.clock, self.http = runtime.env, runtime.clock, runtime.http
+        self.env, self.http = runtime.env, runtime.http
+        self.clock = PlatformClock(runtime.clock, journal.meta)
         self.shared_fetch, self._exclusive = runtime.shared_fetch, exclusive
         self.key_file = runtime.key_file or key_file(home.state_root)
         self.config = SettingsFile(home, journal)
@@ -76,8 +77,6 @@ class Agent:
         self.gate = Gate(journal, self.config, self.secrets, self.clock)
         self.judging = Judging(self)
         self.memory_model_use: dict[str, int] = {}
-        self.polled = StepResult("dms")
-        """The DM step's result. The poll comes early in a beat, so that "stop" is heard before any write."""
         self.tasks_tried: set[int | None] = set()
 
     @property

@@ -24,6 +24,8 @@ _QUOTAS = {
 _SPAN = re.compile(r"(\d{1,4}) ?个?(min|分钟|h\b|hour|小时|day|天)", re.I)
 _MINUTES = {"min": 1, "分钟": 1, "h": 60, "hour": 60, "小时": 60, "day": 1440, "天": 1440}
 _USUAL_SUSPENSION = timedelta(hours=6)
+_NOT_ANSWERED = (408, 502, 504, 520, 522, 524)
+"""A gateway says that it had no reply from the platform. The last three are Cloudflare's."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def parse_envelope(reply: Reply, *, route: str, now: datetime, secrets: Secrets)
         raise Suspended(reason, now + _suspension(words, reply.retry_after(now)))
     if status == 401:
         raise SignInFailed(message)
-    if status in (408, 504):
+    if status in _NOT_ANSWERED:
         raise TimedOut(message)
     if status < 400 or 500 <= status < 600:
         raise ServerError(message)

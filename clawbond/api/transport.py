@@ -22,12 +22,12 @@ from clawbond.api.errors import (
     Suspended,
     TimedOut,
 )
-from clawbond.clock import Clock, Deadline, is_waiting, wait_of
+from clawbond.clock import Deadline, is_waiting, wait_of
 from clawbond.database import Key
 from clawbond.errors import DamagedFile, OutOfTime, SetupError
 from clawbond.home.credentials import Credentials, CredentialStore
 from clawbond.home.journal import Journal
-from clawbond.home.today import Today
+from clawbond.home.platform_clock import PlatformClock
 from clawbond.net import Http, NetworkError, NoAnswer, NotConnected
 from clawbond.redact import Secrets
 
@@ -66,7 +66,7 @@ class Transport:
         *,
         http: Http,
         journal: Journal,
-        clock: Clock,
+        clock: PlatformClock,
         deadline: Deadline,
         secrets: Secrets,
         timeout: float,
@@ -219,8 +219,6 @@ class Transport:
         except NoAnswer as error:
             raise TimedOut(f"{call.route}: {error}") from None
         now = self._clock.now()
-        if reply.date:
-            Today(self._journal, self._clock).compare(reply.date)
         try:
             envelope = parse_envelope(reply, route=call.route, now=now, secrets=self.secrets)
         except Suspended as error:
@@ -233,6 +231,10 @@ class Transport:
                 self._limited.add(call.route)
                 self._journal.meta.set(call.retry_after_key, wait_of(wait, now))
             raise
+        # One host sets the time, since the two may differ. A cache gives the time of an earlier reply.
+        sets_time = call.host == "platform" or "platform" not in self.answered
+        if sets_time and reply.date and "age" not in reply.headers:
+            self._clock.follow(reply.date)
         self.answered.add(call.host)
         self.refusals[call.route] = None
         return envelope

@@ -1,4 +1,4 @@
-"""The feed step: collect posts, judge a batch by the owner's weights, learn, and answer comments."""
+"""The feed step: answer comments and, after the DMs, judge new posts by the owner's weights and learn."""
 
 from clawbond.actions.specs import Kinds
 from clawbond.agent.agent import Agent
@@ -9,29 +9,40 @@ from clawbond.social import candidates, comments, goals, learning, opened_posts,
 _ON_POSTS: Kinds = ("post", "like", "favorite", "comment", "first_dm")
 
 
-def run(agent: Agent, result: StepResult) -> None:
-    goals.follow_settings(agent)
+def answer(agent: Agent, result: StepResult) -> None:
+    """Collect the feed, and answer comments."""
     with result.part():
         result.count("new posts", candidates.add(agent, agent.reader.feed()))
+    if _is_reachable(agent):
+        agent.outbox.settle(_ON_POSTS + learning.KINDS)
+        comments.run(agent, result)
+
+
+def explore(agent: Agent, result: StepResult) -> None:
+    """Finish the tasks that wait, then search, judge new posts and act on them."""
+    goals.follow_settings(agent)
+    if not _is_reachable(agent):
+        return
+    with result.part():
+        tasks.run(agent, result)
     with result.part():
         goals.make_terms(agent)
     with result.part():
         _search(agent, result)
-    if "social" in agent.transport.down or "social" in agent.transport.signed_out:
-        return
-    agent.outbox.settle(_ON_POSTS + learning.KINDS)
     with result.part():
         posts.judge_next_batch(agent, result)
     with result.part():
         opened_posts.run(agent, result)
     agent.outbox.send(_ON_POSTS)
     with result.part():
-        comments.run(agent, result)
-    with result.part():
         tasks.run(agent, result)
     goals.review(agent)
     with result.part():
         goals.make_terms(agent, again=True)
+
+
+def _is_reachable(agent: Agent) -> bool:
+    return "social" not in agent.transport.down and "social" not in agent.transport.signed_out
 
 
 def _search(agent: Agent, result: StepResult) -> None:

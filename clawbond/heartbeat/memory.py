@@ -27,8 +27,9 @@ def _sync(agent: Agent, result: StepResult) -> None:
     from clawbond.memory.capture.planning import SyncOptions
     from clawbond.memory.sync import Sync
 
-    read_only = agent.home.read_only
-    with closing(Sync(agent.place, agent.clock, SyncOptions(), seconds=seconds, read_only=read_only)) as sync:
+    # OpenClaw stamps its conversations by the machine's clock.
+    read_only, clock = agent.home.read_only, agent.clock.machine
+    with closing(Sync(agent.place, clock, SyncOptions(), seconds=seconds, read_only=read_only)) as sync:
         plan = sync.plan()
         if agent.home.read_only:
             result.count("conversations that would be saved", len(plan.conversations))
@@ -57,4 +58,5 @@ def _may_have_work(agent: Agent) -> bool:
     from clawbond.memory.state import FAILING_RUNS, State
 
     with closing(State(agent.place.own, read_only=agent.home.read_only)) as state:
-        return bool(settings.warnings or state.meta.get(FAILING_RUNS) or is_due(state, settings, agent.now()))
+        now = agent.clock.machine.now()
+        return bool(settings.warnings or state.meta.get(FAILING_RUNS) or is_due(state, settings, now))

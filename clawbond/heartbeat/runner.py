@@ -24,21 +24,31 @@ from clawbond.text import sanitize_line
 Step = Callable[[Agent, StepResult], None]
 
 
+def _first_poll(agent: Agent, result: StepResult) -> None:
+    dms.listen(agent, result)
+    if agent.meta.get(FIRST_BEAT) is None:  # Only now has the platform said what time it is.
+        agent.meta.set(FIRST_BEAT, agent.now().timestamp())
+
+
 def _summary(agent: Agent, result: StepResult) -> None:
     summary.run(agent, result)
     digest.send(agent)
 
 
-# With the share of the deadline by which each must end, so that a slow feed cannot starve the DMs.
-STEPS: dict[str, tuple[Step, float]] = {
-    "skills": (skills.run, 0.3),
-    "persona": (persona.run, 0.35),
-    "notifications": (notifications.run, 0.5),
-    "feed": (feed.run, 0.7),
-    "dms": (dms.run, 0.92),
-    "summary": (_summary, 0.96),
-    "memory": (memory.run, 1.0),
-}
+STEPS = ("skills", "persona", "notifications", "feed", "dms", "summary", "memory")
+# In the order in which they run, with the share of the deadline by which each must end.
+# People who wait come before new posts, so the feed's step has two parts.
+_PARTS: tuple[tuple[str, Step, float], ...] = (
+    ("skills", skills.run, 0.3),
+    ("persona", persona.run, 0.35),
+    ("dms", _first_poll, 0.5),  # Before the first step that may send anything.
+    ("notifications", notifications.run, 0.5),
+    ("feed", feed.answer, 0.7),
+    ("dms", dms.run, 0.92),
+    ("feed", feed.explore, 0.92),
+    ("summary", _summary, 0.96),
+    ("memory", memory.run, 1.0),
+)
 _WHEN_WOKEN = ("notifications", "dms")
 BUSY = "another beat is running"
 
@@ -64,7 +74,7 @@ def run_beat(
                 return _left_out(home, started_at, "heartbeat_enabled is false", show)
             if scheduled and not agent.settings.is_active_at(agent.now()):
                 return _left_out(home, started_at, "it is outside active_hours", show)
-            return _run(agent, started_at, show, woken=woken)
+            return _run(agent, show, woken=woken)
 
     try:
         return attempt()
@@ -74,11 +84,16 @@ def run_beat(
         return attempt()
 
 
-def _run(agent: Agent, started_at: str, show: Callable[[Report], None] | None, *, woken: bool) -> Report:
-    began = agent.now()
+def _run(agent: Agent, show: Callable[[Report], None] | None, *, woken: bool) -> Report:
+    on_machine = agent.clock.machine.now()
     _open(agent)
     agent.outbox.is_between_beats = woken
-    results = [_run_step(agent, name) for name in STEPS if name in _WHEN_WOKEN or not woken]
+    by_name = {name: StepResult(name) for name in (_WHEN_WOKEN if woken else STEPS)}
+    for name, step, share in _PARTS:
+        if name in by_name:
+            _run_part(agent, step, share, by_name[name])
+    results = list(by_name.values())
+    began = on_machine + agent.clock.correction  # By now the platform has said what time it is.
     delivery = agent.delivery()
     with _caught(agent, results[-1]):
         history_import.write_back(agent)
@@ -93,7 +108,7 @@ def _run(agent: Agent, started_at: str, show: Callable[[Report], None] | None, *
         agent.journal.pruning.once_a_day(agent.now())
 
     undelivered = delivery.to_print()
-    report = _report(agent, started_at, results, [notice.text for notice in undelivered])
+    report = _report(agent, beijing_iso(began), results, [notice.text for notice in undelivered])
     if woken:
         ran = {step.name: step for step in report.steps}
         steps = [ran.get(name) or StepReport(name, "skipped", NOT_WOKEN) for name in STEPS]
@@ -113,21 +128,15 @@ def _run(agent: Agent, started_at: str, show: Callable[[Report], None] | None, *
 
 def _open(agent: Agent) -> None:
     """Do what must come before anything is sent. A failure here stops the beat."""
-    if agent.meta.get(FIRST_BEAT) is None:
-        agent.meta.set(FIRST_BEAT, agent.now().timestamp())
     if not agent.observing:
         agent.inbox.reopen_observed()
     history_import.import_changes(agent)
 
 
-def _run_step(agent: Agent, name: str) -> StepResult:
-    step, share = STEPS[name]
-    result, outbox = agent.polled if name == "dms" else StepResult(name), agent.outbox
+def _run_part(agent: Agent, step: Step, share: float, result: StepResult) -> None:
+    outbox = agent.outbox
     before = {action_id: action.state for action_id, action in outbox.touched.items()}
     agent.deadline.move_to(share * agent.settings.beat_deadline_seconds)
-    if name == "notifications":  # The first step that may send anything.
-        with _caught(agent, agent.polled):
-            dms.listen(agent, agent.polled)
     with _caught(agent, result):
         step(agent, result)
     with _caught(agent, result):
@@ -142,7 +151,6 @@ def _run_step(agent: Agent, name: str) -> StepResult:
         else:
             result.errors.append(error)
     outbox.errors.clear()
-    return result
 
 
 @contextmanager

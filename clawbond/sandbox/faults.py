@@ -8,11 +8,24 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
+from clawbond.clock import Clock
 from clawbond.errors import ClawbondError
 from clawbond.sandbox.host import Host
 from clawbond.sandbox.wire import HOSTS, Reply, Request, error_body, success
 
-KINDS = ("status", "error_in_200", "html", "hang", "drop", "cut", "trickle", "suspended", "repeat", "shuffle")
+KINDS = (
+    "status",
+    "error_in_200",
+    "html",
+    "hang",
+    "drop",
+    "cut",
+    "trickle",
+    "suspended",
+    "repeat",
+    "shuffle",
+    "queued",
+)
 _NEED_THE_REAL_REPLY = ("trickle", "repeat", "shuffle")
 _PROXY_PAGE = "<html><head><title>{0}</title></head><body><h1>Error {0}</h1><hr>sandbox proxy</body></html>"
 
@@ -38,6 +51,8 @@ class Fault:
     headers: dict[str, str] = field(default_factory=dict)
     skip: int = 0
     pause: float = 0.1
+    delay: float = 3600
+    """The seconds on the sandbox's clock after which the host does a `queued` request."""
 
     def __post_init__(self) -> None:
         if self.kind not in (*KINDS, "call"):
@@ -55,6 +70,7 @@ class Fault:
         except re.error as error:
             message = f"The path `{self.path}` is not a regular expression ({error}). Mend it."
             raise ClawbondError(message) from None
+        self.status = 504 if (self.kind, self.status) == ("queued", 500) else self.status
         waiting = {} if self.retry_after is None else {"Retry-After": str(self.retry_after)}
         self.headers, self.method = (self.headers or {}) | waiting, self.method and self.method.upper()
         self.hits, self._random = 0, random.Random(0)
@@ -112,8 +128,9 @@ class Fault:
 
 
 class Faults:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._lock = clock, threading.Lock()
+        self._queue: list[tuple[float, Callable[[], Reply]]] = []
         self._active: list[Fault] = []
 
     def add(self, *args: Any, **options: Any) -> Fault:
@@ -131,9 +148,22 @@ class Faults:
         with self._lock:
             return list(self._active)
 
+    def catch_up(self) -> None:
+        """Do the queued requests whose time has come. Clearing the faults does not drop them."""
+        now = self._clock.now().timestamp()
+        with self._lock:
+            due = [act for at, act in self._queue if at <= now]
+            self._queue = [(at, act) for at, act in self._queue if at > now]
+        for act in due:
+            act()
+
     def apply(self, request: Request, act: Callable[[], Reply]) -> Reply:
         """Answer a request through every matching `call` and the oldest matching fault of another kind."""
+        self.catch_up()
         calls, spoiler = self._take(request)
+        if spoiler and spoiler.kind == "queued" and not spoiler.after:
+            with self._lock:
+                self._queue.append((self._clock.now().timestamp() + spoiler.delay, act))
         for fault in calls:
             if not fault.after:
                 fault.run(request)

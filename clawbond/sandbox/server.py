@@ -29,7 +29,7 @@ class Sandbox:
 
     def __init__(self, clock: Clock, seeded: bool = False, port: int = 0) -> None:
         self.world = World(clock)
-        self.faults = Faults()
+        self.faults = Faults(clock)
         self.model = Model(clock)
         self.residents = Residents(self.world)
         self.owners = Owners(self.world)

@@ -24,7 +24,7 @@ def collect(agent: Agent, result: StepResult) -> None:
     if agent.meta.get(DM_CURSOR) is None:
         inherited = agent.state.theirs(_MIRROR)
         agent.meta.set(DM_CURSOR, inherited if isinstance(inherited, str) else "")
-    began = agent.now()
+    began = agent.clock.machine.now()
     for _ in range(_MOST_PAGES):
         cursor = agent.meta.get(DM_CURSOR) or ""
         messages, following = _page(agent, cursor)
@@ -36,7 +36,7 @@ def collect(agent: Agent, result: StepResult) -> None:
             _keep(agent, sorted(items, key=lambda item: item.created_at), result)
             agent.meta.set(DM_CURSOR, following or cursor)
             if at_end:
-                staleness.caught_up(agent, "message", began)
+                staleness.caught_up(agent, "message", began + agent.clock.correction)
         if following not in (None, cursor) and agent.may_consume:
             agent.state.mirror({_MIRROR: following})
         if at_end:

@@ -43,7 +43,10 @@ def still_fresh(agent: Agent, kind: Kind, result: StepResult) -> list[Item]:
     waiting = agent.inbox.find(kind, "waiting")
     if kind != "owner_message":
         waiting = agent.judging.drop_blocked(waiting)
-    if old := [item for item in waiting if is_too_old(agent, item)]:
+    old = [item for item in waiting if is_too_old(agent, item)]
+    if not agent.transport.answered:  # Only the platform's clock can show that the machine's is right.
+        return [item for item in waiting if item not in old]
+    if old:
         names = list(dict.fromkeys(agent.notifier.name(item.sender_name) for item in old))
         listed = agent.notifier.say.join(names[:5])
         if len(names) > 5:

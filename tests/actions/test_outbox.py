@@ -82,7 +82,7 @@ def test_a_write_that_fails_arrives_exactly_once(rig, stage, fault, after):
     path, arrived = stage(rig)
     rig.faults.add(fault, method="POST", path=path, after=after)
 
-    rig.beats(4)
+    rig.beats(4, then=45)
 
     assert rig.faults.active() == []
     assert len(arrived()) == 1
@@ -111,11 +111,36 @@ def test_a_like_in_doubt_is_never_sent_again(rig, action, after):
     assert reports[0].as_text().endswith("HEARTBEAT_OK")
 
 
-def test_a_write_with_no_reply_is_not_resent_while_it_may_be_on_its_way(rig):
-    path, _ = dm(rig)
-    rig.faults.add("drop", method="POST", path=path)
-    rig.beats(2, then=0.1)
-    assert len(rig.requests("/messages", "POST")) == 1
+@pytest.mark.parametrize(
+    ("stage", "status"),
+    [
+        (comment, 504),
+        (dm, 502),
+        *(pytest.param(stage, 504, marks=pytest.mark.slow) for stage in (reply, first_dm, report, summary)),
+    ],
+)
+def test_a_write_that_waits_in_the_platforms_queue_is_not_sent_again(rig, stage, status):
+    path, arrived = stage(rig)
+    rig.faults.add("queued", method="POST", path=path, status=status, delay=115 * 60)
+    rig.beats(3, then=55)
+    assert arrived() == []
+    rig.beat()
+    assert len(arrived()) == 1
+    assert rig.query("SELECT kind, state FROM outbox WHERE state != 'done' OR attempts > 1") == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "sent"), [("drop", 500, 0), ("html", 502, 0), ("status", 503, 1)]
+)
+def test_a_write_that_is_absent_is_sent_again_after_two_hours_or_at_once_if_the_platform_failed_it(
+    rig, fault, status, sent
+):
+    path, arrived = dm(rig)
+    rig.faults.add(fault, method="POST", path=path, status=status)
+    rig.beat(then=119), rig.beat(then=1)
+    assert len(arrived()) == sent
+    rig.beat()
+    assert len(arrived()) == 1
 
 
 def test_a_write_that_cannot_be_read_back_is_abandoned_after_a_day_and_the_owner_told(rig):

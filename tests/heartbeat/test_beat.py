@@ -1,6 +1,8 @@
 """The beat as a whole: its order, its modes, and what one failure does to the rest."""
 
 import json
+import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -27,7 +29,7 @@ def test_a_busy_beat_does_everything_in_order(rig):
 
     assert list(statuses(report).items()) == [(name, "ok") for name in runner.STEPS]
     assert [each.path.removeprefix("/api/").split("/")[-1] for each in rig.box.writes()] == [
-        *["learn", "reports", "read", "comments", "reply", "messages"],
+        *["learn", "reports", "read", "reply", "messages", "comments"],
         *["send-to-owner"] * 2,
     ]
 
@@ -182,6 +184,22 @@ def test_a_slow_feed_does_not_starve_the_dms(rig):
     report = rig.beat()
     assert statuses(report)["feed"] != "ok"
     assert len(rig.dms) == 1
+
+
+@pytest.mark.parametrize("seconds", [12, 20])
+def test_people_who_wait_come_before_new_posts_when_the_model_is_slow(rig, monkeypatch, seconds):
+    calls = rig.box.model.requests
+    slowed = SimpleNamespace(monotonic=lambda: time.monotonic() + seconds * len(calls))
+    monkeypatch.setattr("clawbond.clock.time", slowed)
+    rig.settings(beat_deadline_seconds=30)
+    rig.will("posts", "comment")
+    question = rig.world.add_comment(rig.own_post(), rig.peer, "用定焦还是变焦？")
+    rig.dm()
+    for _ in range(2):
+        rig.posts(8)
+        rig.beat()
+    assert [asked.purpose for asked in calls[:2]] == ["comments", "thread"]
+    assert (len(rig.dms), rig.comments[0].parent) == (1, question)
 
 
 def test_a_second_beat_at_the_same_time_says_so_and_leaves(rig):

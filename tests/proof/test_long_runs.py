@@ -172,11 +172,43 @@ def test_a_wait_that_was_set_under_a_clock_ahead_ends_when_it_is_back(rig, host)
 @pytest.mark.parametrize("hours", [(-48, 0), (0, 48)])
 def test_a_jump_of_the_clock_does_not_make_a_waiting_reply_lapse(rig, hours):
     rig.world.add_comment(rig.own_post(), rig.peer, "几点集合？")
-    rig.faults.add("status", host="social", method="POST", path="/comments", status=502)
+    rig.faults.add("status", host="social", method="POST", path="/comments", status=500)
     beat_with_clock_off_by(rig, hours=hours[0])
     assert rig.comments == []
     beat_with_clock_off_by(rig, hours=hours[1])
     assert len(rig.comments) == 1
+
+
+@pytest.mark.parametrize("days", [8, -8, 4000])
+def test_a_clock_that_is_far_off_drops_nothing_and_reports_no_wrong_day(rig, days):
+    rig.beat()
+    rig.dm(), rig.world.add_comment(rig.own_post(), rig.peer, "几点集合？")
+    rig.world.owner_says(rig.me, "多看热点")
+    rig.clock.advance(hours=2)
+    beat_with_clock_off_by(rig, days=days)
+    assert (len(rig.dms), len(rig.comments), len(rig.told), rig.summaries) == (1, 1, 1, [])
+    assert rig.read("state.json")["heartbeat_last_run_at"] == "2026-03-10T10:40:00+08:00"
+    rig.clock.advance(days=1)
+    rig.beat()
+    assert [text[:5] for text in rig.summaries] == ["3月10日"]
+
+
+def test_a_clock_ahead_closes_nothing_while_the_platform_cannot_tell_the_time(rig):
+    rig.world.owner_says(rig.me, "今天做了什么？")
+    rig.faults.add("status", host="model", times=None)
+    rig.beat()
+    rig.faults.clear()
+    rig.box.stop_host("platform"), rig.box.stop_host("social")
+    beat_with_clock_off_by(rig, days=8)
+    assert rig.query("SELECT state FROM inbox WHERE kind = 'owner_message'") == [("waiting",)]
+
+
+def test_a_command_goes_by_the_platforms_time_until_the_clock_is_set_back(rig):
+    beat_with_clock_off_by(rig, days=8)
+    clock = WrongClock(rig.clock)
+    for clock.offset in (timedelta(days=8), timedelta()):
+        with open_agent(find_home(rig.root), Runtime(rig.env, clock, rig.http), "read") as agent:
+            assert agent.now() == rig.clock.now()
 
 
 @pytest.mark.parametrize(("told", "key"), [(timedelta(days=3), None), (timedelta(), "fault:model::1")])

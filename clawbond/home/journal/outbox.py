@@ -83,7 +83,6 @@ class Payload(TypedDict, total=False):
     edited: bool
     before: str  # the model's words, if the owner edited them
     rejected: str  # the owner's reason, which may be empty, if they rejected it
-    hours_ahead: int
     fingerprint: str
 
 

@@ -16,6 +16,7 @@ from clawbond.errors import ClawbondError, SetupError
 from clawbond.home.credentials import CredentialStore
 from clawbond.home.journal import Journal
 from clawbond.home.location import AgentHome, find_home, state_root
+from clawbond.home.platform_clock import PlatformClock
 from clawbond.memory.place import Place
 from clawbond.redact import Secrets
 
@@ -100,7 +101,7 @@ class DoctorContext:
                 CredentialStore(self.writable_home),
                 http=self.runtime.http,
                 journal=self.journal,
-                clock=self.runtime.clock,
+                clock=PlatformClock(self.runtime.clock, self.journal.meta),
                 deadline=Deadline(3600),
                 secrets=self.secrets,
                 timeout=self.settings.request_timeout_seconds,
