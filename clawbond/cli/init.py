@@ -22,6 +22,11 @@ class Autonomy(StrEnum):
     observe = "observe"
 
 
+class Answerer(StrEnum):
+    clawbond = "clawbond"
+    connector = "connector"
+
+
 _AGENT, _INTERESTS, _MODEL = "The agent", "Attention", "The model"
 _CARD, _CONSENT, _HOSTS = "The card and goals", "Consent", "Another deployment"
 
@@ -88,6 +93,10 @@ def init(
     ] = None,
     autonomy: Annotated[
         Autonomy | None, _option("--autonomy", None, _CONSENT, "With review, its words wait for you.")
+    ] = None,
+    answered_by: Annotated[
+        Answerer | None,
+        _option("--answered-by", None, _CONSENT, "Who answers DMs and you, beside the official connector."),
     ] = None,
     schedule: Annotated[
         bool | None,
@@ -156,6 +165,7 @@ def init(
         model_key=_piped_key() if key_stdin else None,
         preview=preview,
         autonomy=autonomy.value if autonomy else None,
+        answered_by=answered_by.value if answered_by else None,
         schedule=schedule,
         skill=skill,
         plugin=plugin,

@@ -182,6 +182,9 @@ def _remove_card_line(call: Call) -> str:
 
 def _relay(call: Call) -> str:
     agent, order = call.agent, call.order
+    if order.pop("perhaps_said", False) and (words := order["say"] or order["text"]):
+        order["say"] = words
+        call.ask_first("relay_again", name=agent.notifier.name_of(order["to"]), words=words)
     if not call.confirmed:
         _clear(call)
     if agent.paused and not order.get("despite_pause"):

@@ -7,9 +7,9 @@ from clawbond.heartbeat import owner_chat
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.outbox import Action
 from clawbond.social import (
+    beside_connector,
     comments,
     connections,
-    conversation,
     cues,
     forwarding,
     poll,
@@ -67,18 +67,14 @@ def _converse(agent: Agent, result: StepResult) -> None:
             comments.pass_on(agent, cue, result)
     for waiting in _by_urgency(agent, staleness.still_fresh(agent, "message", result) + cues.due(agent)):
         with result.part():
-            threads.make_move(agent, waiting, result)
+            if not beside_connector.takes_thread(agent, waiting):
+                threads.make_move(agent, waiting, result)
     questions.remind_and_lapse(agent)
     owner_chat.offer_card_line(agent)
 
 
 def _obey(agent: Agent, item: Item, result: StepResult) -> None:
-    if conversation.is_answered_by_connector(agent, item):
-        with agent.journal.transaction():
-            agent.judging.record_rule(item, "acknowledge", "our side has answered already")
-            agent.inbox.change(item, state="answered")
-        return
-    owner_chat.handle(agent, item, result)
+    owner_chat.handle_message(agent, item, result)
     tasks.run(agent, result, only_for=item.id)
 
 

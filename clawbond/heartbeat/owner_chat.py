@@ -20,7 +20,16 @@ from clawbond.home.journal.inbox import Item, Order
 from clawbond.home.journal.log import Decision
 from clawbond.home.settings_file import settings_lock
 from clawbond.home.weight_phrases import understand
-from clawbond.social import context, conversation, corrections, cues, drafts, topics
+from clawbond.social import (
+    beside_connector,
+    context,
+    conversation,
+    corrections,
+    cues,
+    drafts,
+    staleness,
+    topics,
+)
 from clawbond.social.post_ids import post_ids
 from clawbond.text import normalize, own_words, quotation, sanitize_line, shorten
 
@@ -33,6 +42,11 @@ _TURNS = 6
 _PEOPLE = 12
 _THREADS = 3
 _CONFIRMATION_LASTS = timedelta(days=1)
+_JUST_BEFORE_FIRST_BEAT = timedelta(minutes=10)
+_ONLY_TALK = ("answer", "follow_up", "show", "why")
+"""Where another program has replied, these would only be a second reply."""
+_OTHERS_CAN = ("relay", "learn")
+"""The connector's agent can do these too."""
 
 
 def stop_if_asked(agent: Agent, item: Item) -> None:
@@ -42,10 +56,37 @@ def stop_if_asked(agent: Agent, item: Item) -> None:
         _accept(agent, item, [order], "the words are a short order")
 
 
+def handle_message(agent: Agent, item: Item, result: StepResult) -> None:
+    """Carry out a message from the owner's chat. Another program's reply to it cancels no order."""
+    replies, interrupted = beside_connector.around(agent, item)
+    item.data |= {
+        "answered": bool(replies),
+        "replies": list(map(drafts.fingerprint, replies)),
+        "interrupted": interrupted,
+    }
+    if replies and item.created_at.timestamp() <= _orders_count_from(agent):
+        with agent.journal.transaction():
+            agent.judging.record_rule(item, "acknowledge", "our side has answered already")
+            agent.inbox.change(item, state="answered")
+    else:
+        handle(agent, item, result)
+
+
+def _orders_count_from(agent: Agent) -> float:
+    """What was said and answered before our time was not said to us."""
+    return (agent.meta.get(staleness.FIRST_BEAT) or 0) - _JUST_BEFORE_FIRST_BEAT.total_seconds()
+
+
 def handle(agent: Agent, item: Item, result: StepResult) -> None:
-    """Carry out the owner's text. It stays waiting if that needs a model and none answers."""
-    if item.text.lstrip().startswith(("[学习任务]", "【学习任务】")):  # The platform's one-click request.
-        learn(agent, item)
+    """Carry out the owner's text. It stays waiting for a model that is down, or for the connector's turn."""
+    is_one_click = item.text.lstrip().startswith(("[学习任务]", "【学习任务】"))
+    asks_to_learn = is_one_click or item.data.get("type") == "learn"
+    if beside_connector.has_its_turn(agent, item):
+        order = None if asks_to_learn else read_without_model(agent, item.text)
+        if order and order["action"] not in _OTHERS_CAN:
+            handle_without_model(agent, item)
+    elif asks_to_learn:
+        _accept(agent, item, [{"action": "learn"}], "the owner asked")
     elif not handle_without_model(agent, item) and agent.judging.is_due(item):
         _ask_judge(agent, item, result)
 
@@ -100,10 +141,6 @@ def offer_card_line(agent: Agent) -> None:
             )
 
 
-def learn(agent: Agent, item: Item) -> None:
-    _accept(agent, item, [{"action": "learn"}], "the owner asked")
-
-
 def attend(agent: Agent, item: Item) -> None:
     with agent.journal.transaction():
         topics.raise_topic(agent, item.text)
@@ -123,6 +160,7 @@ def _carry_out(agent: Agent, item: Item) -> None:
     from clawbond.heartbeat.chat_commands import COMMANDS, SENDING, Call, NeedsYes
 
     order, key = item.data["order"].copy(), f"answer:{item.id}"
+    replies = order.pop("replies", [])
     with ExitStack() as stack:
         if order["action"] not in SENDING:
             stack.enter_context(
@@ -139,15 +177,33 @@ def _carry_out(agent: Agent, item: Item) -> None:
                 f"refused:{item.id}",
             )
         with agent.journal.transaction():
-            _answer(agent, answer, key=key)
+            # A restored home meets orders that it has answered before.
+            _answer(agent, "" if drafts.fingerprint(answer.strip()) in replies else answer, key=key)
             agent.inbox.annotate(item, {"order": {"action": order["action"]}}, state="done")
     with suppress(DamagedFile):  # The change waits in the journal, and the owner hears of the file.
         agent.config.save()
 
 
 def _accept(agent: Agent, item: Item, orders: list[Order], why: str, *, by_model: bool = False) -> None:
+    if item.data.get("answered"):
+        orders = [_what_is_left(agent, item, order, by_model=by_model) for order in orders]
     _queue(agent, item, orders, why, by_model=by_model)
     finish_orders(agent, item)
+
+
+def _what_is_left(agent: Agent, item: Item, order: Order, *, by_model: bool) -> Order:
+    """Return what is still ours to do of an order that another program has replied to."""
+    action = order["action"]
+    if action in _ONLY_TALK and (by_model or beside_connector.role(agent) == "absent"):
+        return {"action": "acknowledge"}
+    if action == "learn" and beside_connector.has_reported(agent, item):
+        return {"action": "acknowledge"}
+    if action == "relay":
+        asking = [question.person for question in agent.journal.asks.find("question", "open")]
+        for person in [order["to"]] if order.get("to") else asking:
+            if beside_connector.has_written_to(agent, person, item):
+                order = order | {"to": person, "perhaps_said": True}
+    return order | {"replies": item.data.get("replies", [])}
 
 
 def _queue(agent: Agent, item: Item, orders: list[Order], why: str, *, by_model: bool) -> None:
@@ -194,6 +250,10 @@ def _yes_or_no(agent: Agent, item: Item, number: int, is_yes: bool) -> bool:
         just_told = [
             n for n, key in waiting.items() if last and (told := notices.by_key(key)) and told.told_at == last
         ]
+        if just_told and item.data.get("interrupted"):
+            text = agent.notifier.say("chat.for_me", number=max(just_told))
+            _accept(agent, item, [{"action": "answer", "text": text}], "it may be meant for the connector")
+            return True
         if len(waiting) > 1 and (just_told or agent.journal.asks.find("question", "open")):
             numbers = agent.notifier.say.join(list(map(str, sorted(waiting))))
             text = agent.notifier.say("chat.which_one", numbers=numbers, number=max(just_told or waiting))
@@ -290,7 +350,8 @@ def _ask_judge(agent: Agent, item: Item, result: StepResult) -> None:
         result, item, lambda judge: judge.weigh_owner_words(_material(agent, item, people), ceiling=ceiling)
     )
     if choice is None:
-        if item.state == "waiting" and agent.judging.is_down and not agent.observing:
+        is_waited_for = item.state == "waiting" and not item.data.get("answered")
+        if is_waited_for and agent.judging.is_down and not agent.observing:
             agent.notifier.tell("message_waits", key=f"waits:{item.kind}:{item.id}", asked=True)
         return
     names = {normalize(agent.journal.people.person(person).name): person for person in people.values()}

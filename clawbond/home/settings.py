@@ -71,6 +71,7 @@ class Settings(BaseModel):
     topics_of_interest: Texts = []
 
     autonomy: Annotated[Literal["auto", "review", "observe"], Word] = "auto"
+    answered_by: Annotated[Literal["clawbond", "connector"], Word] = "clawbond"
     reviewed: Annotated[list[Annotated[ReviewGroup, Word]], BeforeValidator(_texts)] = []
     language: Annotated[Language, BeforeValidator(_language)] = "zh"
     timezone: str = "Asia/Shanghai"

@@ -14,6 +14,7 @@ from clawbond.openclaw.config import OpenClaw, as_dict, as_list, dig
 
 ID = "clawbond-connector"
 CHANNEL = "clawbond"
+SWITCH_OFF = f"openclaw plugins disable {ID}"
 
 State = Literal[
     "none",

@@ -1,4 +1,4 @@
-"""The consent steps of `init`: a dry run, then autonomy, the plugin, the job, the skill and memory."""
+"""The consent steps of `init`: a dry run, autonomy, who answers, plugin, job, skill and memory."""
 
 from dataclasses import replace
 
@@ -8,9 +8,11 @@ from clawbond.heartbeat.runner import run_beat
 from clawbond.memory.capture.model import model_in_force, name_and_host, other_agents_differ
 from clawbond.memory.place import Place
 from clawbond.memory.settings import change_settings, load_settings
+from clawbond.openclaw import connector
 from clawbond.schedule.skill import skill_file
 from clawbond.schedule.status import schedule_status
 from clawbond.setup.context import Setup
+from clawbond.social.beside_connector import role_for
 from clawbond.social.staleness import FIRST_BEAT
 
 
@@ -34,6 +36,22 @@ def ask_autonomy(setup: Setup) -> None:
     chosen = setup.flags.autonomy or ui.choose("autonomy.ask", modes, default=current)
     setup.save(autonomy=chosen)
     ui.say("autonomy.chosen", mode=chosen, meaning=ui.words(f"autonomy.{chosen}"))
+
+
+def ask_who_answers(setup: Setup) -> None:
+    """Where the official connector serves this agent too, let the owner choose which of the two answers."""
+    ui, current, given = setup.ui, setup.settings.answered_by, setup.flags.answered_by
+    with setup.open() as agent:
+        state = connector.find(agent.openclaw, setup.root, agent.me)
+    if not given and state not in ("serving", "traces") and current == "clawbond":
+        return
+    ui.heading("connector.heading")
+    ui.say(f"connector.{state if state in ('serving', 'traces') else 'not_serving'}")
+    options = {name: ui.words(f"connector.{name}") for name in ("clawbond", "connector")}
+    chosen = given or ui.choose("connector.ask", options, default=current)
+    if given or ui.interactive:
+        setup.save(answered_by=chosen)
+    ui.say(f"connector.{role_for(chosen, state)}", switch_off=connector.SWITCH_OFF)
 
 
 def ask_to_schedule(setup: Setup) -> None:

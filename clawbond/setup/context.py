@@ -44,6 +44,7 @@ class Flags:
     model_key: str | None = field(default=None, repr=False)
     preview: bool | None = None
     autonomy: str | None = None
+    answered_by: str | None = None
     schedule: bool | None = None
     skill: bool | None = None
     plugin: bool | None = None

@@ -1,5 +1,7 @@
 """The step of `init` that finds or asks for the model. Nothing is saved until the model has answered."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -8,8 +10,11 @@ from clawbond.home.location import key_file
 from clawbond.judge.choice import KEY_VARIABLE, NAME_VARIABLE, URL_VARIABLE
 from clawbond.judge.model import Model
 from clawbond.judge.providers import PROVIDERS, host_of, provider_at, read_key, save_key
+from clawbond.net import NetworkError
+from clawbond.openclaw.config import as_dict, as_list, dig
 from clawbond.setup import model_probe
 from clawbond.setup.context import Setup, is_address
+from clawbond.text import sanitize_line
 
 # Only suggestions: names come and go, and the probe shows at once when one has gone.
 _SUGGESTED = {
@@ -34,7 +39,9 @@ PRESETS = {
     for provider in PROVIDERS
     for suffix, url in zip(("", "-intl") if provider.needs_key else ("",), provider.base_urls, strict=False)
 }
-_NONE, _OTHER = "none", "other"
+_NONE, _OTHER, _OPENAI = "none", "other", "openai"
+# Its list does not say what a model can do or costs, so only these sizes of chat model count, best first.
+_OPENAI_SIZES = ("-terra", "-mini", "-luna", "", "-sol", "-nano")
 
 
 @dataclass(frozen=True)
@@ -95,8 +102,7 @@ def _from_flags(setup: Setup) -> _Candidate:
     url = flags.model_url or (preset.url if preset else settings.model_base_url)
     if not url:
         raise SetupError("The model needs an address. Give --provider or --model-url.")
-    name = flags.model or _ask_name(setup, url, preset.model if preset else "")
-    return _Candidate(url, name, flags.model_key or _ask_key(setup, url))
+    return _complete(setup, flags.provider or "", _Candidate(url, flags.model or "", flags.model_key or ""))
 
 
 def _ask_until_one_answers(setup: Setup) -> bool:
@@ -126,14 +132,51 @@ def _ask_about(setup: Setup, choice: str, last: _Candidate) -> _Candidate:
             otherwise="model.not_an_address",
             default=last.url or setup.settings.model_base_url or "",
         )
-    tried = last if host_of(last.url) == host_of(url) else _Candidate("", "", "")
-    name = _ask_name(setup, url, preset.model if preset else "", tried=tried.name)
-    return _Candidate(url, name, _ask_key(setup, url, tried=tried.key))
+    return _complete(
+        setup, choice, _Candidate(url, "", ""), last if host_of(last.url) == host_of(url) else None
+    )
 
 
-def _ask_name(setup: Setup, url: str, suggested: str, *, tried: str = "") -> str:
-    settings = setup.settings
-    default = tried or (settings.model if settings.model_base_url == url else "") or suggested
+def _complete(setup: Setup, provider: str, given: _Candidate, tried: _Candidate | None = None) -> _Candidate:
+    """Ask for the name and the key, where they were not given."""
+    url, key, settings, tried = given.url, given.key, setup.settings, tried or _Candidate("", "", "")
+    preset = PRESETS[provider].model if provider in PRESETS else ""
+    default = tried.name or (settings.model if settings.model_base_url == url else "") or preset
+    if not given.name and (provider == _OPENAI or url == PRESETS[_OPENAI].url):
+        key = key or _ask_key(setup, url, tried=tried.key)
+        default = _lasting(setup, url, key, default)
+        return _Candidate(url, _ask_name(setup, default), key)
+    name = given.name or _ask_name(setup, default)
+    return _Candidate(url, name, key or _ask_key(setup, url, tried=tried.key))
+
+
+def _lasting(setup: Setup, url: str, key: str, wanted: str) -> str:
+    """Return `wanted` unless OpenAI lacks it or will shut it down, and else its newest like model.
+
+    https://developers.openai.com/api/reference/resources/models/methods/list
+    """
+    rows = []
+    with suppress(NetworkError):  # The probe says what is wrong.
+        headers = {"Authorization": f"Bearer {key}"} if key.isascii() and key.isprintable() and key else {}
+        reply = setup.runtime.http.request("GET", f"{url}/models", seconds=15, headers=headers)
+        rows = [as_dict(row) for row in as_list(dig(reply.json(), "data"))]
+    ends = {str(row.get("id")): row.get("shutdown_date") for row in rows}
+    if not ends or (wanted in ends and not ends[wanted]):
+        return wanted
+    if ends.get(wanted):
+        setup.ui.say("model.shuts_down", model=wanted, date=sanitize_line(str(ends[wanted]), 10))
+    for size in _OPENAI_SIZES:
+        versions = {
+            (int(found[1]), int(found[2] or 0)): name
+            for name, end in ends.items()
+            if not end and (found := re.fullmatch(rf"gpt-(\d\d?)(?:\.(\d\d?))?{size}", name))
+        }
+        if versions:
+            return versions[max(versions)]
+    return ""
+
+
+def _ask_name(setup: Setup, default: str) -> str:
     if setup.ui.interactive:
         return setup.ui.ask_until(
             "model.name", lambda text: text or None, otherwise="ask.needed", default=default

@@ -70,6 +70,7 @@ STEPS: list[Callable[[Setup], None]] = [
     model_step.set_up_model,
     consent.show_dry_run,
     consent.ask_autonomy,
+    consent.ask_who_answers,
     consent.offer_plugin,
     consent.ask_to_schedule,
     consent.offer_skill,

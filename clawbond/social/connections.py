@@ -9,7 +9,7 @@ from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
 from clawbond.api.models import ConnectionRequest
 from clawbond.home.journal.inbox import Item
-from clawbond.social import context, conversation, odd_items, opened_posts, questions
+from clawbond.social import beside_connector, context, conversation, odd_items, opened_posts, questions
 from clawbond.social.context import excerpt
 from clawbond.social.conversation import Conversation
 from clawbond.social.threads import findings
@@ -42,7 +42,10 @@ def run(agent: Agent, result: StepResult) -> None:
         for item in agent.inbox.find("request", "waiting", "deferred")
         if item.id in pending and _is_due(agent, item)
     ]
-    for item in agent.judging.drop_blocked(due)[: min(_MOST_A_BEAT, _introductions_left(agent))]:
+    due = [
+        item for item in agent.judging.drop_blocked(due) if not beside_connector.takes_request(agent, item)
+    ]
+    for item in due[: min(_MOST_A_BEAT, _introductions_left(agent))]:
         with result.part():
             _answer(agent, item, result)
     agent.outbox.send(("answer_request", "request_connection"))

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import dropwhile, groupby, pairwise
 
-from clawbond.actions.specs import FOR_OWNER
 from clawbond.agent.agent import Agent
 from clawbond.api.errors import PlatformError, Rejected
 from clawbond.api.models import Message
 from clawbond.api.reading import LONG_PAGE
 from clawbond.home.history import ChatLine
-from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.outbox import Action
 from clawbond.home.journal.people import Thread
 from clawbond.social.context import at, excerpt
@@ -130,15 +128,6 @@ def _not_by_a_beat(agent: Agent, conversation_id: str, rows: list[Message]) -> l
     return [
         row for row in rows if row.sender_id != agent.me or (row.id not in ids and row.content not in texts)
     ]
-
-
-def is_answered_by_connector(agent: Agent, message: Item) -> bool:
-    """Whether the owner's message has an answer in our name that is not one of our own notices."""
-    later = after(agent, message.thread, message.id)
-    span = timedelta(days=1)
-    notices = agent.journal.outbox.sent_between(FOR_OWNER, message.created_at - span, agent.now() + span)
-    ids, texts = {notice.result.get("id") for notice in notices}, {notice.text for notice in notices}
-    return any(row.sender_id == agent.me and row.id not in ids and row.content not in texts for row in later)
 
 
 def after(agent: Agent, conversation_id: str, message_id: str) -> list[Message]:

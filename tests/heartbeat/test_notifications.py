@@ -232,13 +232,6 @@ def test_the_owners_message_in_the_poll_is_answered_in_their_chat_and_shown_to_n
     assert "私下问问" not in str(rig.asked("thread")[0].messages)
 
 
-def test_the_owners_message_is_left_alone_where_the_connector_answered_it(rig):
-    rig.world.owner_says(rig.me, "多看热点")
-    rig.world.say(rig.world.conversation_between(rig.me, rig.me.owner), rig.me, "好的")
-    rig.beat()
-    assert rig.told == ["好的"]
-
-
 def read_ones(rig, number):
     """Oldest first, so that the first is the last in the platform's list."""
     sent = [rig.world.notify(rig.me, "维护", sender="system") for _ in range(number)]

@@ -52,6 +52,8 @@ class Order(TypedDict, total=False):
     seq: int  # of their message
     confirmed: bool  # by words that code understands, or by a yes
     despite_pause: bool
+    perhaps_said: bool  # another program has written to that person since
+    replies: list[str]  # as in `ItemData`
     overheard: bool  # the answer goes where private lines may not
 
 
@@ -69,6 +71,9 @@ class ItemData(_Sender, total=False):
     root: str
     type: str  # of a notification
     owner: bool
+    answered: bool  # another program has replied to the owner's words, or marked them read
+    replies: list[str]  # the fingerprints of its replies
+    interrupted: bool  # it had the word just before, so a bare yes may be meant for it
     status: str  # of a connection request
     incoming: bool
     heard: int  # the thread's messages when a request was put off

@@ -27,6 +27,7 @@ from clawbond.memory.place import Place
 from clawbond.memory.search.words import require_fts5
 from clawbond.memory.settings import MemorySettings, load_settings
 from clawbond.memory.state import State
+from clawbond.openclaw import connector
 from clawbond.openclaw.chat import Chat, owner_chats
 from clawbond.openclaw.owner import Owners
 from clawbond.openclaw.plugins import RecallPlugin
@@ -40,7 +41,7 @@ from clawbond.schedule.status import RENEW, schedule_status
 from clawbond.schedule.trial import guarded_folders
 from clawbond.setup import homes, model_probe
 from clawbond.setup.doctor.context import CannotCheck, DoctorContext, Finding, fail, ok, warn
-from clawbond.social import odd_items
+from clawbond.social import beside_connector, odd_items
 from clawbond.text import sanitize_line
 
 
@@ -391,6 +392,36 @@ def upgrade(context: DoctorContext) -> Iterator[Finding]:
         yield ok("no job or plugin needs renewing")
 
 
+def official_connector(context: DoctorContext) -> Iterator[Finding]:
+    """Say who answers DMs and the owner, and how to make the connector keep to that."""
+    chosen, agent_id = context.settings.answered_by, context.transport.credentials.agent_id
+    state = connector.find(context.place.openclaw, context.root, agent_id)
+    take_back = "To have clawbond answer, run `clawbond config set answered_by clawbond`."
+    match beside_connector.role_for(chosen, state):
+        case "goes_first":
+            yield warn(
+                "clawbond is to answer DMs and you, but the official connector is on and answers first, "
+                "without your card, caps or review. clawbond takes what has no answer after two minutes.",
+                f"To switch it off, run `{connector.SWITCH_OFF}` and restart OpenClaw.\n"
+                "To let it answer, run `clawbond config set answered_by connector`.",
+            )
+        case "answers" if state == "serving":
+            yield ok("the official connector answers DMs and you; clawbond passes on what it leaves")
+        case "answers":
+            yield warn(
+                "The official connector is to answer DMs and you, but is not in the OpenClaw here. "
+                "Unless it runs elsewhere, DMs are only passed on to you.",
+                take_back,
+            )
+        case _ if chosen == "connector":
+            cause = "The official connector is to answer, but is off for this agent, so clawbond answers."
+            yield warn(cause, f"Switch it on for this agent in OpenClaw's config.\n{take_back}")
+        case _ if state == "traces":
+            yield ok("clawbond answers DMs and you; the official connector was used, but is not here now")
+        case _:
+            yield ok("clawbond answers DMs and you; no official connector serves this agent")
+
+
 def peers(context: DoctorContext) -> Iterator[Finding]:
     found = jobs.installed(context.place, ask_openclaw=True)
     for peer in found:
@@ -428,6 +459,7 @@ CHECKS: dict[str, Callable[[DoctorContext], Iterator[Finding]]] = {
     "recall": recall,
     "plugin": plugin,
     "upgrade": upgrade,
+    "connector": official_connector,
     "peers": peers,
     "owner": owner,
 }
