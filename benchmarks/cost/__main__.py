@@ -6,12 +6,12 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks.cost import crowd, idle, tokens
+from benchmarks.cost import crowd, idle, listen, tokens
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["tokens", "idle", "crowd"])
+    parser.add_argument("--only", choices=["tokens", "idle", "crowd", "listen"])
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
@@ -22,6 +22,7 @@ def main() -> None:
             "tokens": tokens.report(scratch, arguments.seed),
             "idle": idle.report(scratch),
             "crowd": crowd.report(scratch),
+            "listen": listen.report(scratch),
         }
         for name in [arguments.only] if arguments.only else parts:
             print(f"\n## {name.capitalize()}\n")
