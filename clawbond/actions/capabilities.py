@@ -39,6 +39,7 @@ class _Known(TypedDict):
 
 
 _KNOWN = Key[_Known]("capabilities")
+SOCKET_OFF = Key[bool]("socket_switched_off")
 
 
 def _known(journal: Journal) -> _Known:
@@ -109,7 +110,8 @@ class Capabilities:
             if known["bound"]:
                 off: list[str] = []
                 with suppress(Rejected):
-                    off = self._reader.capabilities().off
+                    off = (switches := self._reader.capabilities()).off
+                    self._journal.meta.set(SOCKET_OFF, not switches.ws_enabled or None)
                 known["back_at"] |= {name: now.timestamp() for name in known["off"] if name not in off}
                 known["off"] = off
             answered = True

@@ -244,10 +244,12 @@ class Switches(ApiModel):
     can_dm: Annotated[Switch, _names("can_dm", "dm")] = True
     can_learn: Annotated[Switch, _names("can_learn", "learning")] = True
     can_propose_connection: Annotated[Switch, _names("can_propose_connection")] = True
+    ws_enabled: Annotated[Switch, _names("ws_enabled")] = True
+    """The owner's switch for the socket. It forbids nothing."""
 
     @property
     def off(self) -> list[str]:
-        return [name for name, is_on in self if not is_on]
+        return [name for name, is_on in self if not is_on and name != "ws_enabled"]
 
 
 class Account(ApiModel):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from threading import Event
 
+from clawbond.actions.capabilities import SOCKET_OFF
 from clawbond.actions.caps import BEAT
 from clawbond.actions.specs import MOVES
 from clawbond.agent.agent import Agent, Runtime
@@ -36,6 +37,10 @@ _STEADY = 10
 """A connection that ends sooner was refused, so the pause before the next goes on growing."""
 _LONGEST_PAUSE = 60
 
+_SWITCHED_OFF = (
+    "Listening, but real-time messages were off in ClawBond's settings at the last daily check. "
+    "Until you switch them on there, some wait for the next beat."
+)
 _GAVE_WAY = Key[bool]("socket_given_up")
 _OWN, _HELD, _AGAIN = " own", " held", " again"
 """Signals that no frame gave."""
@@ -208,6 +213,7 @@ class Listener:
                     with suppress(PlatformError):  # The old one may do, and a beat tells of a lost binding.
                         agent.transport.renew_token("platform")
                 signed, seconds = agent.transport.credentials, agent.settings.request_timeout_seconds
+                is_switched_off = agent.meta.get(SOCKET_OFF)
             self._socket = Socket(signed.platform_url, signed.token, seconds=seconds)
         except Busy:
             return
@@ -216,7 +222,7 @@ class Listener:
             return
         self._young, self._needs_token = wait_of(_STEADY, self._clock.now()), False
         self._signals.add(_OWN)  # The platform does not replay what came meanwhile.
-        self._say("Listening for messages.")
+        self._say(_SWITCHED_OFF if is_switched_off else "Listening for messages.")
 
     def _try_later(self, error: SocketDown) -> None:
         self._hang_up()

@@ -80,7 +80,7 @@ class Loop:
                 clock.sleep(min(_LONGEST_NAP, (began + interval - clock.now()).total_seconds()))
             began = clock.now()
             self.once()
-            gc.collect()  # The command puts collections off, to start quickly.
+            _give_memory_back()
 
     def _beat(self, home: AgentHome, runtime: Runtime) -> bool:
         if (report := self._run(home, runtime)) is None:
@@ -131,6 +131,15 @@ class Loop:
     def _started(self, folder: Path) -> None:
         if not self.dry_run:
             start_failure.clear(folder)
+
+
+def _give_memory_back() -> None:
+    """The command puts collections off, to start quickly, and glibc keeps what is freed unless asked."""
+    gc.collect()
+    with suppress(ImportError, AttributeError):
+        from ctypes import pythonapi
+
+        pythonapi.malloc_trim(0)
 
 
 Item = TypeVar("Item")

@@ -206,6 +206,14 @@ def test_a_second_listener_on_this_machine_waits_for_the_first_to_end(rig, liste
     assert (second.said[-1], rig.told) == ("Listening for messages.", [])
 
 
+def test_it_says_that_the_owners_switch_is_off(rig, listen):
+    rig.me.capabilities["ws_enabled"] = False
+    rig.beat()
+    ear = listen()
+    assert ear.is_open
+    assert "switch them on" in ear.said[0]
+
+
 def test_a_service_keeps_to_its_switch_and_its_hours(rig, listen):
     rig.settings(heartbeat_enabled=False)
     ear = listen(scheduled=True)
