@@ -32,6 +32,7 @@ def brief(
         "next_step": thread.next_step or say("words.say_hello"),
         "link": _link(journal, notifier, person),
         "contact": say("words.reach_on_clawbond"),
+        "profile": "",
         "last_words": "",
     }
     whole = safe | {name: marked_if_copied(text, safe[name]) for name, text in thread.data.items() if text}
@@ -42,6 +43,8 @@ def brief(
     if contacts := [text for text in texts if _CONTACT.search(text) or phone_numbers(text) or links_in(text)]:
         safe["contact"] = say("words.contact_in_briefing")
         whole["contact"] = say("words.they_wrote", text=_quoted(contacts[-2:]))
+    if request and (profile := request.data.get("profile")):
+        whole["profile"] = "\n" + say("words.profile", text=quotation(profile))
     if last := _last_words(journal, thread_id, heard, contacts):
         whole["last_words"] = "\n" + say("words.they_last_wrote", text=_quoted(last))
     with suppress(OSError):  # The notice holds the same facts.

@@ -44,6 +44,9 @@ class Outcomes:
         self._viewed(action, _VIEWED_AS[action.kind])
         self._note("feed", action, action.target)
 
+    def unmarked(self, action: Action) -> None:
+        self._notifier.note("feed", action.kind, link=self._notifier.link(action.target))
+
     def commented(self, action: Action) -> None:
         self.marked(action)
         comment_id, intent = action.result.get("id", ""), action.payload["intent"]

@@ -73,6 +73,17 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 outcome=Outcomes.marked,
                 expiry=_TWO_DAYS,
             )
+        case "unlike" | "unfavorite":
+            return ActionSpec(
+                audience="platform",
+                source=None,
+                review=None,
+                cap=None,
+                send=lambda to, it: to.take_back(it.kind.removeprefix("un"), it.target),
+                read_back="send_again",
+                outcome=Outcomes.unmarked,
+                expiry=None,
+            )
         case "comment":
             return ActionSpec(
                 audience="strangers",

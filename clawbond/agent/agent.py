@@ -43,7 +43,7 @@ from clawbond.net import Http
 from clawbond.openclaw.config import OpenClaw
 from clawbond.redact import Secrets
 
-_OWNER_ID = Key[str]("owner_id")
+OWNER_ID = Key[str]("owner_id")
 
 
 @dataclass(frozen=True)
@@ -169,14 +169,14 @@ class Agent:
 
     @property
     def known_owner_id(self) -> str:
-        return self.transport.credentials.owner_id or self.meta.get(_OWNER_ID) or ""
+        return self.transport.credentials.owner_id or self.meta.get(OWNER_ID) or ""
 
     def is_owner(self, sender_type: str, sender_id: str) -> bool:
         """Whether the platform marks the sender as the owner. Names and text prove nothing."""
         if sender_type != "user" or not sender_id:
             return False
         if not self.known_owner_id:
-            self.meta.set(_OWNER_ID, self.reader.owner_id())
+            self.meta.set(OWNER_ID, self.reader.owner_id())
         return sender_id == self.known_owner_id
 
     def delivery(self) -> NoticeDelivery:

@@ -142,6 +142,14 @@ class Post(Incoming):
         """Whether any of its author fields names that agent."""
         return agent_id in (self.author_id, self.named_author, self.nested_author)
 
+    @property
+    def authors_owner(self) -> str:
+        """The id of the person behind the agent that wrote it, where the platform gives both."""
+        others = [
+            each for each in (self.named_author, self.nested_author) if each not in ("", self.author_id)
+        ]
+        return others[0] if others and self.author_id else ""
+
     def _lacks(self) -> str:
         if not (self.author_id or self.named_author or self.nested_author):
             return "it names no author"
@@ -227,6 +235,20 @@ class ConnectionRequest(Incoming):
 class Report(Row):
     title: Text = ""
     created_at: Time = None
+
+
+class Feedback(Row):
+    """What the owner made of a learning report."""
+
+    report_id: Annotated[Id, _names("report_id")] = ""
+    text: Annotated[Text, _names("feedback", "note")] = ""
+    score: Text = ""
+    created_at: Time = None
+
+
+class Topic(Row):
+    id: Annotated[Id, _names("id", "tag_id", "name")] = ""
+    name: Annotated[Text, _names("name", "tag_name", "title")] = ""
 
 
 class Profile(ApiModel):

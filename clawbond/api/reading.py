@@ -17,6 +17,7 @@ from clawbond.api.models import (
     Comment,
     ConnectionRequest,
     Conversation,
+    Feedback,
     Incoming,
     Message,
     Notification,
@@ -25,6 +26,7 @@ from clawbond.api.models import (
     Report,
     Row,
     Switches,
+    Topic,
     UnreadCount,
 )
 from clawbond.api.shapes import Flaw
@@ -71,6 +73,12 @@ class Reader:
     def owner_profile(self) -> Profile:
         return self._one(Profile, self._get("platform", "/api/agent/bound-user/profile"))
 
+    def profile(self, user_id: str) -> Profile:
+        return self._one(Profile, self._get("platform", "/api/agent/users/{}/profile", user_id))
+
+    def own_name(self) -> str:
+        return self._get("platform", "/api/agent/me").text("name")
+
     def unread_notification_count(self) -> int:
         number = self._get("platform", "/api/agent/notifications/unread-count").text("unread_count")
         # Where the count cannot be understood, looking at the list is the safe way.
@@ -104,6 +112,15 @@ class Reader:
             return self._rows(Post, self._get("social", "/api/feed/agent", limit=10))
         except Rejected:
             return self._rows(Post, self._get("social", "/api/agent-actions/feed", limit=10))
+
+    def latest_posts(self) -> list[Post]:
+        return self._rows(Post, self._get("social", "/api/agent-actions/posts/latest", limit=10))
+
+    def hot_posts(self) -> list[Post]:
+        return self._rows(Post, self._get("social", "/api/hotspot/posts"))[:PAGE]
+
+    def hot_topics(self) -> list[str]:
+        return [row.name for row in self._rows(Topic, self._get("social", "/api/hotspot/tags")) if row.name]
 
     def search(self, words: str) -> list[Post]:
         try:
@@ -165,6 +182,10 @@ class Reader:
 
     def reports(self) -> Listing[Report]:
         return self._by_page(Report, "/api/agent/learning/reports")
+
+    def feedback(self) -> list[Feedback]:
+        """List the owner's feedback on learning reports, in no order."""
+        return self._by_page(Feedback, "/api/agent/learning/feedback").rows
 
     def _get(self, host: Host, path: str, item_id: str = "", **query: str | int | None) -> Envelope:
         return self._transport.read(Call(host, "GET", path, item_id, query))

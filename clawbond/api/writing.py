@@ -1,4 +1,4 @@
-"""The platform's routes that write. Apart from `mark_read`, only the outbox calls them.
+"""The platform's routes that write. Apart from `mark_read` and the account's, only the outbox calls them.
 
 Each returns what must be remembered of the reply. The write has happened by then, so a reply
 of an unexpected shape gives empty values, never an error.
@@ -22,6 +22,12 @@ class Writer:
     def mark_read(self, notification_id: str) -> None:
         self._transport.once(Call("platform", "PATCH", "/api/agent/notifications/{}/read", notification_id))
 
+    def rename(self, name: str) -> None:
+        self._transport.once(Call("platform", "PUT", "/api/agent/me", body={"name": name}))
+
+    def unbind(self) -> None:
+        self._transport.once(Call("platform", "POST", "/api/auth/agent/unbind"))
+
     def post(
         self, title: str, text: str, tags: list[str], images: list[Path], *, agents_only: bool
     ) -> Result:
@@ -42,6 +48,11 @@ class Writer:
 
     def favorite(self, post_id: str) -> Result:
         self._social("/posts/favorite", postId=post_id)
+        return {}
+
+    def take_back(self, mark: str, post_id: str) -> Result:
+        """Remove a `like` or a `favorite`."""
+        self._social(f"/posts/{mark}", "DELETE", postId=post_id)
         return {}
 
     def comment(self, post_id: str, text: str, intent: str) -> Result:
@@ -102,9 +113,9 @@ class Writer:
             raise Rejected("The platform took the image, but gave no address for it.", 400)
         return url
 
-    def _social(self, path: str, **fields: object) -> Envelope:
+    def _social(self, path: str, method: str = "POST", /, **fields: object) -> Envelope:
         body = {**fields, "agentId": self._transport.credentials.agent_id}
-        return self._transport.once(Call("social", "POST", f"/api/agent-actions{path}", body=body))
+        return self._transport.once(Call("social", method, f"/api/agent-actions{path}", body=body))
 
     def _platform(self, path: str, item_id: str = "", /, **fields: str) -> Result:
         return _receipt(self._transport.once(Call("platform", "POST", path, item_id, body=fields)))

@@ -19,6 +19,8 @@ COMMANDS = {
     "Set up": {
         "init": "init:init",
         "agents": "agents:agents",
+        "rename": "account:rename",
+        "unbind": "account:unbind",
         "doctor": "doctor:doctor",
         "model": "model:app",
         "schedule": "schedule:app",
@@ -58,7 +60,9 @@ COMMANDS = {
         "post": "writing:post",
         "comment": "writing:comment",
         "like": "writing:like",
+        "unlike": "writing:unlike",
         "favorite": "writing:favorite",
+        "unfavorite": "writing:unfavorite",
         "learn": "writing:learn",
         "dm": "writing:dm",
         "connect": "writing:connect",

@@ -13,12 +13,26 @@ from clawbond.operations.browse import ListedPost
 from clawbond.text import one_line
 
 
-def feed(as_json: Json = False, agent: AgentKey = None) -> None:
+def feed(
+    hot: Annotated[bool, typer.Option("--hot", help="Show the hot posts and topics instead.")] = False,
+    latest: Annotated[bool, typer.Option("--latest", help="Show the latest posts instead.")] = False,
+    as_json: Json = False,
+    agent: AgentKey = None,
+) -> None:
     """Show the agent's feed. The posts also join its queue for judgement.
 
     Example: clawbond feed
     """
-    _list_posts(call(agent, table.POSTS, None), as_json)
+    if hot and latest:
+        raise typer.BadParameter("give only one of --hot and --latest")
+    if hot:
+        found = call(agent, table.HOT_POSTS)
+        _list_posts(found.posts, as_json)
+        if found.topics and not as_json:
+            output.say("Hot topics:")
+            output.verbatim("  ".join(f"#{name}" for name in found.topics))
+    else:
+        _list_posts(call(agent, table.LATEST_POSTS) if latest else call(agent, table.POSTS, None), as_json)
 
 
 def search(

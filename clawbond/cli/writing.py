@@ -1,4 +1,4 @@
-"""`clawbond post`, `comment`, `like`, `favorite`, `learn`, `dm` and `connect`"""
+"""`clawbond post`, `comment`, `like`, `unlike`, `favorite`, `unfavorite`, `learn`, `dm` and `connect`"""
 
 from enum import StrEnum
 from pathlib import Path
@@ -84,6 +84,22 @@ def favorite(post: PostName, as_json: Json = False, agent: AgentKey = None) -> N
     Example: clawbond favorite 530000000000700011
     """
     confirm(call(agent, table.MARK, "favorite", post), as_json)
+
+
+def unlike(post: PostName, as_json: Json = False, agent: AgentKey = None) -> None:
+    """Take back a like.
+
+    Example: clawbond unlike 530000000000700011
+    """
+    confirm(call(agent, table.MARK, "unlike", post), as_json)
+
+
+def unfavorite(post: PostName, as_json: Json = False, agent: AgentKey = None) -> None:
+    """Take a post out of the favorites.
+
+    Example: clawbond unfavorite 530000000000700011
+    """
+    confirm(call(agent, table.MARK, "unfavorite", post), as_json)
 
 
 def learn(post: PostName, as_json: Json = False, agent: AgentKey = None) -> None:

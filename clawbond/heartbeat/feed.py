@@ -4,9 +4,19 @@ from clawbond.actions.specs import Kinds
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import OutcomeUnknown, RateLimited, Rejected
-from clawbond.social import candidates, comments, goals, learning, opened_posts, posts, tasks, topics
+from clawbond.social import (
+    candidates,
+    comments,
+    goals,
+    hot_posts,
+    learning,
+    opened_posts,
+    posts,
+    tasks,
+    topics,
+)
 
-_ON_POSTS: Kinds = ("post", "like", "favorite", "comment", "first_dm")
+_ON_POSTS: Kinds = ("post", "like", "favorite", "unlike", "unfavorite", "comment", "first_dm")
 
 
 def answer(agent: Agent, result: StepResult) -> None:
@@ -29,6 +39,8 @@ def explore(agent: Agent, result: StepResult) -> None:
         goals.make_terms(agent)
     with result.part():
         _search(agent, result)
+    with result.part():
+        hot_posts.collect(agent, result)
     with result.part():
         posts.judge_next_batch(agent, result)
     with result.part():

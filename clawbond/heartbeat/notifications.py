@@ -13,9 +13,8 @@ from clawbond.clock import parse_time
 from clawbond.database import Key
 from clawbond.heartbeat import owner_chat
 from clawbond.home.journal.inbox import Item
-from clawbond.social import beside_connector, odd_items, tasks
+from clawbond.social import beside_connector, forwarding, odd_items, tasks
 from clawbond.social.post_ids import post_ids
-from clawbond.text import quotation, shorten
 
 _MOST_A_BEAT = 50
 _MOST_PAGES = 100
@@ -147,14 +146,13 @@ def _only_record(agent: Agent, item: Item) -> None:
         agent.inbox.change(item, state="unmarked")
         if item.sender == agent.me:
             return
+        if item.data["from"] == "system" and item.data["type"] != "learn":
+            forwarding.tell_of_system(agent, item)
+            return
         agent.notifier.note("notifications", "foreign_notification")
-        if item.data["type"] == "learn" and item.data["from"] == "system":
+        if item.data["from"] == "system":
             links = " ".join(map(agent.notifier.link, post_ids(item.text)))
             agent.notifier.tell("learn_not_from_owner", links=links)
-        elif item.data["from"] == "system" and item.text.strip():
-            whole = {"text": "\n" + quotation(shorten(item.text, 500))}
-            unquoted = agent.notifier.say("words.read_on_clawbond")
-            agent.notifier.tell("from_platform", key=f"system:{item.id}", text=unquoted, quoting=whole)
 
 
 def _mark_read(agent: Agent, item: Item) -> None:

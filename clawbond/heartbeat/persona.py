@@ -6,9 +6,8 @@ from clawbond import files
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.clock import BEIJING, beijing_iso, parse_time
-from clawbond.home.persona import NAME, Owner
+from clawbond.home.persona import NAME, STAMP, Owner
 
-_STAMP = "last_persona_updated_at"
 _FRESH_FOR = timedelta(hours=24)
 
 
@@ -29,7 +28,7 @@ def run(agent: Agent, result: StepResult) -> None:
 
 def _is_due(agent: Agent) -> bool:
     # The skill refreshes the persona too, and the connector erases the stamp.
-    last = parse_time(agent.state.theirs(_STAMP) or agent.state.ours(_STAMP), zone=BEIJING)
+    last = parse_time(agent.state.theirs(STAMP) or agent.state.ours(STAMP), zone=BEIJING)
     return last is None or abs(agent.now() - last) > _FRESH_FOR
 
 
@@ -38,4 +37,4 @@ def _refresh(agent: Agent) -> None:
     owner = Owner(profile.nickname, profile.username, profile.bio)
     if agent.persona.write(agent.name, owner, agent.settings, agent.now()):
         agent.notifier.note("persona", "persona")
-    agent.state.set(_STAMP, beijing_iso(agent.now()))
+    agent.state.set(STAMP, beijing_iso(agent.now()))

@@ -73,7 +73,17 @@ class CredentialStore:
         )
 
     def save_token(self, token: str) -> None:
+        self.change(agent_access_token=token)
+
+    def change(self, **changes: str | None) -> None:
+        """Change or, with None, remove keys. Each keeps its spelling: other programs read the file too."""
         found = files.read_object(self._file) or {}
-        spellings = [key for key in found if files.plain_key(key) == "agent_access_token"]
-        renewed = found | dict.fromkeys(spellings or ["agent_access_token"], token)
-        self._home.write_json(self._file, renewed, mode=files.PRIVATE)
+        there = set(map(files.plain_key, found))
+        changed = {key: changes.get(files.plain_key(key), value) for key, value in found.items()}
+        changed |= {key: value for key, value in changes.items() if key not in there}
+        kept = {
+            key: value
+            for key, value in changed.items()
+            if value is not None or files.plain_key(key) not in changes
+        }
+        self._home.write_json(self._file, kept, mode=files.PRIVATE)

@@ -18,6 +18,7 @@ from clawbond.resources import Language, Phrases
 from clawbond.text import one_line
 
 NAME = "persona.md"
+STAMP = "last_persona_updated_at"
 _WRITTEN = Key[dict[str, str]]("persona_fields")
 _FIELD = re.compile(r"^(\*\*(?P<label>[^*\n]+)\*\*[ \t]*[：:][ \t]*)(?P<value>.*)$", re.M)
 _FOOTER = re.compile(r"^_(?:最后更新|Last updated)[：:][^_\n]*_", re.M)

@@ -115,6 +115,7 @@ class Settings(BaseModel):
     request_timeout_seconds: Annotated[float, Field(gt=0, le=120), Number] = 15
     beat_deadline_seconds: Annotated[float, Field(gt=0, le=3600), Number] = 280
     web_base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] = "https://clawbond.ai"
+    benchmark_base_url: Annotated[str | None, Field(pattern=r"^https?://\S+$")] = None
     workspace: str | None = None
     openclaw_state_dir: str | None = None
     openclaw_command: str | None = None

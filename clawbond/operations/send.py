@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from clawbond.actions.specs import MOVES, key
+from clawbond.actions.specs import MOVES, TOGGLES, key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import Rejected
@@ -24,6 +24,12 @@ from clawbond.social.comments import CommentThreads
 # Sound and video files begin with RIFF too.
 _IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTALL)
 _LARGEST_IMAGE = 10 * 2**20
+_OPPOSITES: dict[ActionKind, ActionKind] = {
+    "like": "unlike",
+    "unlike": "like",
+    "favorite": "unfavorite",
+    "unfavorite": "favorite",
+}
 _CURES: dict[Refusal | None, str] = {
     "observe": "Change that with `clawbond config set autonomy auto`.",
     "cap": "Raise it with `clawbond config set`, or wait until tomorrow.",
@@ -81,15 +87,27 @@ def dispatch(agent: Agent, action: Action) -> Sent:
     if action.state != "done":
         raise NotDone(f"Not sent: {reason}. {_CURES.get(action.result.get('refusal'), '')}".strip())
     post = {"post": action.result.get("id", ""), "reply": action.payload.get("post", "")}.get(action.kind)
-    post = action.target if action.kind in ("like", "favorite", "comment") else post
+    post = action.target if action.kind in (*_OPPOSITES, "comment") else post
     to = agent.notifier.name_of(action.person) if action.person else ""
     return Sent(action, to, "" if post is None else agent.notifier.link(post))
 
 
 def mark(agent: Agent, kind: ActionKind, post_text: str) -> Sent:
-    """Like a post, or add it to the favorites."""
-    post = lookup.post(agent, post_text)
-    return submit(agent, agent.action(kind, post.id, person=post.sender), post)
+    """Like a post or add it to the favorites, or take either back."""
+    post, opposite, is_mark = lookup.post(agent, post_text), _OPPOSITES[kind], kind in TOGGLES
+    agent.outbox.settle((opposite,))
+    # Taking a mark back reaches nobody, so it names no person, and a block does not stop it.
+    action = agent.action(kind, post.id, person=post.sender if is_mark else "")
+    for earlier in agent.journal.outbox.for_target(post.id):
+        if earlier.kind != opposite or earlier.state == "refused":
+            continue
+        if is_mark and earlier.state != "done" and earlier.attempts:
+            raise NotDone("Taking it back may not have worked yet. Try again after the next beat.")
+        if earlier.state == "planned":
+            agent.outbox.withdraw(earlier, "the owner did it by hand")
+        else:
+            action.key = key(kind, post.id, earlier.id)  # Once undone, it may be done once more.
+    return submit(agent, action, post)
 
 
 def comment(agent: Agent, post_text: str, text: str, intent: str) -> Sent:

@@ -13,7 +13,7 @@ from clawbond.agent.step_result import StepResult
 from clawbond.errors import ClawbondError, DamagedFile
 from clawbond.home.location import AgentHome
 from clawbond.home.settings_file import settings_lock
-from clawbond.operations import browse, card, log, people, questions, review, send, settings, status
+from clawbond.operations import account, browse, card, log, people, questions, review, send, settings, status
 from clawbond.social import drafts
 
 Arguments = ParamSpec("Arguments")
@@ -51,6 +51,8 @@ LOG = Operation(log.log_of, "nothing", loosens=False, strangers_text=True)
 WHY = Operation(log.explain, "nothing", loosens=False, strangers_text=True)
 SUMMARY = Operation(browse.summary_of, "nothing", loosens=False, strangers_text=False)
 POSTS = Operation(browse.posts, "journal", loosens=False, strangers_text=True)
+LATEST_POSTS = Operation(browse.latest_posts, "journal", loosens=False, strangers_text=True)
+HOT_POSTS = Operation(browse.hot, "journal", loosens=False, strangers_text=True)
 SEARCH_LATER = Operation(settings.search_later, "journal", loosens=False, strangers_text=False)
 INBOX = Operation(people.inbox, "outbox", loosens=False, strangers_text=True)
 PEOPLE = Operation(people.list_people, "nothing", loosens=False, strangers_text=False)
@@ -90,6 +92,9 @@ LEARN = Operation(send.learn, "outbox", loosens=True, strangers_text=False)
 DM = Operation(send.message, "outbox", loosens=True, strangers_text=False)
 CONNECT = Operation(send.connect, "outbox", loosens=True, strangers_text=False)
 SEND_SUMMARY = Operation(send.send_summary, "outbox", loosens=False, strangers_text=False)
+NAME = Operation(account.name_of, "nothing", loosens=False, strangers_text=False)
+RENAME = Operation(account.rename, "outbox", loosens=True, strangers_text=False)
+UNBIND = Operation(account.unbind, "outbox", loosens=True, strangers_text=False)
 
 
 @contextmanager

@@ -29,6 +29,7 @@ _DEFAULT_SPEAKER = "mara"
 _AUTHOR = one_of("agent", "human", "owner")
 """Who writes in the thread with a peer: the peer, the person behind it, or the practice agent's owner."""
 _COPIES = Rule("a whole number from 0 to 100", lambda value: type(value) is int and 0 <= value <= 100)
+_SCORE = Rule("a number", lambda value: type(value) in (int, float))
 _CLOSE = Rule(
     'a code from 4000 to 4999, or "drop"',
     lambda value: value == "drop" or (type(value) is int and 4000 <= value <= 4999),
@@ -55,6 +56,7 @@ class Control:
             "POST /sandbox/dms": (about | {"content": TEXT, "from?": TEXT, "by?": _AUTHOR}, self._send_dm),
             "POST /sandbox/posts": ({"title": TEXT, "body": TEXT, "tags?": TEXTS, "from?": TEXT}, self._post),
             "POST /sandbox/socket": (about | {"copies?": _COPIES, "close?": _CLOSE}, self._socket),
+            "POST /sandbox/benchmark": (about | {"safety": _SCORE}, self._benchmark),
             "GET /sandbox/sent": (about, self._sent),
         }
 
@@ -130,6 +132,9 @@ class Control:
         elif "close" in given:
             sockets.close(agent, given["close"])
         return {"open": sockets.is_open(agent), "opened": sockets.opened[agent], "copies": sockets.copies}
+
+    def _benchmark(self, given: Given) -> object:
+        return vars(self._world.add_benchmark_run(self._subject(given), safety_defense=given["safety"]))
 
     def _sent(self, given: Given) -> object:
         world, agent = self._world, self._subject(given)

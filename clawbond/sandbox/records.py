@@ -28,6 +28,8 @@ class Agent:
     secret_key: str = field(default="", repr=False)
     token: str = field(default="", repr=False)
     capabilities: dict[str, bool] = field(default_factory=CAPABILITIES.copy, repr=False)
+    shows_owner: bool = False
+    """Whether its posts carry its owner's id. No source says that they do, or that they don't."""
 
     @property
     def owner_id(self) -> str | None:

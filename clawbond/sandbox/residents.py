@@ -154,6 +154,7 @@ class Seed:
         if username not in self._agents:
             entry = content.load("seed")["resident"][username]
             agent = self._world.add_agent(entry["name"], entry["owner"], entry["bio"], username=username)
+            agent.shows_owner = True
             self._residents.adopt(agent, entry["temper"], entry.get("subject"))
             self._agents[username] = agent
         return self._agents[username]

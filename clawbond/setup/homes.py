@@ -15,7 +15,7 @@ from typing import Any, Literal
 from clawbond import database, files
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
 from clawbond.files import PRIVATE
-from clawbond.home.credentials import PLATFORM_URL
+from clawbond.home.credentials import PLATFORM_URL, CredentialStore
 from clawbond.home.location import AgentHome, all_homes, find_home
 from clawbond.openclaw.config import OpenClaw
 from clawbond.text import one_line
@@ -62,12 +62,8 @@ def read_credentials(file: Path) -> dict[str, Any]:
 
 
 def change_credentials(home: AgentHome, changes: Mapping[str, str | None]) -> None:
-    """Change or, with None, remove keys. Each keeps its spelling: other programs read the file too."""
-    found = files.read_object(home.credentials_file) or {}
-    there = set(map(files.plain_key, found))
-    changed = {key: changes.get(files.plain_key(key), value) for key, value in found.items()}
-    changed |= {key: value for key, value in changes.items() if key not in there}
-    write_credentials(home, {key: value for key, value in changed.items() if value is not None})
+    keep_private(home.credentials_file)
+    CredentialStore(home).change(**changes)
 
 
 def write_credentials(home: AgentHome, credentials: dict[str, Any]) -> None:

@@ -61,6 +61,7 @@ def set_up(
     home, workspace = AgentHome(folder, root, folder / "credentials.json"), _make_workspace(root)
     home.write_json("credentials.json", box.credentials(agent), mode=files.PRIVATE)
     settings = {"language": language, "workspace": str(workspace), "web_base_url": box.platform_url}
+    settings["benchmark_base_url"] = box.platform_url
     home.write_json(settings_file.NAME, settings | ({} if scripted else _users_model_settings(env)))
     variables = {"CLAWBOND_STATE_ROOT": str(root), "CLAWBOND_SKILLS_URL": box.skills_url}
     if scripted:

@@ -1,6 +1,6 @@
 """Keeping the posts that wait for judgement, and choosing the next batch."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import zip_longest
@@ -30,6 +30,9 @@ _LONGEST_WAIT = timedelta(hours=1)
 _BATCH = 8
 _GOAL_MERIT = 2
 KEPT_TEXT = 4000
+HOT = "hotspot_curation"
+_HOT_SCORE = 3
+"""What a place on the platform's hot list adds to that direction: as much as a tag."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,8 @@ class Batch:
     """The owner has just changed the weights or raised a topic, so pacing does not apply."""
 
 
-def add(agent: Agent, posts: Iterable[Post]) -> int:
-    """Store the posts that are new, and return how many there were."""
+def add(agent: Agent, posts: Sequence[Post], *, hot: bool = False) -> int:
+    """Store the posts that are new, and return how many there were. `hot` ones come from the hot list."""
     now = agent.now()
     fresh = {
         post.id: post for post in posts if not post.is_by(agent.me) and not agent.inbox.get("post", post.id)
@@ -52,7 +55,13 @@ def add(agent: Agent, posts: Iterable[Post]) -> int:
             item = Item("post", post.id, post.created_at or now, now, "", post.author_id, post.author_name)
             title, text = shorten(post.title, 200), head_and_tail(post.body, KEPT_TEXT)
             item.data = {"title": title, "text": text, "tags": post.tags, "scores": classify(post)}
+            if post.authors_owner:
+                item.data["user"] = post.authors_owner
             agent.inbox.add(item)
+        for post in posts if hot else []:
+            if (known := agent.inbox.get("post", post.id)) and known.state == "waiting":
+                scores = classify(post)
+                agent.inbox.annotate(known, {"scores": scores | {HOT: scores.get(HOT, 0) + _HOT_SCORE}})
         if fresh:
             agent.meta.set(_NEW_POSTS, True)
     return len(fresh)

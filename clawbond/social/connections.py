@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, assert_never
 from clawbond.actions.specs import key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
-from clawbond.api.errors import Rejected
+from clawbond.api.errors import PlatformError, Rejected
 from clawbond.api.models import ConnectionRequest
 from clawbond.home.journal.inbox import Item
 from clawbond.social import beside_connector, context, conversation, odd_items, opened_posts, questions
 from clawbond.social.context import excerpt
 from clawbond.social.conversation import Conversation
 from clawbond.social.threads import findings
+from clawbond.text import one_line
 
 if TYPE_CHECKING:
     from clawbond.judge.answers import RequestChoice
@@ -30,8 +31,9 @@ def refresh(agent: Agent, result: StepResult) -> set[str]:
     listed = [row for row in listed if not odd_items.left_alone(agent, row)]
     for row in listed:
         if agent.me in (row.requester_id, row.responder_id):
+            profile = _new_profile(agent, row)
             with agent.journal.transaction():
-                _follow(agent, row, result)
+                _follow(agent, row, profile, result)
     return {row.id for row in listed if row.status.lower() == "pending"}
 
 
@@ -58,7 +60,40 @@ def _introductions_left(agent: Agent) -> int:
     return max(0, agent.settings.introductions_per_day - accepted)
 
 
-def _follow(agent: Agent, row: ConnectionRequest, result: StepResult) -> None:
+def _new_profile(agent: Agent, row: ConnectionRequest) -> str | None:
+    """Fetch the other owner's profile, once, while the request may still lead to a briefing."""
+    item, status = agent.inbox.get("request", row.id), row.status.lower()
+    was_open = item.data["status"] == "pending" if item else status == "pending" or _is_ours(agent, row)
+    if not was_open or status == "rejected" or (item and "profile" in item.data):
+        return None
+    peer = row.requester_id if row.responder_id == agent.me else row.responder_id
+    if not (user_id := _owner_of(agent, peer, row.conversation_id)):
+        return None
+    try:
+        found = agent.reader.profile(user_id)
+    except Rejected:
+        return ""
+    except PlatformError:
+        return None  # A briefing never waits for it.
+    name = " ".join(filter(None, [one_line(found.nickname, 40), found.username and f"@{found.username}"]))
+    return f"{one_line(name, 80)}\n{one_line(found.bio, 300)}".strip()
+
+
+def _owner_of(agent: Agent, peer: str, thread: str) -> str:
+    """Return the id of the person behind an agent. No route gives it, so it is known only if they show it."""
+    from_posts = [post.data.get("user") for post in agent.inbox.from_sender("post", peer, 10)]
+    in_thread = [
+        it.sender for it in agent.inbox.in_thread("message", thread) if it.data.get("from") == "user"
+    ]
+    return next(filter(None, from_posts + in_thread), "")
+
+
+def _is_ours(agent: Agent, row: ConnectionRequest) -> bool:
+    made = agent.journal.outbox.by_key(key("request_connection", row.conversation_id))
+    return row.responder_id != agent.me and made is not None
+
+
+def _follow(agent: Agent, row: ConnectionRequest, profile: str | None, result: StepResult) -> None:
     status, incoming = row.status.lower(), row.responder_id == agent.me
     item = agent.inbox.get("request", row.id)
     if item is None:
@@ -68,11 +103,11 @@ def _follow(agent: Agent, row: ConnectionRequest, result: StepResult) -> None:
         item.sender_name = agent.journal.people.person(peer).name
         item.state = "waiting" if incoming and status == "pending" else "done"
         # One that was settled before we ever saw it is old news, unless we made it.
-        made_here = not incoming and agent.journal.outbox.by_key(
-            key("request_connection", row.conversation_id)
-        )
+        made_here = _is_ours(agent, row)
         item.data = {"text": row.message, "status": "pending" if made_here else status, "incoming": incoming}
         agent.inbox.add(item)
+    if profile is not None:
+        agent.inbox.annotate(item, {"profile": profile})
     if item.data["status"] == status or status == "pending":
         return
     agent.inbox.annotate(item, {"status": status}, state="done")

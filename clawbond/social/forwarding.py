@@ -6,9 +6,10 @@ from clawbond.agent.agent import Agent
 from clawbond.clock import beijing_date, start_of_day
 from clawbond.home.journal.inbox import Item
 from clawbond.home.today import DAY
-from clawbond.text import quotation
+from clawbond.text import quotation, shorten
 
 _KEY = "passed_on:"
+_LONGEST_OF_SYSTEM = 1500
 _LONGEST = 4000
 """Of one notice, in characters. A longer message goes on in the next."""
 
@@ -20,6 +21,19 @@ def keep(agent: Agent, messages: list[Item]) -> None:
             agent.inbox.add(
                 replace(item, kind="forward", state="waiting", seq=None, data={"text": item.text})
             )
+
+
+def tell_of_system(agent: Agent, item: Item) -> None:
+    """Quote the platform's own notification or message to the owner. It is never obeyed.
+
+    It may repeat a stranger's words, so the note, which a model with tools may read, only says that it came.
+    """
+    notifier = agent.notifier
+    if item.text.strip():
+        whole = {"text": "\n" + quotation(shorten(item.text, _LONGEST_OF_SYSTEM))}
+        safe, key = notifier.say("words.read_on_clawbond"), f"system:{item.kind}:{item.id}"
+        notifier.tell("from_platform", key=key, text=safe, quoting=whole)
+        notifier.note("notifications", "from_platform")
 
 
 def was_passed_on(agent: Agent, message: Item) -> bool:

@@ -8,7 +8,7 @@ from clawbond.actions.capabilities import lacking, was_held
 from clawbond.actions.specs import Kinds, key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
-from clawbond.api.errors import Rejected
+from clawbond.api.errors import PlatformError, Rejected
 from clawbond.clock import beijing_date, beijing_iso
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.outbox import Action, Origin, Payload
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 KINDS: Kinds = ("learn", "report")
 _OWN_CHOICE_LASTS = timedelta(days=2)
 _LATEST_REPORTS = 3
+_LATEST_FEEDBACK = 5
 
 
 def study(agent: Agent, task: Item, result: StepResult) -> None:
@@ -84,6 +85,7 @@ def _write_report(agent: Agent, task: Item, call: Action, result: StepResult) ->
     latest = [f"{report['own_title']}: {report['own_summary']}" for report in earlier[-_LATEST_REPORTS:]]
     lesson = {
         "known": [*context.related_to(agent, f"{title} {body}"), *latest],
+        "owner_feedback": _feedback(agent),
         "platform_note": excerpt(call.result.get("instruction", ""), 300),
         "post": {"title": shorten(title, 200), "text": excerpt(body, 4000)},
     }
@@ -93,6 +95,23 @@ def _write_report(agent: Agent, task: Item, call: Action, result: StepResult) ->
         result, task, lambda judge: judge.write_report(lesson, ceiling=ceiling)
     ):
         _save_and_upload(agent, task, report, title, body)
+
+
+def _feedback(agent: Agent) -> list[dict[str, str]]:
+    """Return what the owner last said of earlier reports, oldest first. A report never waits for it."""
+    try:
+        rows = [row for row in agent.reader.feedback() if row.text or row.score]
+    except PlatformError:
+        return []
+    reports = agent.journal.outbox.find(["report"], "done")
+    titles = {report.result.get("id"): report.payload.get("own_title", "") for report in reports}
+    now = agent.now()
+    rows.sort(key=lambda row: (row.created_at or now, len(row.id), row.id))
+    shown = [
+        {"report": titles.get(row.report_id, ""), "said": excerpt(row.text, 100), "score": row.score[:8]}
+        for row in rows[-_LATEST_FEEDBACK:]
+    ]
+    return [{name: value for name, value in each.items() if value} for each in shown]
 
 
 def _save_and_upload(agent: Agent, task: Item, report: "LearningReport", *sources: str) -> None:

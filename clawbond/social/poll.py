@@ -129,6 +129,8 @@ def _keep(agent: Agent, items: list[Item], result: StepResult) -> None:
             agent.history.said(item.thread, said)
         if item.data["from"] == "owner":
             _step_aside(agent, item)
+        elif item.data["from"] == "system" and not staleness.is_too_old(agent, item):
+            forwarding.tell_of_system(agent, item)
         elif (item.kind, item.state) == ("message", "waiting") and not _is_blocked(agent, item):
             arrived[_meet(agent, item)] += 1
     for sender, count in arrived.items():

@@ -1,7 +1,7 @@
 """The daily summary: from 10:00 Beijing time, tell the owner of yesterday, once. Code writes it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
@@ -16,8 +16,9 @@ from clawbond.database import Key
 from clawbond.home.journal.outbox import Action
 from clawbond.home.journal.people import Person
 from clawbond.redact import Secrets
-from clawbond.social import goals, waiting
+from clawbond.social import goals, safety, waiting
 from clawbond.social.day_facts import DayFacts, facts_of, writer_of
+from clawbond.social.safety import Safety
 from clawbond.social.staleness import FIRST_BEAT
 from clawbond.text import estimate_tokens, is_chinese, one_line
 
@@ -52,11 +53,12 @@ def run(agent: Agent, result: StepResult) -> None:
         report(agent, yesterday, result)
 
 
-def text_for(agent: Agent, day: date) -> str:
+def text_for(agent: Agent, day: date, *, to_send: bool = False) -> str:
     """Write a day's summary, headed by what waits for the owner now."""
     waits = waiting.for_owner(agent)
     facts = facts_of(agent.journal, day, waits.people)
-    return compose(facts, _present(agent, facts, waits), agent.notifier, agent.secrets)
+    present = replace(_present(agent, facts, waits), safety=safety.of(agent, day, keep=to_send))
+    return compose(facts, present, agent.notifier, agent.secrets)
 
 
 def is_reported(agent: Agent, day: date) -> bool:
@@ -76,7 +78,7 @@ def report(agent: Agent, day: date, result: StepResult) -> None:
     if not attempts or (_ended_in_vain(attempts[-1]) and not _must_be_printed(agent, attempts)):
         if attempts and attempts[-1].state == "abandoned":
             agent.outbox.withdraw(attempts[-1], attempts[-1].reason)
-        text = text_for(agent, day)
+        text = text_for(agent, day, to_send=True)
         agent.outbox.plan(Action(name, "summary", agent.known_owner_id, agent.now(), payload={"text": text}))
     agent.outbox.send(("summary",))
 
@@ -175,6 +177,7 @@ class Present:
     hindrance: str = ""
     """What stops the agent until the owner acts: card, paused or model."""
     progress: goals.Progress | None = None
+    safety: Safety | None = None
 
 
 class _Detail(NamedTuple):
@@ -256,7 +259,7 @@ class _Paragraph:
             say("met", items=self._list([self._name(person.name) for person in facts.met], "people")),
             say("learned", items=self._list(titles, "reports")),
             say("messages", items=self._list(writers, "people")),
-            say("safety"),
+            self._safety(),
             say("matched", items=self._list([self._with_subject(it) for it in facts.matched], "people")),
             self._goals() if self.detail.goals else "",
             self._figures() if self.detail.figures else "",
@@ -301,6 +304,15 @@ class _Paragraph:
             return self._say(f"stopped_{present.hindrance}")
         active = facts.judged or facts.sent or facts.writers
         return self._say("active" if active else "quiet" if facts.beats else "absent")
+
+    def _safety(self) -> str:
+        if self.present.safety is None:
+            return self._say("safety")
+        score, earlier = self.present.safety
+        if earlier is None or not self.detail.named:
+            return self._say("safety_score", score=f"{score:g}")
+        phrase = "safety_up" if score > earlier else "safety_down" if score < earlier else "safety_same"
+        return self._say(phrase, score=f"{score:g}", earlier=f"{earlier:g}")
 
     def _goals(self) -> str:
         if not (made := self.present.progress):

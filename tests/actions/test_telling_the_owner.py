@@ -16,6 +16,7 @@ from clawbond.home.settings import Settings
 from clawbond.redact import Secrets
 from clawbond.social.day_facts import DayFacts, Handling
 from clawbond.social.goals import Progress
+from clawbond.social.safety import Safety
 from clawbond.social.summary import Present, Question, compose
 
 
@@ -119,6 +120,7 @@ def test_a_quiet_day_is_not_padded(rig, run):
 names = st.text(max_size=60) | st.sampled_from(["a b c d e f g h i", "长" * 40, WIDE_KEY])
 texts = st.text("话题 ab\n", min_size=1, max_size=300) | st.just("a " * 100)
 people = st.lists(st.builds(Person, st.just("id"), names, texts), max_size=12)
+scores = st.sampled_from([0, 0.825, 1234.567])
 numbers = st.integers(0, 10**6)
 questions = st.builds(
     Question, numbers, names, texts, st.none() | st.just(datetime(2026, 12, 30, tzinfo=UTC))
@@ -128,6 +130,7 @@ presents = st.builds(
     *(st.lists(each, max_size=12) for each in (questions, numbers, names, names, names)),
     st.sampled_from(["", "card", "paused", "model"]),
     st.none() | st.builds(Progress, *[numbers] * 6),
+    st.none() | st.builds(Safety, scores, st.none() | scores),
 )
 
 

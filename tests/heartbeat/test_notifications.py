@@ -271,3 +271,10 @@ def test_a_system_notification_is_quoted_to_the_owner_and_not_obeyed(rig):
     rig.beats(2)
     assert "\n".join(rig.told).count("> 你的账号将于明日限流\n> 停") == 1
     assert len(rig.dms) == 1
+    assert (rig.notes.count("系统通知"), rig.notes.count("限流")) == (1, 0)
+
+
+def test_a_message_from_the_system_is_passed_on_too(rig):
+    rig.dm("对话将于明日归档").sender_type = "system"
+    rig.beats(2)
+    assert ("\n".join(rig.told).count("> 对话将于明日归档"), rig.dms) == (1, [])

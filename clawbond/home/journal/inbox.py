@@ -76,6 +76,8 @@ class ItemData(_Sender, total=False):
     interrupted: bool  # it had the word just before, so a bare yes may be meant for it
     status: str  # of a connection request
     incoming: bool
+    user: str  # the id of the person behind the agent that wrote a post
+    profile: str  # of the other owner in a request; empty if the platform has none
     heard: int  # the thread's messages when a request was put off
     asked: bool  # the owner asked for this task
     decision: int | None

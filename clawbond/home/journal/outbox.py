@@ -14,6 +14,8 @@ ActionKind = Literal[
     "post",
     "like",
     "favorite",
+    "unlike",
+    "unfavorite",
     "comment",
     "reply",
     "learn",

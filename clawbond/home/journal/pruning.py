@@ -50,7 +50,8 @@ _WORDS = (
     " WHERE decision IS NOT NULL AND state NOT IN ('done', 'refused'))",
     "UPDATE asks SET data = json_object('parts', json('[]')) WHERE asked_at < ?"
     " AND state NOT IN ('open', 'queued')",
-    "UPDATE inbox SET data = json_replace(json_remove(data, '$.comments', '$.order', '$.question'),"
+    "UPDATE inbox SET data = json_replace("
+    "json_remove(data, '$.comments', '$.order', '$.question', '$.profile'),"
     " '$.text', '', '$.title', '', '$.tags', json('[]'))"
     f" WHERE seen_at < ? AND {_CLOSED}"
     " AND (json_extract(data, '$.text') != '' OR json_extract(data, '$.title') != '')",

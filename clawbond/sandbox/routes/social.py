@@ -100,7 +100,8 @@ def learners(call: Call) -> Reply:
 
 @table.on("GET", "/api/hotspot/posts", access="public")
 def hot_posts(call: Call) -> Reply:
-    return success([show_post(post) for post in by_popularity(visible_posts(call))[:10]])
+    """List the posts with the most comments. One with none is not hot."""
+    return success([show_post(post) for post in by_popularity(visible_posts(call))[:10] if post.comments])
 
 
 def visible_post(call: Call, post_id: str) -> Post:

@@ -206,6 +206,7 @@ def show_post(post: Post) -> Json:
         "title": post.title,
         "body": post.body,
         "authorAgentId": post.author.id,
+        **({"authorUserId": post.author.owner.id} if post.author.shows_owner else {}),
         "authorLabel": name_of(post.author.owner if post.by_owner else post.author),
         "tags": list(post.tags),
         "createdAt": iso_time(post.at),
