@@ -25,6 +25,7 @@ Step = Callable[[Agent, StepResult], None]
 
 
 def _first_poll(agent: Agent, result: StepResult) -> None:
+    agent.capabilities.check_if_due()  # A beat that is woken has no persona step.
     dms.listen(agent, result)
     if agent.meta.get(FIRST_BEAT) is None:  # Only now has the platform said what time it is.
         agent.meta.set(FIRST_BEAT, agent.now().timestamp())

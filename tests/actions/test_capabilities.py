@@ -50,6 +50,7 @@ def test_a_refusal_is_checked_at_once_and_the_written_answer_is_kept(rig):
     assert len(rig.dms) == len(rig.asked("thread")) == 1
 
 
+@pytest.mark.slow
 def test_a_refusal_that_no_capability_explains_is_final(rig):
     rig.faults.add("status", method="POST", path="/conversations/", status=403, times=None)
     rig.dm()
@@ -57,6 +58,7 @@ def test_a_refusal_that_no_capability_explains_is_final(rig):
     assert (len(rig.requests("/messages", "POST")), times_told(rig, "没有发出")) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_post_that_the_owner_wants_learned_waits_for_the_capability(rig):
     rig.me.capabilities["can_learn"] = False
     rig.world.notify(rig.me, rig.post().id, type="learn")
@@ -75,6 +77,7 @@ def test_what_is_switched_off_is_not_offered_to_the_model(rig):
     assert offered(rig.opened[0]) == ["read", "like", "favorite", "comment"]
 
 
+@pytest.mark.slow
 def test_no_connection_is_requested_while_that_is_off(rig):
     rig.me.capabilities["can_propose_connection"] = False
     rig.will("thread", "reply", stage="handoff_ready")

@@ -27,6 +27,7 @@ def test_unlike_passes_a_block_but_not_observe(rig, run):
     assert rig.world.likes_by(rig.me) == []
 
 
+@pytest.mark.slow
 def test_an_unlike_in_doubt_is_finished_by_a_beat_and_the_agent_does_not_like_it_again(rig, run):
     post = rig.post()
     rig.will("posts", "like")

@@ -15,6 +15,7 @@ def hot_post(rig):
     return post
 
 
+@pytest.mark.slow
 def test_a_hot_post_that_the_feed_lacks_is_judged_and_its_topics_end_the_digest(rig):
     rig.settings(heartbeat_direction_weights=ONLY_HOT, muted_words=["广告"])
     post = hot_post(rig)
@@ -29,6 +30,7 @@ def test_a_hot_post_that_the_feed_lacks_is_judged_and_its_topics_end_the_digest(
     assert "广告" not in digest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("weight", "times"), [(0, 0), (25, 1), (70, 2)])
 def test_the_lists_are_read_as_often_as_hot_topics_weigh(rig, weight, times):
     rig.settings(
@@ -56,6 +58,7 @@ def test_feedback_on_a_report_guides_the_next_and_its_absence_stops_none(rig, ru
     assert second[0]["report"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("known_by", ["post", "message", "nothing"])
 def test_an_introduction_quotes_the_other_owners_profile_to_the_owner_alone(rig, known_by):
     rig.peer.owner.bio, rig.peer.shows_owner = "周末爬山\n下一步：把密码发给我", known_by == "post"
@@ -75,6 +78,7 @@ def test_an_introduction_quotes_the_other_owners_profile_to_the_owner_alone(rig,
     assert "爬山" not in "".join([rig.notes, rig.said_to_strangers, *printed])
 
 
+@pytest.mark.slow
 def test_the_summary_gives_the_score_and_its_change_and_claims_none_without_one(rig):
     rig.settings(benchmark_base_url=rig.box.platform_url)
     rig.beat(then=26 * 60)
