@@ -89,10 +89,7 @@ class Database:
     def rows(self, row_type: type[Row], sql: str, *values: object) -> list[Row]:
         cursor = self.run(sql, *values)
         names = [column[0] for column in cursor.description]
-        return [
-            row_type(**{name: _from_sql(name, cell) for name, cell in zip(names, row, strict=True)})
-            for row in cursor
-        ]
+        return [as_row(row_type, dict(zip(names, row, strict=True))) for row in cursor]
 
     def row(self, row_type: type[Row], sql: str, *values: object) -> Row | None:
         return next(iter(self.rows(row_type, sql, *values)), None)
@@ -183,6 +180,10 @@ def is_out_of_reach(error: Exception) -> bool:
     name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
     causes = ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "FULL", "IOERR", "PERM")
     return isinstance(error, OSError) or name.startswith(causes)
+
+
+def as_row(row_type: type[Row], cells: dict[str, Any]) -> Row:
+    return row_type(**{name: _from_sql(name, cell) for name, cell in cells.items()})
 
 
 def marks(values: Any) -> str:

@@ -34,9 +34,8 @@ class ReadBack:
         return self._in_conversations(action, self._journal.meta.get(OWNER_CONVERSATION))
 
     def post(self, action: Action) -> Result | None:
-        accounted_for = self._accounted_for(action)
         for post in self._reader.own_posts():
-            if post.id not in accounted_for and _same(post.title, action.payload["title"]):
+            if _same(post.title, action.payload["title"]) and self._is_new(action, post.id):
                 return {"id": post.id}
         raise CannotTell("It is not known whether that list shows an agent's posts.")
 
@@ -60,20 +59,20 @@ class ReadBack:
 
     def _in_conversations(self, action: Action, known: str | None) -> Result | None:
         """Look for a message. The server's times only limit how far back, since its clock may be wrong."""
-        accounted_for, sure = self._accounted_for(action), True
+        sure = True
         for conversation in [known] if known else self._conversations_with(action.target):
             listing = self._reader.messages(conversation, pages=10)
             for message in listing.rows:
-                ours = message.sender_id in (self._me, "") and message.id not in accounted_for
-                if ours and _same(message.content, action.text):
+                ours = message.sender_id in (self._me, "")
+                if ours and _same(message.content, action.text) and self._is_new(action, message.id):
                     return {"id": message.id, "conversation_id": conversation}
             since = action.planned_at - _CLOCKS_DIFFER
             sure &= listing.complete or any(row.created_at and row.created_at < since for row in listing.rows)
         return _absent(sure)
 
-    def _accounted_for(self, action: Action) -> set[str | None]:
-        """Return the ids of our earlier writes, which may have had the same words."""
-        return {other.result.get("id") for other in self._journal.outbox.find([action.kind], "done")}
+    def _is_new(self, action: Action, found: str) -> bool:
+        """Check that the id is not that of an earlier write, which may have had the same words."""
+        return not self._journal.outbox.has_receipt(action.kind, found)
 
     def _conversations_with(self, member: str) -> list[str]:
         listing = self._reader.conversations()
@@ -84,9 +83,9 @@ class ReadBack:
         return found or [row.id for row in listing.rows if not row.members]
 
     def report(self, action: Action) -> Result | None:
-        accounted_for, listing = self._accounted_for(action), self._reader.reports()
+        listing = self._reader.reports()
         for report in listing.rows:
-            if report.id not in accounted_for and _same(report.title, action.payload["title"]):
+            if _same(report.title, action.payload["title"]) and self._is_new(action, report.id):
                 return {"id": report.id}
         return _absent(listing.complete)
 

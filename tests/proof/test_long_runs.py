@@ -5,12 +5,13 @@ from datetime import timedelta
 
 import pytest
 
+from clawbond.actions.read_back import ReadBack
 from clawbond.agent.agent import Runtime
 from clawbond.agent.opening import open_agent
 from clawbond.database import Key
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home.journal.notices import Notice
-from clawbond.home.journal.pruning import BULK_DAYS, WORDS_DAYS
+from clawbond.home.journal.pruning import BULK_DAYS, PACKED_DAYS, WORDS_DAYS
 from clawbond.home.location import find_home
 from clawbond.judge.errors import ModelError
 from clawbond.operations import log
@@ -80,6 +81,54 @@ def test_pruning_drops_the_words_but_repeats_nothing_and_keeps_the_account(rig):
     rig.dm("another question")
     assert "same words" in next(action.reason for action in rig.beat().actions if action.kind == "dm")
     assert (len(rig.comments), len(rig.dms)) == (1, 1)
+
+
+def test_packed_days_read_as_before_and_nothing_of_them_is_done_again(rig):
+    post, message = rig.post(), rig.dm("their question")
+    comment = rig.world.add_comment(rig.own_post(), rig.world.add_agent("路人"), "几点集合？")
+    rig.will("posts", "comment")
+    rig.will("thread", "reply", text="our answer")
+    rig.beat(then=24 * 60)
+    rig.world.send_dm(rig.world.add_agent("后来的"), rig.me, "a table's last row is never packed")
+    rig.beat()
+
+    def account():
+        with opened(rig) as beat:
+            asked = (post.id, comment.id, message.id, "青壳", "路人")
+            return (
+                log.log_of(beat, str(MORNING.date()), verbatim=False),
+                summary.facts_of(beat.journal, MORNING.date(), []),
+                [log.explain(beat, name, verbatim=False) for name in asked],
+            )
+
+    live_through(rig, WORDS_DAYS + 1)
+    before = account()
+    assert {"comment", "reply", "dm"} <= {entry.action for entry in before[0].entries}
+    rig.clock.advance(days=PACKED_DAYS)
+    live_through(rig, 1)
+    assert [{"inbox", "decisions", "outbox"} & {*holds(rig, it.id)} for it in (post, message)] == [set()] * 2
+    assert account() == before
+
+    with opened(rig) as beat:
+        beat.meta.set(Key("dm_cursor"), "")
+        again = beat.action("comment", post.id, payload={"text": "more"})
+        assert beat.gate.objection(again) and not beat.journal.outbox.add(again)
+    asked = len(rig.asked("posts") + rig.asked("thread") + rig.asked("comments"))
+    rig.beat()
+    assert len(rig.asked("posts") + rig.asked("thread") + rig.asked("comments")) == asked
+    rig.dm("another question")
+    assert "same words" in next(action.reason for action in rig.beat().actions if action.kind == "dm")
+
+
+def test_a_packed_message_is_not_taken_for_a_lost_one_with_the_same_words(rig):
+    for words in ("状态", "帮助", "帮助"):
+        rig.says(words)
+    rig.clock.advance(days=PACKED_DAYS)
+    live_through(rig, WORDS_DAYS + 1)
+    with opened(rig) as beat:
+        same = beat.action("owner_message", rig.me.owner.id, payload={"text": rig.told[1]})
+        assert ReadBack(beat.reader, beat.journal, beat.me).owner_message(same) is None
+    assert rig.query("SELECT count(*) FROM outbox WHERE kind = 'owner_message'")[0][0] < 2
 
 
 def test_a_clock_years_ahead_prunes_nothing(rig):

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal, TypedDict
 
 from clawbond.database import Database, marks
+from clawbond.home.journal.archive import Archive
 
 Kind = Literal[
     "post",
@@ -126,10 +127,12 @@ class Item:
 
 class Inbox:
     def __init__(self, db: Database) -> None:
-        self._db = db
+        self._db, self._archive = db, Archive(db)
 
     def add(self, item: Item) -> bool:
         """Keep the item unless it is known. Returns whether it was new."""
+        if self._archive.find(Item, "inbox", id=item.id, kind=item.kind):
+            return False
         item.seq = self._db.insert("inbox", vars(item), on_conflict="IGNORE")
         return item.seq is not None
 
@@ -146,10 +149,11 @@ class Inbox:
                 self.change(item, state=state)
 
     def get(self, kind: Kind, item_id: str) -> Item | None:
-        return self._db.row(Item, "SELECT * FROM inbox WHERE kind = ? AND id = ?", kind, item_id)
+        found = self._db.rows(Item, "SELECT * FROM inbox WHERE kind = ? AND id = ?", kind, item_id)
+        return next(iter(found or self._archive.find(Item, "inbox", id=item_id, kind=kind)), None)
 
     def find(self, kind: Kind, *states: ItemState) -> list[Item]:
-        """Return the items in these states, oldest first."""
+        """Return the items in these states, oldest first. The archive is left out."""
         return self._db.rows(
             Item,
             f"SELECT * FROM inbox INDEXED BY inbox_by_state WHERE state IN ({marks(states)}) AND kind = ?"
@@ -163,7 +167,8 @@ class Inbox:
 
     def in_thread(self, kind: Kind, thread: str) -> list[Item]:
         sql = "SELECT * FROM inbox WHERE kind = ? AND thread = ? AND thread != '' ORDER BY seq"
-        return self._db.rows(Item, sql, kind, thread)
+        packed = self._archive.find(Item, "inbox", thread=thread, kind=kind)
+        return packed + self._db.rows(Item, sql, kind, thread)
 
     def latest(self, kind: Kind) -> Item | None:
         sql = "SELECT * FROM inbox WHERE kind = ? ORDER BY seen_at DESC, seq DESC LIMIT 1"
@@ -172,14 +177,16 @@ class Inbox:
     def from_sender(self, kind: Kind, sender: str, limit: int) -> list[Item]:
         """Return the latest items from one person, oldest first."""
         sql = "SELECT * FROM inbox WHERE sender = ? AND sender != '' AND kind = ? ORDER BY seq DESC LIMIT ?"
-        return self._db.rows(Item, sql, sender, kind, limit)[::-1]
+        found = self._db.rows(Item, sql, sender, kind, limit)[::-1]
+        return found or self._archive.find(Item, "inbox", packs=limit, sender=sender, kind=kind)[-limit:]
 
     def delete(self, item: Item) -> None:
         self._db.run("DELETE FROM inbox WHERE seq = ?", item.seq)
 
     def seen_between(self, kind: Kind, start: datetime, end: datetime) -> list[Item]:
         sql = "SELECT * FROM inbox WHERE kind = ? AND seen_at >= ? AND seen_at < ? ORDER BY seq"
-        return self._db.rows(Item, sql, kind, start, end)
+        packed = [it for it in self._archive.between(Item, "inbox", "seen_at", start, end) if it.kind == kind]
+        return packed + self._db.rows(Item, sql, kind, start, end)
 
     def senders_named(self, name: str) -> list[str]:
         sql = "SELECT DISTINCT sender FROM inbox WHERE sender_name = ? COLLATE NOCASE AND sender != ''"

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from clawbond.database import Database, remove_copies
+from clawbond.home.journal.archive import Archive
 
 Tag = Literal["episodic", "semantic", "procedural"]
 
@@ -50,27 +51,32 @@ class PastBeat:
 
 class Log:
     def __init__(self, db: Database) -> None:
-        self._db = db
+        self._db, self._archive = db, Archive(db)
 
     def decided(self, decision: Decision) -> int | None:
         return self._db.insert("decisions", vars(decision))
 
     def decision(self, decision_id: int | None) -> Decision | None:
-        return self._db.row(Decision, "SELECT * FROM decisions WHERE id = ?", decision_id)
+        found = self._db.rows(Decision, "SELECT * FROM decisions WHERE id = ?", decision_id)
+        return next(iter(found or self._archive.find(Decision, "decisions", id=decision_id)), None)
 
     def decisions_on(self, item_id: str) -> list[Decision]:
-        return self._db.rows(Decision, "SELECT * FROM decisions WHERE item = ? ORDER BY id", item_id)
+        packed = self._archive.find(Decision, "decisions", item=item_id)
+        return packed + self._db.rows(Decision, "SELECT * FROM decisions WHERE item = ? ORDER BY id", item_id)
 
     def decisions_between(self, start: datetime, end: datetime) -> list[Decision]:
-        return self._db.rows(
-            Decision, "SELECT * FROM decisions WHERE at >= ? AND at < ? ORDER BY id", start, end
-        )
+        sql = "SELECT * FROM decisions WHERE at >= ? AND at < ? ORDER BY id"
+        packed = self._archive.between(Decision, "decisions", "at", start, end)
+        return packed + self._db.rows(Decision, sql, start, end)
 
     def posts_judged(self, start: datetime, end: datetime) -> int:
         sql = (
             "SELECT count(*) FROM decisions WHERE kind = 'post' AND decider = 'model' AND at >= ? AND at < ?"
         )
-        return int(self._db.value(sql, start, end))
+        packed = self._archive.between(Decision, "decisions", "at", start, end)
+        return int(self._db.value(sql, start, end)) + sum(
+            (it.kind, it.decider) == ("post", "model") for it in packed
+        )
 
     def posts_opened(self, start: datetime, end: datetime) -> int:
         sql = "SELECT count(*) FROM decisions WHERE kind = 'opened' AND at >= ? AND at < ?"

@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Any, Literal, TypedDict
 
 from clawbond.database import Database, marks
+from clawbond.home.journal.archive import Archive
 from clawbond.home.journal.people import ThreadChanges
 from clawbond.text import normalize
 
@@ -150,10 +151,12 @@ class Action:
 
 class OutboxTable:
     def __init__(self, db: Database) -> None:
-        self._db = db
+        self._db, self._archive = db, Archive(db)
 
     def add(self, action: Action) -> bool:
         """Keep the action unless its key is taken. Returns whether it was kept."""
+        if action.state != "refused" and self._packed_with_key(action.key):
+            return False
         action.id = self._db.insert("outbox", vars(action), on_conflict="IGNORE")
         return action.id is not None
 
@@ -174,24 +177,36 @@ class OutboxTable:
 
     def by_key(self, key: str) -> Action | None:
         """Return the action with this key, unless it was refused."""
-        return self._db.row(Action, "SELECT * FROM outbox WHERE key = ? AND state != 'refused'", key)
+        sql = "SELECT * FROM outbox WHERE key = ? AND state != 'refused'"
+        return self._db.row(Action, sql, key) or self._packed_with_key(key)
+
+    def _packed_with_key(self, key: str) -> Action | None:
+        return next(iter(self._archive.find(Action, "outbox", key=key, state="done")), None)
 
     def with_key(self, key: str) -> list[Action]:
-        return self._db.rows(Action, "SELECT * FROM outbox WHERE key = ? ORDER BY id", key)
+        packed = self._archive.find(Action, "outbox", key=key)
+        return packed + self._db.rows(Action, "SELECT * FROM outbox WHERE key = ? ORDER BY id", key)
 
     def find(self, kinds: Collection[ActionKind], *states: ActionState) -> list[Action]:
+        """Return the actions in these states, oldest first. The archive is left out."""
         sql = (
             "SELECT * FROM outbox INDEXED BY outbox_by_state"
             f" WHERE state IN ({marks(states)}) AND kind IN ({marks(kinds)}) ORDER BY id"
         )
         return self._db.rows(Action, sql, *states, *kinds)
 
+    def has_receipt(self, kind: ActionKind, receipt: str) -> bool:
+        """Whether the platform gave this id to an earlier write of that kind."""
+        sql = "SELECT 1 FROM outbox WHERE state = 'done' AND kind = ? AND json_extract(result, '$.id') = ?"
+        return bool(self._db.value(sql, kind, receipt)) or self._archive.has_receipt(kind, receipt)
+
     def drafts(self) -> list[Action]:
         sql = "SELECT * FROM outbox WHERE state = 'planned' AND review = 'waiting' ORDER BY id"
         return self._db.rows(Action, sql)
 
     def for_target(self, target: str) -> list[Action]:
-        return self._db.rows(Action, "SELECT * FROM outbox WHERE target = ? ORDER BY id", target)
+        packed = self._archive.find(Action, "outbox", target=target)
+        return packed + self._db.rows(Action, "SELECT * FROM outbox WHERE target = ? ORDER BY id", target)
 
     def latest_with(self, person: str, limit: int) -> list[Action]:
         sql = "SELECT * FROM outbox WHERE person = ? AND state = 'done' ORDER BY id DESC LIMIT ?"
@@ -199,13 +214,18 @@ class OutboxTable:
 
     def planned_between(self, start: datetime, end: datetime) -> list[Action]:
         sql = "SELECT * FROM outbox WHERE planned_at >= ? AND planned_at < ? ORDER BY id"
-        return self._db.rows(Action, sql, start, end)
+        packed = self._archive.between(Action, "outbox", "planned_at", start, end)
+        return packed + self._db.rows(Action, sql, start, end)
 
     def in_thread(self, thread: str) -> list[Action]:
         sql = "SELECT * FROM outbox WHERE thread = ? AND state != 'refused' ORDER BY id"
-        return self._db.rows(Action, sql, thread)
+        packed = self._archive.find(Action, "outbox", thread=thread, state="done")
+        return packed + self._db.rows(Action, sql, thread)
 
     def sent_between(self, kinds: Collection[ActionKind], start: datetime, end: datetime) -> list[Action]:
         """Return the actions that arrived in that span, or may have."""
         sql = f"SELECT * FROM outbox WHERE kind IN ({marks(kinds)}) AND sent_at >= ? AND sent_at < ?"
-        return self._db.rows(Action, sql + " ORDER BY id", *kinds, start, end)
+        packed = [
+            it for it in self._archive.between(Action, "outbox", "sent_at", start, end) if it.kind in kinds
+        ]
+        return packed + self._db.rows(Action, sql + " ORDER BY id", *kinds, start, end)

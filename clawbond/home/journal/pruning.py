@@ -1,14 +1,17 @@
 """Deleting old detail from the journal. What prevents a repeat is kept for ever."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from clawbond.clock import beijing_date, beijing_midnight
 from clawbond.database import Database, Key
+from clawbond.home.journal.archive import Archive
 from clawbond.home.journal.outbox import Action
 
 BULK_DAYS = 7
 WORDS_DAYS = 60
 """Both count days on which a beat ran, so neither a long sleep nor a wrong clock empties the journal."""
+PACKED_DAYS = 180
+"""After these, rows that have lost their words go to the archive."""
 _DAYS_RUN = Key[list[str]]("days_run")
 _CLOSED = "state NOT IN ('waiting', 'to_open', 'observed', 'deferred', 'unmarked')"
 _MIDNIGHT = "CAST(({} + 28800) / 86400 AS INTEGER) * 86400 - 28800"
@@ -74,6 +77,9 @@ class Pruning:
             for kept, prune in ((BULK_DAYS, self._drop_bulk), (WORDS_DAYS, self._drop_words)):
                 if len(days) > kept:
                     prune(beijing_midnight(date.fromisoformat(min(days[-kept - 1 :]))))
+            if len(days) > WORDS_DAYS:
+                oldest = min(date.fromisoformat(min(days)), beijing_date(now) - timedelta(days=PACKED_DAYS))
+                Archive(self._db).pack(beijing_midnight(oldest))
         # Blanking a text leaves its page half empty, and SQLite reuses only pages that are wholly free.
         if len(days) > BULK_DAYS and beijing_date(now).weekday() == 0:
             self._db.run("VACUUM")

@@ -105,4 +105,13 @@ MIGRATIONS = (
     ALTER TABLE threads ADD COLUMN data TEXT NOT NULL DEFAULT '{}';
     CREATE INDEX inbox_by_sender ON inbox (sender, kind) WHERE sender != '';
     """,
+    """
+    CREATE TABLE archive (
+        id INTEGER PRIMARY KEY, first_at REAL NOT NULL, last_at REAL NOT NULL, packed BLOB NOT NULL
+    );
+    CREATE INDEX archive_by_time ON archive (last_at, first_at);
+    CREATE TABLE archive_names (
+        name INTEGER NOT NULL, pack INTEGER NOT NULL, PRIMARY KEY (name, pack)
+    ) WITHOUT ROWID;
+    """,
 )
