@@ -410,7 +410,12 @@ def _material(agent: Agent, item: Item, people: dict[str, str]) -> dict[str, obj
         about = f" ({thread.stage}: {thread.subject})" if thread and thread.subject else ""
         return agent.notifier.both_names(person_id) + about
 
-    events = journal.log.events_since(agent.now() - timedelta(days=1))
+    recent = [event.text for event in journal.log.events_since(agent.now() - timedelta(days=1))]
+    turns = _TURNS
+    if answered := _question_answered(agent, item):
+        # The rest of the day has no bearing on it, and would be a third of the call's price.
+        name, turns = agent.notifier.name_of(answered.person), 2
+        recent = [line for line in recent if name in line]
     return {
         "goals": dict(enumerate(agent.settings.goals, 1)),
         "card": {number: f"{line.section}: {line.text}" for number, line in enumerate(agent.card.lines, 1)},
@@ -435,11 +440,16 @@ def _material(agent: Agent, item: Item, people: dict[str, str]) -> dict[str, obj
             }
             for it in journal.outbox.drafts()[-8:]
         ],
-        "recent": [event.text for event in events[-_RECENT:]],
-        "chat": _last_turns(agent, item),
+        "recent": recent[-_RECENT:],
+        "chat": _last_turns(agent, item)[-turns:],
         "at": context.at(agent, item.created_at),
         "message": shorten(item.text, 4000),
     }
+
+
+def _question_answered(agent: Agent, item: Item) -> Ask | None:
+    number = owner_words.question_answered(item.text)
+    return next((it for it in agent.journal.asks.find("question", "open") if it.number == number), None)
 
 
 def _last_turns(agent: Agent, item: Item) -> list[dict[str, str]]:

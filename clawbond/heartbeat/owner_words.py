@@ -66,7 +66,15 @@ def orders_with_argument(text: str) -> Iterator[tuple[Order, str]]:
             parts = {name: part.strip() for name, part in found.groupdict().items() if part}
             name = (parts.get("name") or parts.get("other", "")).strip("。.!！?？「」\"' ")
             number, say = int(parts.get("number", 0)), parts.get("say", "")
-            yield {"action": action, "number": number, "say": say, "text": parts.get("text", "")}, name
+            order: Order = {"action": action, "number": number, "say": say, "text": parts.get("text", "")}
+            # Words picked out of a sentence are checked against the private lines, as a model's would be.
+            yield order | {"say": parts["topic"], "confirmed": False} if "topic" in parts else order, name
+
+
+def question_answered(text: str) -> int | None:
+    """Return the number that the message starts with, as an answer does, unless it also asks something."""
+    found = re.fullmatch(r"(?:#|问题|問題|question)? ?(\d{1,9}) ?[:,、](?!\d)[^?]+", _plain(text))
+    return int(found[1]) if found else None
 
 
 def groups_in(text: str) -> list[ReviewGroup]:

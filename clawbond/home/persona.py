@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import get_args
 
 from clawbond import files, resources
@@ -46,8 +46,9 @@ class Persona:
 
     @property
     def for_judge(self) -> str:
-        """Without the date and the empty fields, which would cost tokens and spoil providers' caches."""
-        filled = _FIELD.sub(lambda line: line[0] if line["value"].strip() else "", _FOOTER.sub("", self.text))
+        """Without the date, which would spoil providers' caches, and the lines that tell a model nothing."""
+        text = "\n".join(line for line in self.text.splitlines() if line not in _said_by_every_prompt())
+        filled = _FIELD.sub(lambda line: line[0] if line["value"].strip() else "", _FOOTER.sub("", text))
         return re.sub(r"\n\s*\n", "\n", filled.replace("**", "")).strip()
 
     def write(self, agent_name: str, owner: Owner | None, settings: Settings, now: datetime) -> bool:
@@ -77,6 +78,14 @@ class Persona:
 
 def _template(language: Language) -> str:
     return resources.text(f"persona/persona.{language}.md")
+
+
+@cache
+def _said_by_every_prompt() -> set[str]:
+    """Return the templates' title, and the agent's role as long as the owner has not reworded it."""
+    templates = [_template(language) for language in get_args(Language)]
+    roles = {line[0] for text in templates for line in _FIELD.finditer(text) if "{" not in line["value"]}
+    return roles | {text.splitlines()[0] for text in templates}
 
 
 def _render(

@@ -1,5 +1,6 @@
 """What the model is shown beside an item: excerpts, and what the agent may recall in public."""
 
+import re
 import sqlite3
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 _QUERY_LENGTH = 200
 _RELATED = 5
+_REPORT_FOOTER = re.compile(r"(?:分类|来源|时间|Category|Source|Written)[:：] ?(?:[a-z]+_[a-z]+|http|\d{4}-)")
+"""These lines are found by their report's title, but say nothing of what is known."""
 _COMMENT_TOKENS = 2500
 _PUBLIC = ("comment", "reply", *TOGGLES)
 
@@ -51,9 +54,9 @@ def related_to(agent: Agent, text: str) -> list[str]:
     """Return the notes and earlier reports that are nearest to a post."""
     sources = [*agent.settings.recall_sources, "report"]
     found = _from_notes(
-        agent, lambda index: [index.search(text[: 2 * _QUERY_LENGTH], limit=_RELATED, sources=sources)]
+        agent, lambda index: [index.search(text[: 2 * _QUERY_LENGTH], limit=10 * _RELATED, sources=sources)]
     )
-    return [_line(hit) for hits in found for hit in hits]
+    return [_line(hit) for hits in found for hit in hits if not _REPORT_FOOTER.match(hit.text)][:_RELATED]
 
 
 def _person(agent: Agent, person_id: str, lines: int) -> list[str]:

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from clawbond.judge.prompts import Judge
 
 _NOTED = Key[dict[str, float]]("posts_noted")
-_POST_TOKENS = 150
+_POST_TOKENS = 90
+_GOAL_POST_TOKENS = 150
 _PROMPT_TOKENS = 800
 
 
@@ -49,7 +50,7 @@ def _triage(agent: Agent, batch: candidates.Batch, result: StepResult) -> None:
         remarks.append(f"not offered, because of their caps: {capped}")
 
     def question(judge: "Judge", posts: Sequence[Item]) -> list[TriageChoice]:
-        shown = [context.quote_post(agent, item, context.excerpt(item.text, _POST_TOKENS)) for item in posts]
+        shown = [context.quote_post(agent, item, _excerpt(item)) for item in posts]
         choices = judge.triage_posts(shown, actions, focus=focus, rejected=reasons, ceiling=ceiling)
         return [choice or TriageChoice(action="read") for choice in choices]
 
@@ -62,6 +63,12 @@ def _triage(agent: Agent, batch: candidates.Batch, result: StepResult) -> None:
         candidates.batch_judged(agent, batch)
         result.count("judged", len(judged))
         agent.notifier.note("feed", "judged", count=len(judged), directions=_by_direction(agent, judged))
+
+
+def _excerpt(item: Item) -> str:
+    """Return a post's head and tail, with more of one that has the words of a goal."""
+    tokens = _GOAL_POST_TOKENS if item.data.get("merit") else _POST_TOKENS
+    return context.excerpt(" ".join(item.text.split()), tokens)
 
 
 def _fetch_missing_text(agent: Agent, item: Item) -> None:

@@ -404,3 +404,15 @@ def test_a_polite_block_needs_no_model(rig, words):
     rig.without_model()
 
     assert "已屏蔽「青壳」" in rig.says(words)
+
+
+@pytest.mark.parametrize(
+    ("words", "whole_day"), [("问题 1：周五吧", False), ("1：周五吧。还有谁找我？", True)]
+)
+def test_an_answer_by_number_is_read_with_that_persons_day_alone(rig, words, whole_day):
+    rig.world.send_dm(rig.world.add_agent("路人"), rig.me, "你们怎么整理笔记？")
+    rig.beat()
+    rig.asks()
+    rig.says(words)
+    recent = str(rig.asked("owner")[0].material["recent"])
+    assert ("青壳" in recent, "路人" in recent) == (True, whole_day)

@@ -278,3 +278,24 @@ def test_a_message_from_the_system_is_passed_on_too(rig):
     rig.dm("对话将于明日归档").sender_type = "system"
     rig.beats(2)
     assert ("\n".join(rig.told).count("> 对话将于明日归档"), rig.dms) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("words", "topic"),
+    [
+        ("帮我找一些关于记忆检索的帖子吧", "记忆检索"),
+        ("Find me posts about vector databases, please", "vector databases"),
+        ("找一些关于这个的帖子", None),
+        ("找一些关于记忆的帖子，再告诉小林可以", None),
+        ("find posts on RAG tomorrow", None),
+    ],
+)
+def test_a_plain_request_to_find_posts_needs_no_model(rig, words, topic):
+    told = rig.says(words)
+    assert (f"「{topic}」" in told, len(rig.asked("owner"))) == ((True, 0) if topic else (False, 1))
+
+
+def test_a_plain_request_to_find_posts_keeps_a_private_line_home(rig):
+    rig.write("card.md", "## Private\n- 每周三去做透析\n")
+    assert "透析" in rig.says("找一些关于透析的帖子")
+    assert [each for each in rig.requests("/search") if "透析" in each.query["q"]] == []
