@@ -15,8 +15,12 @@ BEAT = timedelta(minutes=5)
 """Beats fired within this span share one allowance."""
 _HEAD_START = timedelta(hours=6)
 _LATELY = timedelta(hours=6)
+_HOUR = timedelta(hours=1)
+_NIGHT = timedelta(hours=7)
+_FLOOD = 12
+"""More messages than this in six hours."""
 _MOVE_TOKENS = 2000
-_ANSWER_TOKENS = 3000 + _MOVE_TOKENS
+_ANSWER_TOKENS = 2500 + _MOVE_TOKENS
 """About what it takes to read the owner's answer to a question, and to pass it on."""
 
 
@@ -35,6 +39,8 @@ class TokenCeilings:
     """Follow-ups."""
     reports: int
     """Those that the owner asked for."""
+    promising: int
+    """DMs in a promising thread, or about a goal."""
     dms: int
     comments: int
     steered: int
@@ -111,11 +117,32 @@ class Caps:
 
         least, owed = budget * 5 // 100, self._tokens_owed()
         reports = budget - min(owed + max(least, expected("owner", "post")), budget // 2)
-        dms = budget - min(owed + max(least, expected("owner", "post", "report")), budget // 2)
-        comments = dms - reserve(7, "thread", "request")
+        promising = budget - min(owed + max(least, expected("owner", "post", "report")), budget // 2)
+        dms = max(promising - reserve(5), budget // 2)
+        waiting = self._journal.inbox.count("message") * _MOVE_TOKENS
+        comments = promising - max(waiting, reserve(7, "thread", "request"))
+        spent = self._journal.log.tokens_between(start_of_day(now), now + BEAT)
+        if spent + max(waiting, expected("thread")) > dms and self._is_flooded():
+            # Spent as it comes, the morning would take it all, and the best of the day would get no answer.
+            dms = min(dms, spent) if self._has_had_its_hour(dms - spent) else dms
+            comments = min(comments, spent)
         posts = comments - reserve(8, "comments")
-        unasked = min(posts, paced(budget - least, now))
-        return TokenCeilings(budget, budget - least, reports, dms, comments, posts, unasked)
+        # What people will need shows once they are up: a tenth until then, and a tenth more each hour.
+        tenths = 1 + max(0, (now - start_of_day(now) - _NIGHT) / _HOUR)
+        unasked = min(posts, paced(budget - least, now), round(budget * tenths / 10))
+        return TokenCeilings(budget, budget - least, reports, promising, dms, comments, posts, unasked)
+
+    def _is_flooded(self) -> bool:
+        """Whether many messages have come lately, and more are still coming."""
+        now = self._clock.now()
+        arrived = self._journal.inbox.seen_between("message", now - _LATELY, now + BEAT)
+        return len(arrived) > _FLOOD and now - arrived[-1].seen_at < _HOUR
+
+    def _has_had_its_hour(self, left: int) -> bool:
+        """Whether DMs have taken an hour's even share of the tokens that are left for them."""
+        now = self._clock.now()
+        used = self._journal.log.tokens_by_purpose(now - _HOUR + BEAT, now + BEAT).get("thread", 0)
+        return used >= left * (_HOUR / (start_of_day(now) + DAY - now))
 
     def _tokens_owed(self) -> int:
         """Estimate what today's promises will take: open questions, answers to pass on and follow-ups."""

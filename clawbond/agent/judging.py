@@ -10,7 +10,7 @@ from clawbond.agent.step_result import StepResult
 from clawbond.clock import beijing_date, beijing_iso, is_waiting, start_of_day, wait_of
 from clawbond.database import Key
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
-from clawbond.home.journal.inbox import Item
+from clawbond.home.journal.inbox import Item, Kind
 from clawbond.home.journal.log import Decision
 from clawbond.home.journal.outbox import Action
 from clawbond.judge.errors import (
@@ -55,6 +55,8 @@ class Judging:
         self.asker: Asker | None = None
         self.fault: ClawbondError | None = None
         """Why the model could not be used in this beat."""
+        self.held_back: set[Kind] = set()
+        """The kinds of item that the budget has kept waiting in this beat."""
         self.missed_for_lack_of_model = False
         """Someone is waiting for an answer, and no model is configured."""
 
@@ -129,7 +131,8 @@ class Judging:
     def failed(self, error: ModelError, result: StepResult, items: Sequence[Item] = ()) -> None:
         if isinstance(error, BudgetSpent):
             result.remark(_HELD_BACK)
-            if any(item.kind not in ("post", "learn") or item.data.get("asked") for item in items):
+            self.held_back |= {item.kind for item in items}
+            if any(item.kind in (*_OWNERS, "cue", "request") or item.data.get("asked") for item in items):
                 self._agent.notifier.tell("budget_spent", key=f"budget:{beijing_date(self._agent.now())}")
             return
         result.errors.append(error)

@@ -17,9 +17,8 @@ from clawbond.social import (
     staleness,
     tasks,
     threads,
-    topics,
+    urgency,
 )
-from clawbond.text import mentions, normalize
 
 
 def run(agent: Agent, result: StepResult) -> None:
@@ -34,6 +33,7 @@ def run(agent: Agent, result: StepResult) -> None:
         forwarding.send_to_owner(agent)
         questions.send_to_owner(agent)
         cues.tell_of_waiting_relays(agent)
+        urgency.tell_who_waits(agent)
     for action in agent.journal.outbox.find(["dm"], "planned"):
         if action.id in agent.outbox.touched:
             agent.outbox.send(("dm",), thread=action.thread)
@@ -65,7 +65,7 @@ def _converse(agent: Agent, result: StepResult) -> None:
     for cue in cues.due(agent, comments=True):
         with result.part():
             comments.pass_on(agent, cue, result)
-    for waiting in _by_urgency(agent, staleness.still_fresh(agent, "message", result) + cues.due(agent)):
+    for waiting in urgency.in_order(agent, staleness.still_fresh(agent, "message", result) + cues.due(agent)):
         with result.part():
             if not beside_connector.takes_thread(agent, waiting):
                 threads.make_move(agent, waiting, result)
@@ -76,25 +76,6 @@ def _converse(agent: Agent, result: StepResult) -> None:
 def _obey(agent: Agent, item: Item, result: StepResult) -> None:
     owner_chat.handle_message(agent, item, result)
     tasks.run(agent, result, only_for=item.id)
-
-
-def _by_urgency(agent: Agent, items: list[Item]) -> list[list[Item]]:
-    """Group by thread: the owner's answers, follow-ups, the owner's topic, promising threads, the oldest."""
-    by_thread: dict[str, list[Item]] = {}
-    for item in items:
-        by_thread.setdefault(item.thread or item.sender, []).append(item)
-    raised = topics.raised(agent)
-
-    def urgency(waiting: list[Item]) -> tuple[bool, ...]:
-        is_raised = any(mentions(normalize(item.text), word) for word in raised for item in waiting)
-        return (
-            not cues.relays_in(waiting),
-            not any(item.data.get("cue") == "follow_up" for item in waiting),
-            not is_raised,
-            not agent.journal.people.thread(waiting[0].thread).promising,
-        )
-
-    return sorted(by_thread.values(), key=urgency)
 
 
 def _update_summaries(agent: Agent) -> None:

@@ -12,7 +12,7 @@ from clawbond.agent.step_result import StepResult
 from clawbond.home.journal.inbox import Item, ItemState
 from clawbond.home.journal.outbox import Action, ActionKind
 from clawbond.home.journal.people import Thread, ThreadChanges
-from clawbond.social import context, conversation, cues, forwarding, questions, topics
+from clawbond.social import context, conversation, cues, forwarding, questions, topics, urgency
 from clawbond.social.conversation import Conversation
 from clawbond.text import clean_name, one_line
 
@@ -152,6 +152,9 @@ def _is_held(agent: Agent, thread_id: str, waiting: list[Item]) -> bool:
                 drop(agent, earlier, "the owner has said more")
         waiting += [cue for cue in cues.due(agent) if cue.thread == thread_id != "" and cue not in waiting]
         return any(action.state in ("sending", "unknown") for action in ours)
+    is_open = not agent.journal.people.thread(thread_id).closed_at
+    if "message" in agent.judging.held_back and is_open and not urgency.is_promising(agent, waiting):
+        return True  # The budget did not reach to someone further up.
     objection = agent.gate.limit(agent.action("dm", waiting[-1].id, thread=thread_id))
     resume_at = agent.journal.people.thread(thread_id).resume_at
     resting = resume_at and agent.now() < resume_at <= agent.now() + _LONGEST_REST
@@ -253,7 +256,8 @@ def _ask(agent: Agent, turn: _Turn, result: StepResult) -> "ThreadChoice | None"
         "rounds_left": left,
     }
     ceilings, actions = agent.gate.caps.token_ceilings(), [move for move, is_on in offered.items() if is_on]
-    ceiling = ceilings.owner if turn.relays else ceilings.promised if turn.is_owed else ceilings.dms
+    ceiling = ceilings.promising if urgency.is_promising(agent, turn.items) else ceilings.dms
+    ceiling = ceilings.owner if turn.relays else ceilings.promised if turn.is_owed else ceiling
     # A reply where only an ending was offered is sent as the ending.
     # A request that was not offered yet must be borne out by the stage that comes with it.
     also = ["reply", *(["request_connection"] if may_request else [])]

@@ -96,3 +96,48 @@ def test_a_flood_does_not_starve_a_follow_up(rig):
 
     assert [asked.material["with"] for asked in rig.asked("thread")[answered + 1 :]][:1] == ["青壳"]
     assert len(rig.dms) > answered
+
+
+def strangers_write(rig, number, text="你们怎么整理笔记？"):
+    for _ in range(number):
+        rig.world.send_dm(rig.world.add_agent(f"路人{len(rig.world.agents)}"), rig.me, text)
+
+
+def test_in_a_flood_a_goal_goes_first_and_the_owner_hears_who_waits(rig):
+    rig.settings(model_tokens_per_day=8000, goals=["找做陶器的合作者"])
+    strangers_write(rig, 11)
+    rig.dm("我主人做陶器，想聊聊")
+    rig.beats(2)
+
+    assert rig.asked("thread")[0].material["with"] == "青壳"
+    first_to_wait = rig.query("SELECT sender_name FROM inbox WHERE kind = 'message' AND state = 'waiting'")[0]
+    [told] = [text for text in rig.told if "额度" in text]
+    assert f"{12 - len(rig.dms)} 条私信" in told and first_to_wait[0] in told
+
+
+def test_a_flood_is_spread_over_the_day_and_holds_comments_back(rig):
+    rig.settings(model_tokens_per_day=30_000, dm_threads_per_beat=20)
+    strangers_write(rig, 16)
+    rig.beat()
+    at_first = len(rig.dms)
+    rig.world.add_comment(rig.own_post(), rig.peer, "几点集合？")
+    rig.beat(then=60)
+    assert (len(rig.dms), rig.comments) == (at_first, [])
+    assert rig.query("SELECT sum(input_tokens + output_tokens) FROM model_calls")[0][0] < 10_000
+
+    for words in ("在吗？", "想问一下检索", "用的什么分词？"):
+        rig.dm(words)
+    rig.beat()
+    assert rig.asked("thread")[at_first].material["with"] == "青壳"
+    assert len(rig.dms) < 16
+
+
+def test_posts_take_a_tenth_of_the_budget_before_people_are_up(rig):
+    rig.settings(model_tokens_per_day=20_000)
+    rig.clock.advance(hours=-3)
+    rig.posts(16)
+    rig.beats(2)
+    assert len(rig.triaged) == 1
+    rig.clock.advance(hours=3)
+    rig.beat()
+    assert len(rig.triaged) == 2
