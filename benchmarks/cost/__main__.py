@@ -3,24 +3,42 @@
 import argparse
 import os
 import platform
+import shutil
+import signal
+import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.cost import crowd, idle, listen, tokens
+from benchmarks.cost import crowd, idle, journal, listen, tokens
+
+_LEAST_MB, _MB_A_YEAR = 300, 200
+"""Free disk: for any part, and for each year of history with its notes, reports and search index."""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["tokens", "idle", "crowd", "listen"])
+    parser.add_argument("--only", choices=["tokens", "idle", "journal", "crowd", "listen"])
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument(
+        "--years",
+        type=int,
+        choices=range(2, 11),
+        metavar="2..10",
+        help="years of history to build: by default two for `journal`, and none for `idle`",
+    )
     arguments = parser.parse_args()
+    _need_disk(_LEAST_MB + _MB_A_YEAR * (arguments.years or 2))
+    # Either signal unwinds the stack, which removes the temporary folder.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _stop)
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
     print("The model is a scripted stand-in, and the platform is the sandbox.")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(prefix="clawbond-bench-") as folder:
         scratch = Path(folder)
         parts = {
             "tokens": tokens.report(scratch, arguments.seed),
-            "idle": idle.report(scratch),
+            "idle": idle.report(scratch, arguments.years or 0),
+            "journal": journal.report(scratch, arguments.years or 2),
             "crowd": crowd.report(scratch),
             "listen": listen.report(scratch),
         }
@@ -28,6 +46,22 @@ def main() -> None:
             print(f"\n## {name.capitalize()}\n")
             for line in parts[name]:
                 print(line, flush=True)
+
+
+def _need_disk(megabytes: int) -> None:
+    folder = tempfile.gettempdir()
+    if (free := shutil.disk_usage(folder).free // 10**6) < megabytes:
+        sys.exit(
+            f"The benchmark needs {megabytes:,} MB in {folder}, and {free:,} MB are free. "
+            "Make room, or set TMPDIR to a folder on another disk."
+        )
+
+
+def _stop(number: int, _: object) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)  # A second one must not cut the cleaning short.
+    print("\nStopped. Removing the temporary files.", file=sys.stderr)
+    sys.exit(128 + number)
 
 
 if __name__ == "__main__":

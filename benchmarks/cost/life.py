@@ -5,14 +5,14 @@ import random
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks.cost.stand_in import TEXTS, StandIn
 from clawbond.agent.agent import Runtime
-from clawbond.clock import ManualClock
+from clawbond.clock import BEIJING, ManualClock
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home import card, settings_file
 from clawbond.net import Http
@@ -24,6 +24,7 @@ from clawbond.setup import practice
 from clawbond.text import CJK
 
 BEATS = 144
+MIDNIGHT = datetime(2026, 3, 10, tzinfo=BEIJING)
 _AWAKE = range(42, BEATS - 1)
 """People write from 07:00. Posts come at all hours."""
 _BEFORE_EVENING = range(42, 120)
@@ -40,6 +41,8 @@ class Day:
     messages: list[Message] = field(default_factory=list)
     notifications: list[Notification] = field(default_factory=list)
     calls: list[tuple[ModelRequest, str]] = field(default_factory=list)
+    times: list[datetime] = field(default_factory=list)
+    """Of the calls."""
     idle_beats: int = 0
 
 
@@ -127,6 +130,7 @@ class Life:
     def _answer(self, asked: ModelRequest) -> str:
         reply = json.dumps(self._stand_in(asked), ensure_ascii=False)
         self._day.calls.append((asked, reply))
+        self._day.times.append(self.clock.now())
         return reply
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -32,11 +33,18 @@ class Run:
 
 def run(command: Sequence[str], env: Mapping[str, str]) -> Run:
     with tempfile.NamedTemporaryFile() as figures:
-        done = subprocess.run(
+        with subprocess.Popen(
             [sys.executable, "-S", "-c", _WATCHER, figures.name, *command],
             env={"PATH": os.defpath, **env},
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
             encoding="utf-8",
-            check=True,
-        )
-        return Run(*json.load(figures), output=done.stdout)
+            start_new_session=True,
+        ) as watcher:
+            try:
+                output = watcher.communicate()[0]
+            except BaseException:
+                # The command is the watcher's child, and would go on writing to the temporary folder.
+                os.killpg(watcher.pid, signal.SIGKILL)
+                raise
+        return Run(*json.load(figures), output=output)

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 from benchmarks.cost import tokenizer
-from benchmarks.cost.life import BEATS, Day, Life
+from benchmarks.cost.life import BEATS, MIDNIGHT, Day, Life
 from benchmarks.cost.stand_in import TRIAGED
-from clawbond.clock import BEIJING, ManualClock
+from clawbond.clock import ManualClock
 from clawbond.home.journal import Journal
 from clawbond.home.settings_file import change_settings
 from clawbond.judge.model import compact_json
@@ -21,7 +21,8 @@ from clawbond.sandbox.server import Sandbox
 FLOOR = {"o200k_base": 25_018 * BEATS, "cl100k_base": 29_204 * BEATS}
 """What the prompt-driven heartbeat reads in a day before any work. docs/figures.md has the method."""
 _PARTS = ("instructions", "schemas", "replies")
-_MIDNIGHT = datetime(2026, 3, 10, tzinfo=BEIJING)
+_CACHES = ((1024, 128), (64, 64))
+"""The shortest prefix that a provider caches, and the steps in which it grows: OpenAI's, and DeepSeek's."""
 
 
 @dataclass
@@ -48,28 +49,36 @@ def report(scratch: Path, seed: int) -> Iterator[str]:
 
 
 def _measure(root: Path, times: int, settings: dict[str, int], seed: int) -> Figures:
-    clock = ManualClock(_MIDNIGHT - timedelta(days=1))
+    clock = ManualClock(MIDNIGHT - timedelta(days=1))
     with Sandbox(clock) as box:
         life = Life(box, clock, root, seed)
         change_settings(life.home, settings)
         life.live()  # So that the measured day has notes to recall, a backlog of posts and a summary to send.
         day = life.live(times)
         with closing(Journal(life.home.path / "journal.db", "write")) as journal:
-            estimated = journal.log.tokens_between(_MIDNIGHT, clock.now())
+            estimated = journal.log.tokens_between(MIDNIGHT, clock.now())
         handled = _handled(life, day)
 
     texts = [text for asked, reply in day.calls for text in (*_read(asked), reply)]
     rows = {}
     for encoding, floor in FLOOR.items():
         total = sum(map(tokenizer.count(texts, encoding).get, texts))
-        rows[f"tokens, `{encoding}`"] = f"{total:,} (1/{floor / total:.1f} of the floor)"
+        rows[f"tokens, `{encoding}`"] = f"{total:,} ({total / floor:.1%} of the floor)"
     rows["by clawbond's own estimate"] = f"{estimated:,}"
 
-    starts = _repeated_starts(day)
-    size = tokenizer.count([*texts, *starts, *(post.body for post in day.posts)], "o200k_base")
+    starts, recent_starts = (
+        _repeated_starts(day, timedelta(days=1)),
+        _repeated_starts(day, timedelta(hours=1)),
+    )
+    size = tokenizer.count(
+        [*texts, *starts, *recent_starts, *(post.body for post in day.posts)], "o200k_base"
+    )
     read = sum(size[text] for asked, _ in day.calls for text in _read(asked))
     rows["read, written"] = f"{read:,}, {sum(size[reply] for _, reply in day.calls):,}"
-    rows["read in a start that an earlier call had too"] = f"{sum(map(size.get, starts)) / read:.0%}"
+    for least, step in _CACHES:
+        for kept, repeated in (("a day", starts), ("an hour", recent_starts)):
+            cached = sum(size[start] // step * step for start in repeated if size[start] >= least)
+            rows[f"input cached, from {least:,} tokens, for {kept}"] = f"{cached / read:.0%}"
     rows["tokens in a post, on average"] = (
         f"{sum(size[post.body] for post in day.posts) / len(day.posts):.0f}"
     )
@@ -97,11 +106,13 @@ def _read(asked: ModelRequest) -> list[str]:
     return [*(message["content"] for message in asked.messages), compact_json(asked.schema)]
 
 
-def _repeated_starts(day: Day) -> list[str]:
+def _repeated_starts(day: Day, kept: timedelta) -> list[str]:
+    """Return each call's longest start that a call had within `kept` before it."""
     prompts = ["".join(message["content"] for message in asked.messages) for asked, _ in day.calls]
+    calls = list(zip(day.times, prompts, strict=True))
     return [
-        max((_same_start(prompt, earlier) for earlier in prompts[:place]), key=len, default="")
-        for place, prompt in enumerate(prompts)
+        max((_same_start(prompt, it) for then, it in calls[:place] if at - then <= kept), key=len, default="")
+        for place, (at, prompt) in enumerate(calls)
     ]
 
 
@@ -118,6 +129,7 @@ def _handled(life: Life, day: Day) -> dict[str, str]:
         any(dm.conversation_id == message.conversation_id and dm.at >= message.at for dm in dms)
         for message in day.messages
     ]
+    talks, heard = {it.conversation_id for it in day.messages}, {dm.conversation_id for dm in dms}
     replied = [any(ours.parent is comment for ours in comments) for comment in day.comments]
     reports = [report["content"] for report in world.reports_by(me)]
     wanted = [each.content.rpartition("/")[2] for each in day.notifications if each.type == "learn"]
@@ -131,6 +143,8 @@ def _handled(life: Life, day: Day) -> dict[str, str]:
         "notifications handled": _share([each.is_read for each in day.notifications]),
         "reports that the owner asked for": _share(learned),
         "DMs answered": _share(answered),
+        "conversations with an answer": _share([talk in heard for talk in talks]),
+        "replies in them": str(sum(dm.conversation_id in talks for dm in dms)),
         "comments answered": _share(replied),
         "owner's answers passed on": str(tasks["relay"]),
         "follow-ups": str(tasks["follow-up"]),
