@@ -6,7 +6,7 @@ A frame is only a signal to poll, so one that comes twice, or never, doubles and
 import random
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from threading import Event
 
 from clawbond.actions.capabilities import SOCKET_OFF
@@ -91,19 +91,17 @@ class Listener:
 
     def run(self) -> None:
         """Listen until `stop`. A fault is said and outlived, since the scheduled beats go on without us."""
-        try:
+        with closing(self), suppress(BrokenPipeError):
             while not self._stopped.is_set():
                 try:
                     self.attend()
                     self.receive(_NAP)
                 except BrokenPipeError:
-                    return
+                    raise
                 except Exception as error:
                     self._hang_up()
                     self._say(describe(error))
                     self._stopped.wait(_LONGEST_PAUSE)
-        finally:
-            self.close()
 
     def stop(self) -> None:
         self._stopped.set()

@@ -2,8 +2,8 @@
 
 import gc
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
@@ -46,6 +46,7 @@ class Loop:
     """By agent, so that a scheduled beat waits for a woken one instead of being left out."""
     _intervals: dict[str, int] = field(default_factory=dict)
     _printing: Lock = field(default_factory=Lock)
+    _has_ended: bool = False
 
     def once(self) -> bool:
         """Run a beat for each chosen agent, and return whether all could start."""
@@ -68,6 +69,8 @@ class Loop:
         finally:
             for listener in list(self._listeners.values()):
                 listener.stop()
+            with self._printing:
+                self._has_ended = True
 
     def _repeat(self) -> bool:
         clock = self.runtime.clock
@@ -106,7 +109,7 @@ class Loop:
         from clawbond.heartbeat.listener import Listener
 
         def say(state: str) -> None:
-            with self._printing:
+            with self._output():
                 self.remark(f"{home.key}: {state}")
 
         wake = partial(self._run, home, self.runtime, woken=True)
@@ -114,17 +117,25 @@ class Loop:
         self._listeners[home.key] = listener
         Thread(target=listener.run, daemon=True).start()
 
+    @contextmanager
+    def _output(self) -> Iterator[None]:
+        """Print one at a time, and not after the end: Python aborts if it exits while a thread prints."""
+        with self._printing:
+            if self._has_ended:
+                raise BrokenPipeError
+            yield
+
     def _show_news(self, report: Report) -> None:
         if report.has_news or report.degraded:
             self._show(report)
 
     def _show(self, report: Report) -> None:
-        with self._printing:
+        with self._output():
             self.show(report)
 
     def _could_not_start(self, folder: Path, error: Exception) -> bool:
         if not self.scheduled or self.dry_run or start_failure.is_news(folder, describe(error)):
-            with self._printing:
+            with self._output():
                 self.complain(describe(error))
         return False
 
