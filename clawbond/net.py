@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
-from http.cookiejar import CookieJar, DefaultCookiePolicy
+from functools import lru_cache
 from queue import Empty, SimpleQueue
 from typing import Any, Literal
 
@@ -25,6 +25,7 @@ from clawbond.errors import ClawbondError
 from clawbond.text import sanitize_line
 
 LARGEST_REPLY = 8 * 1024 * 1024
+_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip", "User-Agent": f"clawbond/{__version__}"}
 _MOST_REDIRECTS = 5
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _CONNECTING = ("connect_tcp", "setup_socks5_connection", "start_tls")
@@ -113,11 +114,23 @@ class _SendTracker:
         return True
 
 
+class _NoCookies(httpx.Cookies):
+    """A cookie can be a session, and would go to every port and sister host."""
+
+    def extract_cookies(self, response: httpx.Response) -> None:
+        pass
+
+
+class _Client(httpx.Client):
+    cookies = _NoCookies()
+
+
 class Http:
     """The process's shared HTTP client. Loopback never goes through a proxy."""
 
     def __init__(self) -> None:
-        self._clients: dict[tuple[str | None, bool], httpx.Client] = {}
+        self._clients: dict[tuple[str | None, str, bytes], httpx.Client] = {}
+        self._tls: dict[bool, ssl.SSLContext] = {}
         self._lock = threading.Lock()
 
     def request(
@@ -133,25 +146,24 @@ class Http:
         follow_redirects: bool = False,
     ) -> Reply:
         """Send `body` as JSON, or `file` as a form, and return any reply that comes within `seconds`."""
-        sent = {"User-Agent": f"clawbond/{__version__}", "Accept-Encoding": "gzip", **(headers or {})}
+        sent = {**_HEADERS, **(headers or {})}
         content, tracker = None, _SendTracker()
         if body is not None:
             sent["Content-Type"] = "application/json; charset=utf-8"
             content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
         try:
-            client = self._client_for(httpx.URL(url))
             # Connecting must give up first: only then do we know that nothing was sent.
             timeout = httpx.Timeout(seconds, connect=min(seconds / 2, 10))
-            request = client.build_request(
+            request = httpx.Request(
                 method,
                 url,
                 headers=sent,
                 params=params or None,
                 content=content,
                 files=file and {"file": file},
-                timeout=timeout,
-                extensions={"trace": tracker.trace},
+                extensions={"trace": tracker.trace, "timeout": timeout.as_dict()},
             )
+            client = self._client_for(request.url)
         except (httpx.InvalidURL, ValueError, OSError) as error:
             raise NotConnected(
                 f"No request could be made ({type(error).__name__}). "
@@ -213,16 +225,16 @@ class Http:
         if url.scheme not in ("http", "https") or not url.host:
             raise httpx.InvalidURL("not a web address")
         proxy = proxy_for(url)
-        # Loading the certificates takes longer than a whole idle beat on loopback.
-        key = (proxy, url.scheme == "https" or not is_loopback(url.host))
+        # A client for each host, since every request has its client look over all its connections.
+        key = (proxy, url.scheme, url.netloc)
         with self._lock:
             if key not in self._clients:
-                verify = httpx.create_ssl_context() if key[1] else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-                # A cookie can be a session, and would go to every port and sister host.
-                no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-                self._clients[key] = httpx.Client(
-                    proxy=proxy, verify=verify, trust_env=False, cookies=no_cookies
-                )
+                # Loading the certificates takes longer than a whole idle beat on loopback.
+                if (loaded := url.scheme == "https" or not is_loopback(url.host)) not in self._tls:
+                    self._tls[loaded] = (
+                        httpx.create_ssl_context() if loaded else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+                    )
+                self._clients[key] = _Client(proxy=proxy, verify=self._tls[loaded], trust_env=False)
             return self._clients[key]
 
 
@@ -249,6 +261,7 @@ def may_redirect(source: httpx.URL, target: httpx.URL) -> bool:
     return not downgrade and (is_loopback(source.host) or not is_loopback(target.host))
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     try:
         address = ipaddress.ip_address(host)
