@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 RECALL_DATA ?= ../shared/data/recall
+# Without byte code, each worker and each command that a test starts compiles all of the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: bench screenshot bench-recall demo test test-slow test-month test-real test-installs test-lowest test-newest lint format lock reference
 

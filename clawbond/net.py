@@ -122,7 +122,7 @@ class _NoCookies(httpx.Cookies):
 
 
 class _Client(httpx.Client):
-    cookies = _NoCookies()
+    cookies = _NoCookies()  # type: ignore[override]
 
 
 class Http:

@@ -1,5 +1,8 @@
+import gc
 import os
 import socket
+import tempfile
+from contextlib import suppress
 
 import pytest
 from hypothesis import settings
@@ -15,10 +18,30 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+IN_MEMORY = "/dev/shm"
+
+
+def pytest_configure(config):
+    """Keep temporary files in memory where there is room, since a beat waits for the disk at each commit."""
+    if config.option.markexpr in ("real", "installs") or "TMPDIR" in os.environ:
+        return
+    with suppress(OSError, AttributeError):
+        room = os.statvfs(IN_MEMORY)
+        may_run_stubs = not room.f_flag & os.ST_NOEXEC
+        if may_run_stubs and room.f_bavail * room.f_frsize > 2**32 and os.access(IN_MEMORY, os.W_OK):
+            tempfile.tempdir = IN_MEMORY
+
+
+def pytest_collection_finish():
+    """Spare the collector, here and in each fork, from walking all the modules and tests again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    """Twice the cores, since a test spends much of its time waiting for the disk or a socket."""
-    return min(2 * (os.cpu_count() or 1), 8)
+    """One more than the cores, since a test sometimes waits."""
+    return min((os.cpu_count() or 1) + 1, 8)
 
 
 @pytest.fixture(scope="session", autouse=True)
