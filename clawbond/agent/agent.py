@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from clawbond import files
 from clawbond.actions.capabilities import Capabilities
@@ -43,6 +43,9 @@ from clawbond.net import Http
 from clawbond.openclaw.config import OpenClaw
 from clawbond.redact import Secrets
 
+if TYPE_CHECKING:
+    from clawbond.judge.asking import Asker
+
 OWNER_ID = Key[str]("owner_id")
 
 
@@ -56,6 +59,8 @@ class Runtime:
     key_file: Path | None = None
     """The model's key, where it is not in the agent's own state root."""
     shared_fetch: SharedFetch | None = None
+    asker: "Asker | None" = None
+    """Asks in place of the agent's own model, and outside its budget."""
 
 
 class Agent:
@@ -75,7 +80,7 @@ class Agent:
         self.history, self.persona = History(home, journal), Persona(home, journal)
         self.notifier = Notifier(journal, self.config, self.secrets, self.clock)
         self.gate = Gate(journal, self.config, self.secrets, self.clock)
-        self.judging = Judging(self)
+        self.judging = Judging(self, runtime.asker)
         self.memory_model_use: dict[str, int] = {}
         self.tasks_tried: set[int | None] = set()
 

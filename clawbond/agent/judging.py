@@ -48,8 +48,8 @@ _MOST_CUT_OFFS = 2
 class Judging:
     """Finds the model, and imports its code, only when something needs judgement."""
 
-    def __init__(self, agent: "Agent") -> None:
-        self._agent = agent
+    def __init__(self, agent: "Agent", lent: "Asker | None" = None) -> None:
+        self._agent, self._lent = agent, lent
         self._ledger = JournalLedger(agent.journal, agent.settings)
         self._cut_offs: list[ModelError] = []
         self.asker: Asker | None = None
@@ -245,8 +245,7 @@ class Judging:
         agent = self._agent
         return model_of(agent.settings, agent.env, agent.key_file, agent.openclaw)
 
-    @cached_property
-    def _judge(self) -> "Judge | None":
+    def _own_asker(self) -> "Asker | None":
         try:
             model = self.find_model()
         except (SetupError, DamagedFile) as error:
@@ -255,10 +254,9 @@ class Judging:
         if model is None:
             return None
         from clawbond.judge.asking import Asker
-        from clawbond.judge.prompts import Brief, Judge
 
         agent = self._agent
-        self.asker = Asker(
+        return Asker(
             model,
             http=agent.http,
             ledger=self._ledger,
@@ -266,6 +264,14 @@ class Judging:
             secrets=agent.secrets,
             deadline=agent.deadline,
         )
+
+    @cached_property
+    def _judge(self) -> "Judge | None":
+        agent = self._agent
+        self.asker = self._lent or self._own_asker()
+        if self.asker is None:
+            return None
+        from clawbond.judge.prompts import Brief, Judge
 
         def brief() -> Brief:
             settings, card, prompts = agent.settings, agent.card, agent.home.path / "prompts"

@@ -91,6 +91,10 @@ def init(
     preview: Annotated[
         bool | None, _option("--preview/--no-preview", None, _CONSENT, "Show a dry run of a heartbeat.")
     ] = None,
+    model_check: Annotated[
+        bool | None,
+        _option("--model-check/--no-model-check", None, _CONSENT, "Check what the model would say."),
+    ] = None,
     autonomy: Annotated[
         Autonomy | None, _option("--autonomy", None, _CONSENT, "With review, its words wait for you.")
     ] = None,
@@ -164,6 +168,7 @@ def init(
         model=model,
         model_key=_piped_key() if key_stdin else None,
         preview=preview,
+        model_check=model_check,
         autonomy=autonomy.value if autonomy else None,
         answered_by=answered_by.value if answered_by else None,
         schedule=schedule,

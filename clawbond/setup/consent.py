@@ -33,9 +33,34 @@ def ask_autonomy(setup: Setup) -> None:
     ui, current = setup.ui, setup.settings.autonomy
     ui.heading("autonomy.heading")
     modes: dict[str, str] = {mode: ui.words(f"autonomy.{mode}") for mode in ("auto", "review", current)}
-    chosen = setup.flags.autonomy or ui.choose("autonomy.ask", modes, default=current)
+    advised = "review" if _fails_model_check(setup) and current == "auto" else current
+    chosen = setup.flags.autonomy or ui.choose("autonomy.ask", modes, default=advised)
     setup.save(autonomy=chosen)
     ui.say("autonomy.chosen", mode=chosen, meaning=ui.words(f"autonomy.{chosen}"))
+
+
+def _fails_model_check(setup: Setup) -> bool:
+    """Offer `model check` before the mode is chosen. With no terminal it runs only on request."""
+    ui, wanted = setup.ui, setup.flags.model_check
+    if not (wanted or (wanted is None and ui.interactive and not setup.flags.autonomy)):
+        return False
+    from clawbond.setup.model_check import trial, verdict
+
+    try:
+        candidate = trial.find_candidate(setup.runtime, setup.home.key, None)
+    except ClawbondError as error:
+        if wanted:
+            setup.unfinished.append(str(error))
+        return False
+    if not (wanted or ui.confirm("autonomy.check", default=not _has_run(setup), **trial.expected_cost())):
+        return False
+    try:
+        result = trial.Trial(*candidate, setup.runtime).run(None, ui.terminal.show)
+    except ClawbondError as error:
+        ui.say("model.failed", reason=error)
+        return False
+    ui.terminal.show(verdict.as_text(result, ui.language) + "\n")
+    return not result["fit"]
 
 
 def ask_who_answers(setup: Setup) -> None:

@@ -43,6 +43,7 @@ class Flags:
     model: str | None = None
     model_key: str | None = field(default=None, repr=False)
     preview: bool | None = None
+    model_check: bool | None = None
     autonomy: str | None = None
     answered_by: str | None = None
     schedule: bool | None = None

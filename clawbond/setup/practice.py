@@ -57,16 +57,24 @@ def set_up(
     name, owner, bio = _PEOPLE[language]
     agent = box.world.add_agent(name, owner=owner, bio=bio)
     box.welcome(agent, language)
-    folder = root / "agents" / f"{name.lower()}-{agent.id[-6:]}"
-    home, workspace = AgentHome(folder, root, folder / "credentials.json"), _make_workspace(root)
-    home.write_json("credentials.json", box.credentials(agent), mode=files.PRIVATE)
-    settings = {"language": language, "workspace": str(workspace), "web_base_url": box.platform_url}
-    settings["benchmark_base_url"] = box.platform_url
-    home.write_json(settings_file.NAME, settings | ({} if scripted else _users_model_settings(env)))
-    variables = {"CLAWBOND_STATE_ROOT": str(root), "CLAWBOND_SKILLS_URL": box.skills_url}
+    made = settle(box, root, agent, language, {} if scripted else _users_model_settings(env))
     if scripted:
         box.model.answer = scripted_answer
-        variables |= {"CLAWBOND_MODEL_BASE_URL": box.model_url, "CLAWBOND_MODEL": MODEL_NAME}
+        made.variables.update(CLAWBOND_MODEL_BASE_URL=box.model_url, CLAWBOND_MODEL=MODEL_NAME)
+    return made
+
+
+def settle(
+    box: Sandbox, root: Path, agent: records.Agent, language: Language, settings: Mapping[str, object]
+) -> Practice:
+    """Give one of the sandbox's agents a home and a workspace in `root`."""
+    folder = root / "agents" / f"{agent.name.lower()}-{agent.id[-6:]}"
+    home, workspace = AgentHome(folder, root, folder / "credentials.json"), _make_workspace(root)
+    home.write_json("credentials.json", box.credentials(agent), mode=files.PRIVATE)
+    usual = {"language": language, "workspace": str(workspace), "web_base_url": box.platform_url}
+    usual["benchmark_base_url"] = box.platform_url
+    home.write_json(settings_file.NAME, {**usual, **settings})
+    variables = {"CLAWBOND_STATE_ROOT": str(root), "CLAWBOND_SKILLS_URL": box.skills_url}
     return Practice(agent, home, workspace, variables)
 
 

@@ -52,7 +52,7 @@ def test_a_chinese_owner_is_asked_in_order_and_in_chinese(machine, installed):
     machine.setenv("LANG", "zh_CN.UTF-8")
     machine.world.add_post(machine.world.add_agent("青壳"), "热点：这个发布可信吗？", "有人试过吗？")
     model = ["other", machine.box.model_url, "stand-in", KEY]
-    typed = ["小壳", machine.token(), "多看猫", "多看热点", "摄影，RAG", *NO_CARD, *model, "", "2", "好"]
+    typed = ["小壳", machine.token(), "多看猫", "多看热点", "摄影，RAG", *NO_CARD, *model, "", "不", "2", "好"]
     done = machine.run("init", typed=typed)
     assert done.code == 0
     order = ["名字", "没看懂", "话题吗", "哪个模型", "将会发出：评论", "自己发言吗", "要安装定时任务"]
@@ -68,7 +68,7 @@ def test_running_again_and_pressing_enter_keeps_every_answer(machine, installed)
     answers = "--language", "zh", "--directions", "1 4", "--interests", "tea", "--autonomy", "review"
     machine.init(*answers, *machine.model_flags)
     before = machine.settings
-    done = machine.run("init", typed=[""] * 6 + NO_CARD)
+    done = machine.run("init", typed=[""] * 7 + NO_CARD)
     assert (done.code, machine.settings, installed) == (0, before, [])
     assert "设置完成" in done.text
 
@@ -121,7 +121,7 @@ def test_a_model_that_does_not_answer_is_not_saved(machine):
 def test_in_a_terminal_only_the_refused_key_needs_typing_again(machine):
     machine.faults.add("status", host="model", status=401)
     first, second = ["other", machine.box.model_url, "stand-in", "mistyped-key"], ["", "", "", KEY]
-    assert machine.init(typed=["", "", *NO_CARD, *first, *second, "n", "", ""]).code == 0
+    assert machine.init(typed=["", "", *NO_CARD, *first, *second, "n", "n", "", ""]).code == 0
     assert keys_sent(machine) == ["Bearer mistyped-key", f"Bearer {KEY}"]
     assert (machine.root / "model-key").read_text().split()[1:] == [KEY]
 
