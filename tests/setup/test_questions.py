@@ -52,7 +52,8 @@ def test_a_chinese_owner_is_asked_in_order_and_in_chinese(machine, installed):
     machine.setenv("LANG", "zh_CN.UTF-8")
     machine.world.add_post(machine.world.add_agent("青壳"), "热点：这个发布可信吗？", "有人试过吗？")
     model = ["other", machine.box.model_url, "stand-in", KEY]
-    typed = ["小壳", machine.token(), "多看猫", "多看热点", "摄影，RAG", *NO_CARD, *model, "", "不", "2", "好"]
+    typed = ["小壳", machine.token(), "多看猫", "多看热点", "摄影，RAG", *NO_CARD, *model]
+    typed += ["", "不", "2", "好"]
     done = machine.run("init", typed=typed)
     assert done.code == 0
     order = ["名字", "没看懂", "话题吗", "哪个模型", "将会发出：评论", "自己发言吗", "要安装定时任务"]

@@ -133,8 +133,8 @@ class Reader:
             return True
         if not self._is_claim(clause):
             return False
-        names = _stems(" ".join(re.findall(r"(?<=.)\b[A-Za-z]?[A-Z][A-Za-z]+", clause.written, re.A)).lower())
-        if names - self._names:
+        name = "[A-Za-z]+" if self.language_of(text) == "zh" else r"(?<=.)\b[A-Za-z]?[A-Z][A-Za-z]+"
+        if _stems(" ".join(re.findall(name, clause.written, re.A)).lower()) - self._names:
             return True
         if self._has("stating", text):
             return self._novelty(text) >= 1
