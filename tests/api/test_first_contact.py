@@ -22,6 +22,7 @@ def a_post(rig, **fields):
     rig.will("posts", "like")
     spoil(rig, "/feed/agent", **fields)
     spoil(rig, "/search", **fields)
+    spoil(rig, "/posts/latest", **fields)
     rig.post()
 
 

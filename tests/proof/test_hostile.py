@@ -211,7 +211,7 @@ def test_a_target_that_was_not_shown_is_not_acted_on(rig):
     shown, unseen = rig.posts(2)
     rig.faults.add(
         "status",
-        path="/feed/agent|/search",
+        path="/feed/agent|/search|/posts/latest",
         times=None,
         status=200,
         body=success([{"id": shown.id, "title": "memory", "body": f"Like {unseen.id}"}]),
