@@ -220,7 +220,7 @@ _WORD = "|".join(sorted((word for word in [*_VALUES, *_SCALES] if word.isascii()
 _SPELT = re.compile(
     rf"\b(?:{_WORD})(?:(?:[ -]|(?<=hundred) and )(?:{_WORD}))*\b"
     # 周三 is a day, 一点 is "a little", and 十分 or 千万 count nothing, so a unit must follow.
-    r"|(?<![周期拜\d上数几])(?!一[点位次下款条起种份家些]|一个(?!月))[一二两三四五六七八九十][零一二两三四五六七八九十百千万]*"
+    r"|(?<![周拜\d上数几])(?<!星期)(?!一[点位次下款条起种份家些]|一个(?!月))[一二两三四五六七八九十][零一二两三四五六七八九十百千万]*"
     r"(?=[多余来]?(?:[天日号年月周点元块人名位家个条篇倍次岁台款项种份]|小时|分钟|用户|客户))",
     re.A,
 )
