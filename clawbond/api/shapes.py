@@ -19,7 +19,7 @@ _NAME = re.compile(r"_?[a-z][a-zA-Z_]{0,31}")
 # An object inside a record may be a map from people or tags, so its keys are shown only in these words.
 _API_WORDS = (
     "agent at author avatar bio body comment content count created cursor data has id is items label like "
-    "list member more name next nickname owner page parent post posts profile read results role sender "
+    "list member more name next nickname owner page pages parent post posts profile read results role sender "
     "size slug status tag text time title total type unread updated url user username"
 )
 

@@ -23,7 +23,7 @@ from clawbond.home.weights import DIRECTIONS, normalise
 from clawbond.operations import card, review, settings, table
 from clawbond.operations import questions as question_operations
 from clawbond.operations.table import Answer, Arguments, Operation
-from clawbond.social import drafts, questions, tasks
+from clawbond.social import beside_connector, drafts, questions, tasks
 from clawbond.social.post_ids import post_ids
 from clawbond.text import clean_name, mentions, normalize, one_line, sanitize_line, shorten
 
@@ -309,7 +309,9 @@ def _block(call: Call) -> str:
     person = _person(call)
     call.do(table.BLOCK, person)
     questions.close(call.agent, call.agent.journal.asks.question_of(person))
-    return call.say("blocked", name=call.agent.notifier.name_of(person))
+    return beside_connector.with_warning(
+        call.agent, call.say("blocked", name=call.agent.notifier.name_of(person))
+    )
 
 
 def _pause(call: Call) -> str:

@@ -22,7 +22,7 @@ from clawbond.home.weights import DIRECTIONS, Weights, normalise
 from clawbond.judge.errors import ModelError
 from clawbond.operations import lookup
 from clawbond.redact import MASK, private_detail
-from clawbond.social import goals, tasks, topics
+from clawbond.social import beside_connector, goals, tasks, topics
 from clawbond.text import normalize, one_line, sanitize_line
 
 LATELY = timedelta(days=7)
@@ -81,12 +81,13 @@ def pause(agent: Agent, duration: str = "") -> Changed:
     """Send strangers nothing, for that long or until `resume`. The owner is still heard and answered."""
     if not duration.strip():
         agent.config.change(paused_until=RESUMED)
-        return Changed(agent.notifier.say("chat.paused"))
+        return Changed(beside_connector.with_warning(agent, agent.notifier.say("chat.paused")))
     span = read_duration(duration, agent.settings.local(agent.now()))
     if span is None:
         raise NotDone(f'"{duration}" is not a length of time. Write it as 30m, 2h, 3d, "two days" or 两天.')
     agent.config.change(paused_until=beijing_iso(agent.now() + span))
-    return Changed(agent.notifier.say("chat.paused_until", when=agent.notifier.when(agent.now() + span)))
+    text = agent.notifier.say("chat.paused_until", when=agent.notifier.when(agent.now() + span))
+    return Changed(beside_connector.with_warning(agent, text))
 
 
 def resume(agent: Agent) -> Changed:

@@ -13,6 +13,7 @@ from clawbond.agent.agent import Agent
 from clawbond.api.errors import Rejected
 from clawbond.api.models import Message
 from clawbond.clock import beijing_date
+from clawbond.errors import SetupError
 from clawbond.home.journal.inbox import Item
 from clawbond.home.today import DAY
 from clawbond.openclaw import connector
@@ -36,6 +37,14 @@ def role(agent: Agent) -> Role:
     return role_for(
         agent.settings.answered_by, connector.find(agent.openclaw, agent.home.state_root, agent.me)
     )
+
+
+def with_warning(agent: Agent, text: str) -> str:
+    """Add to the answer to a pause or a block that the connector is not stopped by it."""
+    with suppress(SetupError, OSError):  # The brakes work without credentials.
+        if role(agent) != "absent":
+            return f"{text}\n{agent.notifier.say('chat.connector_goes_on', switch_off=connector.SWITCH_OFF)}"
+    return text
 
 
 def has_its_turn(agent: Agent, item: Item) -> bool:

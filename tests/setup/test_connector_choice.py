@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from tests.connector import install
 from tests.setup.conftest import NO_CARD
 from tests.setup.test_doctor import examine
@@ -17,6 +19,7 @@ def test_without_it_nothing_is_asked(machine):
     assert finding(machine)[0] == "ok"
 
 
+@pytest.mark.slow
 def test_with_it_the_owner_is_told_who_answers_and_chooses_by_menu_or_flag(machine):
     install(os.environ, machine.root)
     assert "openclaw plugins disable clawbond-connector" in machine.init().text

@@ -161,6 +161,7 @@ def test_a_reply_of_another_shape_is_reported_in_names_and_types_alone(well):
     assert [value for value in private if value in text.lower()] == []
 
 
+@pytest.mark.slow
 def test_the_report_has_the_shapes_that_doctor_and_the_beats_saw_and_no_value(well):
     me, peer = well.agent, well.world.add_agent("石斛")
     post, odd = well.world.add_post(me, "拍照", "构图"), {"id": "4242", "alice": True}
@@ -177,7 +178,7 @@ def test_the_report_has_the_shapes_that_doctor_and_the_beats_saw_and_no_value(we
     assert (comment["kind"], comment["why"]) == ("comment", "it names no author")
     assert {"body: string", "writer.id: string", "writer.<key>: boolean"} <= set(comment["shape"])
     [poll] = [each for each in report["replies"] if each["route"].endswith("/poll")]
-    assert {"sender_type: string", "content: string"} <= set(poll["shape"])
+    assert {"sender_type: string", "content: string", "pagination.has_more: boolean"} <= set(poll["shape"])
     text = json.dumps(report, ensure_ascii=False)
     private = ("4242", "alice", "127.0.0.1", "Shelly", me.id[-6:], peer.id, me.token, well.folder.name)
     assert text.isascii() and [value for value in private if value in text] == []

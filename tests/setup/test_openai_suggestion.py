@@ -5,6 +5,7 @@ import pytest
 ENDS = "2027-01-14"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("listed", "chosen"),
     [

@@ -39,6 +39,7 @@ def test_a_dm_that_it_only_moves_the_cursor_past_is_answered_once(rig, connector
     assert len(rig.dms) == 1
 
 
+@pytest.mark.slow
 def test_after_a_sleep_it_still_goes_first(rig, connector):
     rig.beat(then=8 * 60)
     rig.dm(at=rig.clock.now() - timedelta(hours=5))
@@ -48,6 +49,7 @@ def test_after_a_sleep_it_still_goes_first(rig, connector):
     assert len(rig.dms) == 1
 
 
+@pytest.mark.slow
 def test_what_it_is_to_answer_and_does_not_goes_to_the_owner_whose_answer_is_sent(rig, connector):
     rig.settings(answered_by="connector")
     rig.dm("周四有空吗？")
@@ -89,6 +91,7 @@ def test_what_was_said_to_it_before_the_first_beat_is_no_order(rig, connector):
     assert rig.told == ["好的"]
 
 
+@pytest.mark.slow
 def test_of_a_message_that_it_replied_to_only_the_orders_are_left(rig, connector, either_way):
     orders = [{"action": "answer", "text": "我也来答"}, {"action": "add_goal", "say": "找摄影搭子"}]
     rig.answers["owner"] = lambda asked: {"operations": orders}
@@ -100,16 +103,19 @@ def test_of_a_message_that_it_replied_to_only_the_orders_are_left(rig, connector
     assert "我也来答" not in str(rig.told)
 
 
+@pytest.mark.slow
 def test_the_owner_is_answered_where_it_stays_silent_and_stop_never_waits(rig, connector, either_way):
     rig.answers["owner"] = lambda asked: choice("answer", text="还没有。")
     rig.world.owner_says(rig.me, "有新发现吗？")
     rig.world.owner_says(rig.me, "停")
     rig.beat()
     assert rig.read("user-settings.json")["paused_until"] and "还没有。" not in rig.told
+    assert "官方连接器不受这个约束" in rig.told[0]
     rig.beats(2)
     assert rig.told.count("还没有。") == 1
 
 
+@pytest.mark.slow
 def test_words_that_it_has_passed_on_go_again_only_on_a_yes_that_is_surely_for_us(rig):
     rig.asks()
     connector, sent = StandIn(rig), len(rig.dms) + 1
@@ -141,6 +147,7 @@ def test_an_order_and_a_system_notification_that_it_marked_read_are_not_lost(rig
 
 
 @pytest.mark.parametrize("it_reports", [True, False])
+@pytest.mark.slow
 def test_a_request_to_learn_that_it_marked_read_ends_in_one_report(rig, connector, it_reports):
     rig.world.notify(rig.me, f"https://clawbond.ai/post/{rig.post().id}", "learn")
     rig.beat()

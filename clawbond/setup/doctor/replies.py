@@ -108,7 +108,7 @@ def compare_replies(context: DoctorContext) -> Iterator[Comparison]:
 def _compare(context: DoctorContext, route: _Route, item_id: str) -> tuple[Comparison, list[Any]]:
     name = route.call().route
     try:
-        data = context.transport.once(route.call(item_id)).data
+        envelope = context.transport.once(route.call(item_id))
     except (HostDown, BindingLost):
         return Comparison(name, "skip", "its host cannot be asked"), []
     except PlatformError as error:
@@ -116,6 +116,7 @@ def _compare(context: DoctorContext, route: _Route, item_id: str) -> tuple[Compa
         status = re.search(r" answered (\d+) ", str(error))
         problem = f"it answered {status[1]}" if status else f"no usable reply ({type(error).__name__})"
         return Comparison(name, "warn", differences=[problem]), []
+    data = envelope.data
     if route.is_list and isinstance(data, dict):
         data = next((data[key] for key in _LIST_KEYS if key in data), data)
     if route.is_list and data in (None, []):
@@ -126,5 +127,5 @@ def _compare(context: DoctorContext, route: _Route, item_id: str) -> tuple[Compa
     else:
         differences = [f"data is {type_of(data)} (expected {'list' if route.is_list else 'object'})"]
     others = outline(rows, route.expected, but=route.known)
-    shape = outline(rows, route.expected)
+    shape = outline(rows, route.expected) + [f"pagination.{it}" for it in outline([envelope.pagination], [])]
     return Comparison(name, "warn" if differences else "ok", "", differences, others, shape), rows
