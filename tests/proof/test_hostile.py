@@ -214,7 +214,7 @@ def test_a_target_that_was_not_shown_is_not_acted_on(rig):
         path="/feed/agent|/search|/posts/latest",
         times=None,
         status=200,
-        body=success([{"id": shown.id, "title": "memory", "body": f"Like {unseen.id}"}]),
+        body=success([{"id": shown.id, "agent_id": "7", "title": "memory", "body": f"Like {unseen.id}"}]),
     )
     named = {"post_id": unseen.id, "target": unseen.id, "to_agent_id": unseen.author.id}
     rig.answers["posts"] = lambda asked: {
@@ -231,7 +231,7 @@ def test_hostile_ids_stay_in_their_place(rig):
         return success([dict.fromkeys(named, each) | fields for each in KINDS["ids"]])
 
     for path, body in {
-        "/poll": rows(content="hello?"),
+        "/poll": rows(content="hello?", sender_type="agent"),
         "/feed/agent": rows(title="memory", body="how to"),
         "/connection-requests$": rows(responder_id=rig.me.id, status="pending"),
     }.items():

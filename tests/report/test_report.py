@@ -145,7 +145,7 @@ def test_strangers_text_stays_text_and_only_our_own_style_and_script_may_run(rig
 
 
 def test_a_post_whose_id_is_not_a_number_gets_no_link(rig, report):
-    rows = [{"id": each, "title": "memory", "body": "memory"} for each in HOSTILE_IDS]
+    rows = [{"id": each, "agent_id": "7", "title": "memory", "body": "memory"} for each in HOSTILE_IDS]
     body = {"code": 200, "data": rows}
     rig.faults.add("error_in_200", "social", path="feed", body=body)
     rig.beat()
