@@ -3,14 +3,13 @@
 import os
 import shlex
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Final
 
-from clawbond import files
+from clawbond import files, processes
 from clawbond.agent.opening import Busy, open_agent
 from clawbond.api.binding import why_down
 from clawbond.api.errors import BindingLost, HostDown, PlatformError
@@ -341,7 +340,7 @@ def _tracked_by_git(place: Place) -> tuple[str, str] | None:
     if not (git and place.own.is_dir()):
         return None
     argv = [git, "-C", str(place.own), "ls-files", "--", "*.db"]
-    if not subprocess.run(argv, env=place.env, capture_output=True, timeout=30, check=False).stdout:
+    if not processes.run(argv, env=place.env, seconds=30).stdout:
         return None
     cure = f"Run `git -C {shlex.quote(str(place.own))} rm -r --cached .` and commit. Older commits keep them."
     return f"Git tracks the databases in {place.own}, which hold private conversations.", cure
