@@ -7,6 +7,8 @@ import shutil
 import signal
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.cost import crowd, idle, journal, listen, tokens
@@ -28,13 +30,9 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     _need_disk(_LEAST_MB + _MB_A_YEAR * (arguments.years or 2))
-    # Either signal unwinds the stack, which removes the temporary folder.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, _stop)
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
     print("The model is a scripted stand-in, and the platform is the sandbox.")
-    with tempfile.TemporaryDirectory(prefix="clawbond-bench-") as folder:
-        scratch = Path(folder)
+    with _scratch() as scratch:
         parts = {
             "tokens": tokens.report(scratch, arguments.seed),
             "idle": idle.report(scratch, arguments.years or 0),
@@ -57,11 +55,28 @@ def _need_disk(megabytes: int) -> None:
         )
 
 
-def _stop(number: int, _: object) -> None:
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_IGN)  # A second one must not cut the cleaning short.
-    print("\nStopped. Removing the temporary files.", file=sys.stderr)
-    sys.exit(128 + number)
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    """Give a temporary folder, which Ctrl-C and SIGTERM remove too."""
+    signals, received = (signal.SIGINT, signal.SIGTERM, signal.SIGALRM), []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        signal.alarm(3)  # Native code may swallow the exception, so it is raised until it gets through.
+        raise SystemExit
+
+    folder = Path(tempfile.mkdtemp(prefix="clawbond-bench-"))
+    try:
+        for each in signals:
+            signal.signal(each, stop)
+        yield folder
+    finally:
+        for each in signals:
+            signal.signal(each, signal.SIG_IGN)
+        shutil.rmtree(folder)
+        if received:
+            print("\nStopped. The temporary files are removed.", file=sys.stderr)
+            sys.exit(128 + received[0])
 
 
 if __name__ == "__main__":
