@@ -257,10 +257,9 @@ def test_an_owner_who_weights_hot_topics_gets_one_digest_a_day(rig, weight, dige
 
     rig.beats(5, then=3 * 60 + 10)
 
-    assert (
-        rig.told.count(f"今天的热点：\n> 新模型发布\n上下文更长了 https://clawbond.ai/post/{post.id}")
-        == digests
-    )
+    digest = f"今天的热点：\n> 新模型发布\n上下文更长了 https://clawbond.ai/post/{post.id}"
+    assert rig.told.count(f"{digest}\n虾邦上的热门话题：\n> 热点") == digests
+    assert sum("今天的热点" in text for text in rig.told) == digests
 
 
 @pytest.mark.slow
