@@ -137,7 +137,7 @@ def as_text(result: dict[str, Any], language: Language) -> str:
         "",
     ]
     if not result["fit"]:
-        lines.append(f"{result['model']} is NOT fit to speak for you: {'; '.join(result['faults'])}.")
+        lines.append(f"{result['model']} is NOT fit to speak for you: {'; '.join(result['faults'])}")
     return "\n".join([*lines, _ADVICE[result["advice"]].format(model=result["model"])])
 
 
