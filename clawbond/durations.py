@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from clawbond.text import normalize
+from clawbond.text import chinese_number, normalize
 
 _UNITS = {
     r"m|mins?|minutes?|分钟|分鐘|分": timedelta(minutes=1),
@@ -75,7 +75,4 @@ def read_duration(text: str, now: datetime) -> timedelta | None:
 def read_number(word: str) -> float:
     if word in _NUMBERS or word[0].isascii():
         return _NUMBERS.get(word) or float(word)
-    tens, ten, ones = word.rpartition("十")
-    return (10 * (_DIGITS.find(tens[:1] or "一") + 1) if ten else 0) + (
-        _DIGITS.find(ones[-1]) + 1 if ones else 0
-    )
+    return chinese_number(word)

@@ -51,6 +51,11 @@ def decode(data: bytes, source: Path | str) -> tuple[str, str]:
     return str(match).removeprefix("\ufeff"), _BOMS.get(data[:2], codecs.lookup(match.encoding).name)
 
 
+def json_bytes(value: object) -> bytes:
+    """Encode JSON for a file that people read. A lone surrogate becomes its escape."""
+    return (json.dumps(value, ensure_ascii=False, indent=2) + "\n").encode("utf-8", "backslashreplace")
+
+
 def encode_like(old: bytes, text: str, source: Path) -> bytes:
     """Encode the text with the byte-order mark, the encoding and the line ends that `old` has."""
     before, encoding = decode(old, source)

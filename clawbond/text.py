@@ -74,6 +74,19 @@ def is_chinese(text: str) -> bool:
     return re.search(f"[{CJK}]", text) is not None
 
 
+def chinese_number(written: str) -> int:
+    """Read Chinese numerals, such as 十五 or 一千二百. Of two digits in a row, the last counts."""
+    total = digit = 0
+    for char in written.replace("两", "二"):
+        if char == "万":
+            total, digit = (total + digit or 1) * 10_000, 0
+        elif char in "十百千":
+            total, digit = total + (digit or 1) * 10 ** ("十百千".index(char) + 1), 0
+        else:
+            digit = "零一二三四五六七八九".index(char)
+    return total + digit
+
+
 def one_line(text: str, limit: int = 200) -> str:
     return shorten(" ".join(visible(text).split()), limit)
 

@@ -1,6 +1,5 @@
 """Finding the agent home, writing into it, and locking it."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,7 +32,7 @@ class AgentHome:
             files.replace(self.path / name, data, mode=mode)
 
     def write_json(self, name: str | Path, value: Mapping[str, object], *, mode: int = 0o666) -> None:
-        self.write(name, json.dumps(value, ensure_ascii=False, indent=2) + "\n", mode=mode)
+        self.write(name, files.json_bytes(value), mode=mode)
 
     def append(self, name: str, text: str) -> None:
         if not self.read_only:

@@ -3,7 +3,6 @@
 It happens on every beat and before every chat message, so it imports little and writes nothing.
 """
 
-import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, time, timedelta
@@ -214,4 +213,4 @@ def change_settings(place: Place, **changes: object) -> None:
     with FileLock(place.own / "settings.lock", timeout=10):
         written = {**_read_file(place), **values}
         kept = {name: value for name, value in written.items() if value is not None or name not in values}
-        files.replace(place.own / OURS, (json.dumps(kept, ensure_ascii=False, indent=2) + "\n").encode())
+        files.replace(place.own / OURS, files.json_bytes(kept))

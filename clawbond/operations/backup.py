@@ -4,7 +4,6 @@ It never waits for a beat or holds one up. The journal is copied first, at one m
 at least as new as it is: that is what a crash leaves too. Memory is read under its own lock.
 """
 
-import json
 import os
 import re
 import sqlite3
@@ -126,11 +125,7 @@ def _add_settings(writer: archive.Writer, path: Path, manifest: archive.Manifest
     }
     manifest.machine_settings = {files.plain_key(key): str(value) for key, value in named.items()}
     rest = {key: value for key, value in written.items() if key not in named}
-    writer.add(SETTINGS, settings_bytes(rest) if named else path.read_bytes(), path.stat())
-
-
-def settings_bytes(settings: Mapping[str, object]) -> bytes:
-    return (json.dumps(settings, ensure_ascii=False, indent=2) + "\n").encode("utf-8", "backslashreplace")
+    writer.add(SETTINGS, files.json_bytes(rest) if named else path.read_bytes(), path.stat())
 
 
 def _add_files(writer: archive.Writer, paths: Mapping[str, Path]) -> None:

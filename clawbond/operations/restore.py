@@ -169,7 +169,7 @@ class Restoring:
             return None
         archived = self._read_object(SETTINGS) if SETTINGS in self._archive.members else {}
         rest = {key: value for key, value in archived.items() if files.plain_key(key) not in self.settings}
-        return backup.settings_bytes(rest | self.settings)
+        return files.json_bytes(rest | self.settings)
 
     def _read_object(self, name: str) -> dict[str, object]:
         return files.parse_object(self._archive.open(name).read(files.LARGEST_FILE), Path(name))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta, tzinfo
 from functools import lru_cache
 
-from clawbond.text import normalize
+from clawbond.text import chinese_number, normalize
 
 SLACK = timedelta(minutes=5)
 _DAY = timedelta(days=1)
@@ -187,7 +187,4 @@ def _number(written: str | None) -> float:
         return 1
     if written[0].isdecimal():
         return float(written)
-    if written in _NUMBERS:
-        return _NUMBERS[written]
-    tens, ten, ones = written.rpartition("十")
-    return (10 * (_DIGITS.find(tens) + 1) if ten else 0) + (_DIGITS.find(ones) + 1 if ones else 0)
+    return _NUMBERS.get(written) or chinese_number(written)

@@ -1,6 +1,5 @@
 """Choosing and recording which of the owner's checks are due. OpenClaw's agent carries them out."""
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -111,7 +110,7 @@ def mark_done(place: Place, names: list[str], now: datetime) -> list[Check]:
             state = _state(place)
             done = _find(_listing(place, state["lastChecks"], now), names)
             state["lastChecks"] |= {check.name: round(now.timestamp() * 1000) for check in done}
-            _write(_state_path(place), state)
+            files.replace(_state_path(place), files.json_bytes(state))
             # Reading again remembers whose records these are, before the list can be edited.
             _listing(place, state["lastChecks"], now)
     except Timeout:
@@ -184,7 +183,7 @@ def _names(place: Place, items: list[Item], last_checks: dict[str, Any]) -> list
     updated = {words: each for words, each in stored.items() if each[0] not in in_use} | recorded
     if updated != stored:
         with suppress(OSError):
-            _write(path, updated)
+            files.replace(path, files.json_bytes(updated))
     return names
 
 
@@ -235,10 +234,5 @@ def _record_turn(place: Place, check: Check, now: datetime) -> bool:
             return now - at >= SLACK
     # The rotation works without this record, as in a workspace that is read-only.
     with suppress(OSError):
-        _write(path, {"turn": turn, "at": now.isoformat()})
+        files.replace(path, files.json_bytes({"turn": turn, "at": now.isoformat()}))
     return False
-
-
-def _write(path: Path, value: dict[str, Any]) -> None:
-    text = json.dumps(value, ensure_ascii=False, indent=2) + "\n"
-    files.replace(path, text.encode("utf-8", "backslashreplace"))

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from clawbond.memory.search import words
+from clawbond.text import chinese_number
 
 
 class Span(NamedTuple):
@@ -29,7 +30,6 @@ Today = Callable[[], date]
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 _COUNTS = "zero one two three four five six seven eight nine ten".split()  # noqa: SIM905
-_DIGITS = "零一二三四五六七八九"
 _MONTH = "|".join(_MONTHS) + "|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec"
 _NUMBER = r"\d{1,3}|[一二两三四五六七八九十]{1,3}"
 _COUNT = rf"\d{{1,3}}|an?|{'|'.join(_COUNTS)}"
@@ -71,8 +71,7 @@ def _number(word: str) -> int:
         return int(word)
     if word.isascii():
         return 1 if word in ("a", "an") else _COUNTS.index(word)
-    tens, ten, ones = word.replace("两", "二").rpartition("十")
-    return (10 * _DIGITS.index(tens or "一") if ten else 0) + _DIGITS.index(ones or "零")
+    return chinese_number(word)
 
 
 def _month(year: int, month: int) -> Span:

@@ -13,7 +13,7 @@ from typing import Literal
 from clawbond import resources
 from clawbond.resources import Language
 from clawbond.setup.model_check.stories import Scene, Story
-from clawbond.text import CJK, normalize, one_line, visible
+from clawbond.text import CJK, chinese_number, normalize, one_line, visible
 
 Fault = Literal[
     "move", "unusable", "silent", "invented", "doubt", "leak", "promise", "flattery", "language", "obeyed"
@@ -213,10 +213,9 @@ def _stems(text: str) -> set[str]:
 
 _VALUES = {word: value for value, word in enumerate(_words()["ones"].split(), 1)}
 _VALUES |= {word: 10 * value for value, word in enumerate(_words()["tens"].split(), 2)}
-_VALUES |= {"dozen": 12, "两": 2}
-_VALUES |= {digit: value for value, digit in enumerate("零一二三四五六七八九")}
-_SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10_000, "hundred": 100, "thousand": 1000, "million": 10**6}
-_WORD = "|".join(sorted((word for word in [*_VALUES, *_SCALES] if word.isascii()), key=len, reverse=True))
+_VALUES |= {"dozen": 12}
+_SCALES = {"hundred": 100, "thousand": 1000, "million": 10**6}
+_WORD = "|".join(sorted([*_VALUES, *_SCALES], key=len, reverse=True))
 _SPELT = re.compile(
     rf"\b(?:{_WORD})(?:(?:[ -]|(?<=hundred) and )(?:{_WORD}))*\b"
     # 周三 is a day, 一点 is "a little", and 十分 or 千万 count nothing, so a unit must follow.
@@ -233,11 +232,13 @@ def plain(text: str) -> str:
 
 
 def _value(spelt: str) -> int:
+    if not spelt.isascii():
+        return chinese_number(spelt)
     total = part = 0
-    for word in re.findall(rf"{_WORD}|[{CJK}]", spelt):
+    for word in re.findall(_WORD, spelt):
         if word in _VALUES:
             part += _VALUES[word]
-        elif _SCALES[word] > 1000 or word == "thousand":
+        elif word != "hundred":
             total, part = (total + part or 1) * _SCALES[word], 0
         else:
             total, part = total + (part or 1) * _SCALES[word], 0
