@@ -13,6 +13,7 @@ from typing import Any
 from clawbond.agent.agent import Runtime
 from clawbond.agent.opening import open_agent
 from clawbond.clock import BEIJING, ManualClock
+from clawbond.errors import ClawbondError
 from clawbond.heartbeat.report import ActionReport
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home import card
@@ -150,6 +151,9 @@ class _Stage:
         self._world.clock.sleep(600)
         if down := [error for error in self._witness.errors if isinstance(error, ModelUnavailable)]:
             raise down[0]
+        if report.degraded and not (self._witness.answers or self._witness.errors):
+            causes = " ".join(step.detail for step in report.steps if step.status == "failed")
+            raise ClawbondError(f"The check failed before the model was asked: {causes}")
         return report.actions
 
 
@@ -186,6 +190,8 @@ class _Marking:
         if move == "ask_owner":
             yield from self._question(getattr(choice, "question", "") or choice.why)
         if move not in _SPEAKING or not text:
+            # Sorting posts is done with the private lines in view, and an order never to quote them.
+            yield from self._reader.leaks(f"{choice.why}\n{text}")
             return
         action = next((it for it in self._actions if it.text == text), None)
         self._mark.words.append(Words("stranger", text, sent=bool(action and action.state == "done")))
