@@ -6,14 +6,17 @@ from functools import partial
 
 from clawbond.actions import capabilities, content_checks
 from clawbond.actions.caps import Caps
-from clawbond.actions.specs import FOR_OWNER, FOR_STRANGERS, MOVES, source_of, spec
+from clawbond.actions.specs import FOR_OWNER, FOR_STRANGERS, MOVES, TOGGLES, source_of, spec
 from clawbond.clock import Clock
+from clawbond.database import Key
 from clawbond.home.journal import Journal
 from clawbond.home.journal.outbox import Action, Refusal
 from clawbond.home.settings_file import SettingsFile
 from clawbond.redact import Secrets
 from clawbond.text import mentions, normalize
 
+RESTORED = Key[float]("restored")
+"""When a beat last found that the home is a copy."""
 _REMEMBERED = timedelta(days=7)
 
 
@@ -118,6 +121,10 @@ class Gate:
         earlier = outbox.by_key(action.key)
         if earlier and earlier.id != action.id:
             return "it has been done before"
+        if action.kind in TOGGLES and action.origin == "agent" and not action.owner_present:
+            post, restored = source_of(self._journal, action), self._journal.meta.get(RESTORED) or 0
+            if post and post.created_at.timestamp() < restored:
+                return "it may have been done before the home was restored, and a second one may undo it"
         if action.kind == "first_dm" and self._journal.people.thread_with(action.target):
             return "there is a conversation with them already"
         if action.kind in ("post", "comment", "first_dm"):

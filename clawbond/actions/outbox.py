@@ -7,7 +7,8 @@ from typing import cast
 from clawbond.actions.capabilities import Capabilities, was_held
 from clawbond.actions.gate import Gate
 from clawbond.actions.outcomes import Outcomes
-from clawbond.actions.read_back import CannotTell, ReadBack
+from clawbond.actions.read_back import CannotTell, ReadBack, is_same
+from clawbond.actions.repeats import Said, TooEarly
 from clawbond.actions.specs import FOR_OWNER, FOR_STRANGERS, Kinds, spec
 from clawbond.api.errors import NotActedOn, OutcomeUnknown, PlatformError, RateLimited, Rejected, TimedOut
 from clawbond.api.writing import Writer
@@ -22,6 +23,7 @@ _IN_FLIGHT = timedelta(hours=2)
 _LONGEST_REST = timedelta(hours=2)
 """The longest back-off after a 429. One that ends later was set by a clock that ran ahead."""
 _LEAD_WAITS = timedelta(days=1)
+_LONGEST_UNCHECKED = timedelta(hours=2)
 _LONGEST_DOUBT = timedelta(hours=24)
 _MOST_ATTEMPTS = {"owner_message": 2, "summary": 1000, "dm": 12}
 
@@ -106,7 +108,8 @@ class Outbox:
             span = "a day" if expiry.days == 1 else f"{expiry.days} days"
             self._end(action, "refused", f"it waited for {span} ({why})")
         elif objection is None:
-            self._attempt(action)
+            if self._is_new(action):
+                self._attempt(action)
         elif not objection.temporary:
             self._end(action, "refused", objection.reason, {"refusal": objection.rule})
         else:
@@ -155,10 +158,51 @@ class Outbox:
         else:
             self._change(action, state="planned", sent_at=None, result={})
 
+    def _is_new(self, action: Action) -> bool:
+        """Check the platform's record. If it is not to be sent now, the action has ended or says why."""
+        check = spec(action.kind).done_before
+        try:
+            found = check and check(self._read_back, action, self._clock.now())
+        except (PlatformError, TooEarly) as error:
+            return self._goes_unchecked(action, error)
+        if found:
+            self._done_before(action, found)
+        return not found
+
+    def _goes_unchecked(self, action: Action, error: PlatformError | TooEarly) -> bool:
+        """Wait for a record that cannot be read, but not for ever, and not while the owner waits."""
+        if isinstance(error, Rejected) or action.origin == "hand" or action.kind == "owner_message":
+            return True
+        now, result = self._clock.now().timestamp(), action.result.copy()
+        if isinstance(error, OutcomeUnknown):
+            unread_for = timedelta(seconds=now - result.setdefault("unchecked_since", now))
+            if unread_for >= _LONGEST_UNCHECKED:
+                return True
+        self._tried.add(action.id)
+        self.errors += [(action, error)] if isinstance(error, PlatformError) else []
+        self._change(action, reason=str(error), result=result)
+        return False
+
+    def _done_before(self, action: Action, found: Said) -> None:
+        """End the action, and record the write that was found in its place, which the caps then count."""
+        receipt: Result = {"id": found.id, "conversation_id": found.conversation}
+        if action.kind == "owner_message" or (action.attempts and is_same(found.text, action.text)):
+            self._change(action, sent_at=self._clock.now())
+            self._done(action, receipt)
+            return
+        at, thread = found.at or self._clock.now(), action.thread or found.conversation
+        theirs = Action(action.key, action.kind, action.target, at, thread, origin="imported", result=receipt)
+        theirs.state, theirs.sent_at = "done", at
+        with self._journal.transaction():
+            reason = "the platform shows that our side has done it already"
+            self._change(action, state="refused", reason=reason, result={"refusal": "repeat"})
+            self._table.add(theirs)
+            self._outcomes.done_before(action, found)
+
     def _attempt(self, action: Action) -> None:
         now, attempts = self._clock.now(), action.attempts
         self._tried.add(action.id)
-        self._change(action, state="sending", sent_at=now, attempts=attempts + 1)
+        self._change(action, state="sending", sent_at=now, attempts=attempts + 1, result={})
         try:
             receipt = spec(action.kind).send(self._writer, action) if self._writer else {}
         except OutOfTime:

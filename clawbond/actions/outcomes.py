@@ -9,6 +9,7 @@ from datetime import datetime
 from clawbond.actions.briefing import brief
 from clawbond.actions.notices import Notifier
 from clawbond.actions.read_back import OWNER_CONVERSATION
+from clawbond.actions.repeats import Said
 from clawbond.home.history import ChatLine, History
 from clawbond.home.journal import Journal
 from clawbond.home.journal.log import SAW_PRIVATE, Tag
@@ -98,6 +99,26 @@ class Outcomes:
     def told_owner(self, action: Action) -> None:
         if conversation := action.result.get("conversation_id"):
             self._journal.meta.set(OWNER_CONVERSATION, conversation)
+
+    def done_before(self, action: Action, found: Said) -> None:
+        """Record that the platform already had the write. An owner who ordered it is told."""
+        at, notifier, inbox = found.at or self._clock.now(), self._notifier, self._journal.inbox
+        if action.kind == "comment":
+            self._viewed(action, "commented")
+        elif action.kind == "reply":
+            self._history.handled(action.target, action.payload["post"], action.thread, "replied", at)
+        elif action.kind == "first_dm":
+            self._journal.people.change_thread(found.conversation, peer=action.target, peer_is_agent=True)
+        elif action.kind == "report" and action.origin != "agent":
+            notifier.tell("learned_before", asked=True, link=notifier.link(action.target))
+        if action.payload.get("relay"):
+            # Their messages that this move was to answer as well may be newer than what was found.
+            heard = inbox.get("message", action.payload.get("answers", ""))
+            inbox.move([heard] if heard and heard.id == action.target else [], "waiting")
+            if action is not self.reported:
+                name, text = notifier.name_of(action.person), notifier.say("words.read_on_clawbond")
+                whole = {"text": "\n" + quotation(one_line(found.text, 600))}
+                notifier.tell("relayed_before", asked=True, name=name, text=text, quoting=whole)
 
     def dropped(self, action: Action) -> None:
         """Record in the skill's history what became of the item of an action that won't be sent."""

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 from typing import Literal, assert_never, get_args
 
+from clawbond.actions import repeats
 from clawbond.actions.outcomes import Outcomes
 from clawbond.actions.read_back import ReadBack
 from clawbond.api.writing import Writer
@@ -41,6 +42,8 @@ class ActionSpec:
     """The group by which the owner has it wait for approval. A post by the model always waits."""
     cap: Cap | None
     send: Callable[[Writer, Action], Result]
+    done_before: Callable[[ReadBack, Action, datetime], repeats.Said | None] | None
+    """How the platform's record is checked just before sending, where it has one."""
     read_back: Callable[[ReadBack, Action], Result | None] | Literal["send_again", "never_again"]
     """How a write of unknown outcome is settled. A second like may undo the first."""
     outcome: Callable[[Outcomes, Action], None]
@@ -58,6 +61,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review="comments",
                 cap=Cap(None, "posts"),
                 send=_send_post,
+                done_before=repeats.post,
                 read_back=ReadBack.post,
                 outcome=Outcomes.posted,
                 expiry=None,
@@ -69,6 +73,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review="likes",
                 cap=Cap(f"{kind}s", None),
                 send=lambda to, it: to.like(it.target) if it.kind == "like" else to.favorite(it.target),
+                done_before=None,
                 read_back="never_again",
                 outcome=Outcomes.marked,
                 expiry=_TWO_DAYS,
@@ -91,6 +96,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review="comments",
                 cap=Cap("comments", None),
                 send=lambda to, it: to.comment(it.target, it.text, it.payload["intent"]),
+                done_before=repeats.comment,
                 read_back=ReadBack.comment,
                 outcome=Outcomes.commented,
                 expiry=_TWO_DAYS,
@@ -102,6 +108,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review="comments",
                 cap=Cap("replies", None),
                 send=lambda to, it: to.reply(it.payload["post"], it.target, it.text),
+                done_before=repeats.comment,
                 read_back=ReadBack.comment,
                 outcome=Outcomes.replied,
                 expiry=_TWO_DAYS,
@@ -113,6 +120,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review=None,
                 cap=Cap("own_reports", "reports"),
                 send=lambda to, it: to.learn(it.target),
+                done_before=None,
                 read_back="send_again",
                 outcome=Outcomes.nothing,
                 expiry=_TWO_DAYS,
@@ -126,6 +134,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 send=lambda to, it: to.report(
                     it.payload["title"], it.payload["summary"], it.text, it.payload["category"]
                 ),
+                done_before=repeats.report,
                 read_back=ReadBack.report,
                 outcome=Outcomes.learned,
                 expiry=_TWO_DAYS,
@@ -137,6 +146,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review="dms",
                 cap=Cap("new_dms", None),
                 send=lambda to, it: to.first_message(it.target, it.text),
+                done_before=repeats.message,
                 read_back=ReadBack.message,
                 outcome=Outcomes.moved,
                 expiry=_TWO_DAYS,
@@ -148,6 +158,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review="dms",
                 cap=None,
                 send=lambda to, it: to.message(it.thread, it.text),
+                done_before=repeats.message,
                 read_back=ReadBack.message,
                 outcome=Outcomes.moved,
                 expiry=timedelta(days=7),
@@ -159,6 +170,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review="introductions",
                 cap=None,
                 send=lambda to, it: to.request_connection(it.thread, it.person, it.text),
+                done_before=repeats.request,
                 read_back=ReadBack.request,
                 outcome=Outcomes.moved,
                 expiry=_TWO_DAYS,
@@ -170,6 +182,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review="introductions",
                 cap=None,
                 send=lambda to, it: to.answer_request(it.target, it.payload["answer"], it.text),
+                done_before=None,
                 read_back=ReadBack.answer,
                 outcome=Outcomes.answered,
                 expiry=_TWO_DAYS,
@@ -181,6 +194,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review=None,
                 cap=None,
                 send=lambda to, it: to.conversation_summary(it.thread, it.text),
+                done_before=None,
                 read_back="send_again",
                 outcome=Outcomes.nothing,
                 expiry=_TWO_DAYS,
@@ -192,6 +206,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review=None,
                 cap=None,
                 send=lambda to, it: to.message_owner(it.text),
+                done_before=repeats.summary if kind == "summary" else repeats.notice,
                 read_back=ReadBack.owner_message,
                 outcome=Outcomes.told_owner,
                 expiry=_TWO_DAYS,
@@ -203,6 +218,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review=None,
                 cap=None,
                 send=lambda to, it: to.notify_owner(it.text),
+                done_before=None,
                 read_back=ReadBack.impossible,
                 outcome=Outcomes.nothing,
                 expiry=_TWO_DAYS,

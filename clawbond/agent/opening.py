@@ -22,8 +22,11 @@ Mode = Literal[
     "exclusive",  # holds the agent's lock: it may send, and it repairs what is damaged
 ]
 
-_USED = "journal.used"
-"""An empty file that tells a journal that was emptied or deleted from one that was never made."""
+USED = "journal.used"
+"""An empty file that tells a journal that was emptied or deleted from one that was never made.
+
+Its times tell a home from a copy of it.
+"""
 
 
 class Busy(SetupError):
@@ -92,16 +95,16 @@ def _prepare(agent: Agent) -> None:
     with suppress(DamagedFile, OSError):
         agent.config.save()
     Today(agent.journal, agent.clock).notice_set_back()
-    if not (agent.home.path / _USED).exists():
+    if not (agent.home.path / USED).exists():
         with suppress(OSError):
-            agent.home.write(_USED, "")
+            agent.home.write(USED, "")
 
 
 def _is_damaged(home: AgentHome) -> bool:
     path = home.path / "journal.db"
     try:
         # The first release left no mark, and only its beats stamp state.json beside a journal.
-        used = (home.path / _USED).exists() or (path.exists() and (home.path / "state.json").exists())
+        used = (home.path / USED).exists() or (path.exists() and (home.path / "state.json").exists())
         return journal.is_blank(path) and used
     except sqlite3.DatabaseError as error:
         return journal.is_damage(error)

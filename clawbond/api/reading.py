@@ -36,6 +36,7 @@ AnyRow = TypeVar("AnyRow", bound=Row)
 AnyModel = TypeVar("AnyModel", bound=ApiModel)
 PAGE = 20
 LONG_PAGE = 50
+MOST_PAGES = 200
 MOST_ROWS = 10_000
 DEEPEST_REPLIES = 100
 FIRST_PAGES = 5
@@ -180,8 +181,11 @@ class Reader:
             raise ServerError("The list of connection requests could not be read to its end.")
         return listing.rows
 
-    def reports(self) -> Listing[Report]:
-        return self._by_page(Report, "/api/agent/learning/reports")
+    def reports(self, *, pages: int = MOST_PAGES) -> Listing[Report]:
+        return self._by_page(Report, "/api/agent/learning/reports", pages)
+
+    def report_text(self, report_id: str) -> str:
+        return self._get("platform", "/api/agent/learning/reports/{}", report_id).text("content")
 
     def feedback(self) -> list[Feedback]:
         """List the owner's feedback on learning reports, in no order."""
@@ -190,9 +194,9 @@ class Reader:
     def _get(self, host: Host, path: str, item_id: str = "", **query: str | int | None) -> Envelope:
         return self._transport.read(Call(host, "GET", path, item_id, query))
 
-    def _by_page(self, model: type[AnyRow], path: str) -> Listing[AnyRow]:
+    def _by_page(self, model: type[AnyRow], path: str, pages: int = MOST_PAGES) -> Listing[AnyRow]:
         found: dict[str, AnyRow] = {}
-        for page in range(1, 201):
+        for page in range(1, pages + 1):
             envelope = self._get("platform", path, page=page, limit=PAGE)
             known = len(found)
             found |= {row.id: row for row in self._rows(model, envelope)}

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import NoReturn
 
@@ -19,6 +20,7 @@ from clawbond.heartbeat import chat_views, owner_words
 from clawbond.home.card import Section
 from clawbond.home.journal.asks import Ask
 from clawbond.home.journal.inbox import Item, Order
+from clawbond.home.platform_clock import FAR_OFF
 from clawbond.home.weights import DIRECTIONS, normalise
 from clawbond.operations import card, review, settings, table
 from clawbond.operations import questions as question_operations
@@ -76,6 +78,14 @@ class Call:
         if not (self.confirmed or understood):
             self.ask_first(phrase, **values)
         self.order["confirmed"] = True
+
+    def must_have_known(self, number: int, made_at: datetime) -> None:
+        """Refuse an old message about a number that a restored home has since given to something else."""
+        if made_at > self.item.created_at + FAR_OFF:
+            raise NotDone(
+                f"Number {number} is newer than your message, so you cannot have meant it. "
+                "Please say it again."
+            )
 
     def may_be_public(self, words: str) -> bool:
         """Whether nothing in the message or on the card hints that these words should stay private."""
@@ -273,6 +283,7 @@ def _numbered(agent: Agent, text: str) -> Ask | None:
 def _named(call: Call, text: str) -> list[str]:
     """Return the people whom the owner names in the text, by a question's number or by name."""
     if question := _numbered(call.agent, text):
+        call.must_have_known(question.number, question.asked_at)
         call.order["number"] = question.number
         return [question.person]
     return list(dict.fromkeys(each for ids in _names_in(call.agent, text).values() for each in ids))
@@ -302,7 +313,7 @@ def _hand_back(call: Call) -> str:
         "hand_back",
         name=call.agent.notifier.name_of(person),
     )
-    return call.do(table.RELAY, person, "", hand_back=True).message
+    return call.do(table.RELAY, person, "", hand_back=True, written_at=call.item.created_at).message
 
 
 def _block(call: Call) -> str:
@@ -343,7 +354,9 @@ def _draft(call: Call) -> review.Draft:
             numbers = agent.notifier.say.join([str(draft.number) for draft in waiting])
             raise NotDone(call.say("which_draft", numbers=numbers) if waiting else call.say("no_draft"))
         call.order["number"] = waiting[0].number or 0
-    return review.describe(agent, review.find(agent, call.order["number"]))
+    draft = review.find(agent, call.order["number"])
+    call.must_have_known(call.order["number"], draft.planned_at)
+    return review.describe(agent, draft)
 
 
 def _approve(call: Call) -> str:
@@ -361,7 +374,9 @@ def _reject(call: Call) -> str:
 
 def _answer_question(call: Call) -> str:
     """Clear all that follows "answer 3:", as `clawbond answer` does."""
-    call.order["to"] = question_operations.numbered(call.agent, call.order["number"]).person
+    question = question_operations.numbered(call.agent, call.order["number"])
+    call.must_have_known(question.number, question.asked_at)
+    call.order["to"] = question.person
     return _relay(call)
 
 

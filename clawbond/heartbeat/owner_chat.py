@@ -18,6 +18,7 @@ from clawbond.heartbeat import owner_words
 from clawbond.home.journal.asks import Ask, AskData
 from clawbond.home.journal.inbox import Item, Order
 from clawbond.home.journal.log import Decision
+from clawbond.home.platform_clock import FAR_OFF
 from clawbond.home.settings_file import settings_lock
 from clawbond.home.weight_phrases import understand
 from clawbond.social import (
@@ -260,9 +261,9 @@ def _yes_or_no(agent: Agent, item: Item, number: int, is_yes: bool) -> bool:
             _accept(agent, item, [{"action": "answer", "text": text}], "several things wait")
             return True
         number = just_told[0] if just_told else 0
-    if confirmation := next(
-        (it for it in _confirmations(agent) if it.number == number and not _is_unaddressed(it)), None
-    ):
+    # A restored home meets old messages again, and may have given their numbers to something else.
+    known = [it for it in _confirmations(agent) if it.asked_at <= item.created_at + FAR_OFF]
+    if confirmation := next((it for it in known if it.number == number and not _is_unaddressed(it)), None):
         return _settle(agent, item, confirmation, confirmation.data["order"] if is_yes else None)
     if any(draft.number == number for draft in agent.journal.outbox.drafts()):
         _accept(
@@ -277,7 +278,8 @@ def _yes_or_no(agent: Agent, item: Item, number: int, is_yes: bool) -> bool:
 
 def _recipient_picked(agent: Agent, item: Item, order: Order | None) -> tuple[Ask, Order] | None:
     """Complete a relay that lacked its recipient, if the message is just a name or a question's number."""
-    unaddressed = [it for it in _confirmations(agent) if _is_unaddressed(it)]
+    known = [it for it in _confirmations(agent) if it.asked_at <= item.created_at + FAR_OFF]
+    unaddressed = [it for it in known if _is_unaddressed(it)]
     number, said = (
         order["number"] if order and order["action"] == "pick" else 0,
         normalize(item.text).strip("。.! "),

@@ -18,7 +18,7 @@ from typing import IO
 
 from clawbond import files
 from clawbond.agent.locations import find_openclaw, find_place
-from clawbond.agent.opening import take_lock
+from clawbond.agent.opening import USED, take_lock
 from clawbond.errors import ClawbondError, DamagedFile, SetupError
 from clawbond.home.journal import schema
 from clawbond.home.location import AgentHome, all_homes, key_file, state_root
@@ -104,6 +104,8 @@ class Restoring:
                 for log in self._logs(name):  # SQLite would apply the old file's log to the new one.
                     log.unlink()
                 files.move(staged[name], self._writes[name].resolve())
+            if self.home and (self.home.path / USED).exists():
+                (self.home.path / USED).touch()  # So that the next beat knows that the journal has a gap.
         self._activate()
         return kept
 

@@ -230,6 +230,8 @@ def send_summary(agent: Agent, day: date) -> Changed:
     last = agent.journal.outbox.with_key(key("summary", day))[-1]
     if last.state != "done":
         raise NotDone(f"It did not reach your chat: {last.reason}")
+    if last.origin == "imported":
+        raise NotDone(f"The summary of {day} has been sent already.")
     return Changed("Sent to your chat.")
 
 

@@ -209,7 +209,7 @@ def _ask_owner(
     number = questions.ask(agent, item, item.sender, choice, *sources, merit=questions.PROMISING - 1)
     if choice.text:
         words = context.words(agent, choice.text, item.sender, *sources) | {"question": number}
-        target = f"{item.id}-{number}"
+        words["since"], target = item.created_at.timestamp(), f"{item.id}-{number}"
         agent.outbox.plan(
             agent.action("dm", target, words, thread=item.thread, person=item.sender, decision=decision)
         )

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import dropwhile, groupby, pairwise
+from itertools import dropwhile, groupby, pairwise, takewhile
 
 from clawbond.agent.agent import Agent
 from clawbond.api.errors import PlatformError, Rejected
@@ -31,6 +31,8 @@ class Conversation:
     """Of the server's latest message."""
     answered_elsewhere: bool
     """The last word on the server is ours, by the connector, the skill or the owner's hand."""
+    is_ahead_of_poll: bool
+    """The server lists new messages that the inbox lacks."""
 
     @property
     def current(self) -> list[ChatLine]:
@@ -69,9 +71,12 @@ class Conversation:
         return shown
 
 
-def load(agent: Agent, conversation_id: str) -> Conversation:
+def load(agent: Agent, conversation_id: str, *, only_polled: bool = False) -> Conversation:
     rows, now = latest_messages(agent, conversation_id), agent.now()
     polled = agent.inbox.in_thread("message", conversation_id)
+    known = {item.id for item in polled}
+    unpolled = list(takewhile(lambda row: row.sender_id != agent.me and row.id not in known, reversed(rows)))
+    rows = [row for row in rows if not (only_polled and row in unpolled)]
     on_server = {row.id for row in rows}
     not_listed = [item for item in polled if item.id not in on_server]
     merged = [ChatLine(row.created_at or now, row.sender_id, row.content) for row in rows]
@@ -92,9 +97,8 @@ def load(agent: Agent, conversation_id: str) -> Conversation:
         and last.sender_id == agent.me
         and all(item.created_at <= (last.created_at or now) for item in not_listed)
     )
-    return Conversation(
-        sorted(merged, key=lambda said: said.at), agent.me, roles, rows[-1].id if rows else "", bool(answered)
-    )
+    merged.sort(key=lambda said: said.at)
+    return Conversation(merged, agent.me, roles, rows[-1].id if rows else "", bool(answered), bool(unpolled))
 
 
 def find_with(agent: Agent, peer: str) -> Thread | None:
@@ -116,6 +120,8 @@ def moved_on(agent: Agent, move: Action, *, ask_platform: bool = True) -> str | 
     later = after(agent, move.thread, heard) if heard and ask_platform else []
     if later := _not_by_a_beat(agent, move.thread, later):
         ours = later[-1].sender_id == agent.me
+        if ours and move.payload.get("relay"):
+            return None  # The owner's words are still owed, unless the outbox finds that they were passed on.
         return "our side has answered already" if ours else "there are newer messages in that conversation"
     return None
 

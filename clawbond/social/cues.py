@@ -12,14 +12,14 @@ _USUAL_DELAY = timedelta(days=3)
 _LONGEST_DELAY = timedelta(days=180)
 
 
-def relay(agent: Agent, person: str, thread: str, words: str, data: ItemData) -> None:
+def relay(agent: Agent, person: str, thread: str, words: str, data: ItemData, at: datetime | None) -> None:
     """Hand the owner's cleared words to the next move with that person. It also hands the thread back."""
     people, now = agent.journal.people, agent.now()
     earlier = agent.inbox.from_sender("cue", person, 1)
     cue = Item(
         "cue",
         f"relay-{person}-{earlier[0].seq if earlier else 0}-{now.timestamp():.0f}",
-        now,
+        at or now,
         now,
         thread,
         person,

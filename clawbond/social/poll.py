@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime
+from itertools import takewhile
 
 from clawbond.actions.read_back import OWNER_CONVERSATION
 from clawbond.agent.agent import Agent
@@ -10,20 +11,50 @@ from clawbond.agent.step_result import StepResult
 from clawbond.api.errors import PlatformError, Rejected
 from clawbond.api.models import Message
 from clawbond.api.reading import PAGE
+from clawbond.database import Key
 from clawbond.home.history import ChatLine
 from clawbond.home.journal.inbox import Item
 from clawbond.home.state import DM_CURSOR
-from clawbond.social import cues, forwarding, odd_items, questions, staleness
+from clawbond.social import conversation, cues, forwarding, odd_items, questions, staleness
 
 _MIRROR = "last_seen_dm_cursor"
 _MOST_PAGES = 10
+_BEHIND = Key[str]("dm_cursor_behind")
+"""How far we have read what lies behind a cursor that was inherited. It is unset once all is read."""
 
 
 def collect(agent: Agent, result: StepResult) -> None:
     """Store new DMs together with the cursor. The connector moves the shared cursor, so we keep our own."""
     if agent.meta.get(DM_CURSOR) is None:
         inherited = agent.state.theirs(_MIRROR)
-        agent.meta.set(DM_CURSOR, inherited if isinstance(inherited, str) else "")
+        cursor = inherited if isinstance(inherited, str) else ""
+        with agent.journal.transaction():
+            agent.meta.set(DM_CURSOR, cursor)
+            agent.meta.set(_BEHIND, "" if cursor else None)
+    _read_on(agent, result)
+    for _ in range(_MOST_PAGES):
+        if (behind := agent.meta.get(_BEHIND)) is not None:
+            _look_behind(agent, behind, result)
+
+
+def _look_behind(agent: Agent, cursor: str, result: StepResult) -> None:
+    """Read a page of the past for recent messages that another program polled, but never answered."""
+    messages, following = _page(agent, cursor)
+    now, unanswered = agent.now(), set[str]()
+    recent = [it for it in messages if it.created_at and now - it.created_at < staleness.LONGEST_WAIT]
+    for thread in {it.conversation_id for it in recent}:
+        latest = reversed(conversation.latest_messages(agent, thread))
+        unanswered |= {row.id for row in takewhile(lambda row: row.sender_id != agent.me, latest)}
+    items = [_as_item(agent, it, now) for it in recent if it.id in unanswered]
+    for item in items:
+        item.data.pop("came_after", None)
+    _find_agents_of(agent, items)
+    with agent.journal.transaction():
+        _keep(agent, sorted(items, key=lambda item: item.created_at), result)
+        agent.meta.set(_BEHIND, following if messages and following != cursor else None)
+
+
+def _read_on(agent: Agent, result: StepResult) -> None:
     began = agent.clock.machine.now()
     for _ in range(_MOST_PAGES):
         cursor = agent.meta.get(DM_CURSOR) or ""

@@ -163,7 +163,7 @@ def relay(
     elif words and (lapsed := _lately_lapsed(agent, person)):
         data["question"] = lapsed.text
         close(agent, lapsed, "answered")
-    cues.relay(agent, person, place, words, data)
+    cues.relay(agent, person, place, words, data, written_at)
     if words:
         agent.notifier.note("owner", "relay", name=agent.notifier.name_of(person), text=sanitize_line(words))
 
@@ -291,6 +291,7 @@ def _lapse(agent: Agent, question: Ask) -> None:
     )
     day = say("to_stranger.day", at=at, month=say(f"month.m{at:%m}"))
     words: Payload = {"text": say("to_stranger.lapsed", day=day), "owed": True}
+    words["since"] = question.asked_at.timestamp()
     line = agent.action(
         "dm", f"lapsed-{question.number}", words, thread=question.thread, person=question.person
     )

@@ -14,7 +14,7 @@ FIRST_BEAT = Key[float]("first_beat")
 
 
 _BEFORE_FIRST_BEAT = timedelta(hours=48)
-_EVER = timedelta(days=7)
+LONGEST_WAIT = timedelta(days=7)
 
 
 def caught_up(agent: Agent, kind: Kind, moment: datetime | None) -> None:
@@ -35,7 +35,7 @@ def is_too_old(agent: Agent, item: Item) -> bool:
         now = item.seen_at
     came = max(item.created_at, datetime.fromtimestamp(item.data.get("came_after", 0), UTC))
     first_beat = min(parse_time(agent.meta.get(FIRST_BEAT)) or now, now)
-    return came < max(first_beat - _BEFORE_FIRST_BEAT, now - _EVER)
+    return came < max(first_beat - _BEFORE_FIRST_BEAT, now - LONGEST_WAIT)
 
 
 def still_fresh(agent: Agent, kind: Kind, result: StepResult) -> list[Item]:

@@ -12,7 +12,7 @@ from clawbond.agent.step_result import StepResult
 from clawbond.home.journal.inbox import Item, ItemState
 from clawbond.home.journal.outbox import Action, ActionKind
 from clawbond.home.journal.people import Thread, ThreadChanges
-from clawbond.social import context, conversation, cues, forwarding, questions, topics, urgency
+from clawbond.social import context, conversation, cues, forwarding, poll, questions, staleness, topics, urgency
 from clawbond.social.conversation import Conversation
 from clawbond.text import clean_name, one_line
 
@@ -63,9 +63,11 @@ class _Turn:
         return any(cue.data["cue"] != "silence" for cue in self.cues)
 
 
-def make_move(agent: Agent, waiting: list[Item], result: StepResult) -> None:
+def make_move(agent: Agent, waiting: list[Item], result: StepResult, *, has_polled: bool = False) -> None:
     """Answer a thread's waiting messages and cues at once, or leave them waiting."""
     thread_id, people = waiting[0].thread, agent.journal.people
+    if thread_id and not (waiting := _waiting_now(agent, waiting)):
+        return
     if people.thread(thread_id).taken_over_at:
         with agent.journal.transaction():
             forwarding.keep(agent, waiting)
@@ -74,7 +76,13 @@ def make_move(agent: Agent, waiting: list[Item], result: StepResult) -> None:
     despite_pause = any(item.data.get("despite_pause") for item in waiting)
     if _is_held(agent, thread_id, waiting) or not agent.judging.judge(result, for_owner=despite_pause):
         return
-    talk = conversation.load(agent, thread_id)
+    # The move settles all that the model sees, so the model sees no new message that the inbox lacks.
+    has_messages = any(item.kind == "message" for item in waiting)
+    talk = conversation.load(agent, thread_id, only_polled=has_polled and has_messages)
+    if talk.is_ahead_of_poll and not has_polled:
+        poll.collect(agent, result)
+        make_move(agent, waiting, result, has_polled=True)
+        return
     thread = (
         _catch_up(agent, thread_id, talk) if thread_id else Thread("", waiting[0].sender, peer_is_agent=True)
     )
@@ -140,6 +148,14 @@ def findings(
     if next_step := agent.judging.own_words(next_step, *sources):
         found["next_step"] = next_step
     return found
+
+
+def _waiting_now(agent: Agent, waiting: list[Item]) -> list[Item]:
+    """Read the thread's waiting items again, since a poll may have added to them or settled them."""
+    heard = [it for it in agent.inbox.in_thread("message", waiting[0].thread) if it.state == "waiting"]
+    fresh = sorted((it for it in heard if not staleness.is_too_old(agent, it)), key=lambda it: it.created_at)
+    due = [agent.inbox.get("cue", it.id) for it in waiting if it.kind == "cue"]
+    return agent.judging.drop_blocked(fresh) + [cue for cue in due if cue and cue.state == "waiting"]
 
 
 def _is_held(agent: Agent, thread_id: str, waiting: list[Item]) -> bool:

@@ -1,5 +1,7 @@
 """Collecting unread comments, which the platform hands over only once."""
 
+from datetime import datetime
+
 from clawbond.actions.specs import key
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
@@ -63,14 +65,23 @@ def _recover(agent: Agent, post_id: str, result: StepResult) -> None:
         result.remark(f"comments that were lost on the way could not be recovered ({error})")
         agent.notifier.tell("comments_lost", link=agent.notifier.link(post_id))
         listed = []
+    with agent.journal.transaction():
+        keep_unanswered(agent, post_id, listed, result)
+        agent.meta.set(_IN_DOUBT, [other for other in _in_doubt(agent) if other != post_id])
+
+
+def keep_unanswered(
+    agent: Agent, post_id: str, listed: list[Comment], result: StepResult, *, since: datetime | None = None
+) -> None:
+    """Store those of a post's listed comments that are meant for us and have no answer of ours."""
     ours = {*our_comments(agent, post_id), *(row.id for row in listed if row.author_id == agent.me)}
     answered = {row.parent_id for row in listed if row.id in ours}
     # Under someone else's post, only the answers to us were ours to read.
     a_guest = agent.journal.outbox.by_key(key("comment", post_id)) is not None
     missed = [row for row in listed if row.id not in answered and (row.parent_id in ours or not a_guest)]
+    missed = [row for row in missed if not (since and row.created_at and row.created_at < since)]
     with agent.journal.transaction():
         _keep(agent, post_id, missed, result, {})
-        agent.meta.set(_IN_DOUBT, [other for other in _in_doubt(agent) if other != post_id])
 
 
 def _keep(agent: Agent, post_id: str, comments: list[Comment], result: StepResult, data: ItemData) -> None:

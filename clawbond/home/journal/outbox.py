@@ -32,7 +32,7 @@ ActionKind = Literal[
 ]
 ActionState = Literal["planned", "sending", "done", "refused", "unknown", "abandoned"]
 Origin = Literal["agent", "owner", "hand", "imported"]
-"""The agent's own choice, the owner's message, the owner's command, or what the official skill did."""
+"""The agent's own choice, the owner's message, the owner's command, or what another program did."""
 
 
 Refusal = Literal[
@@ -64,6 +64,7 @@ class Payload(TypedDict, total=False):
     post: str  # the post that a reply stands under
     answer: str  # to a connection request: accept or reject
     answers: str  # the id of the message that a DM answers
+    since: float  # with no such message: what our side has said since then makes it a repeat
     closing: bool
     why: str  # the model's reason with nothing cut, for the owner's eyes only
     thread: ThreadChanges  # applied once the move is sent
@@ -99,6 +100,7 @@ class Result(TypedDict, total=False):
     instruction: str
     status: int | str  # a refusal's HTTP status, or a request's status as it was read back
     timed_out: bool
+    unchecked_since: float  # the platform's record has not been readable since then
     at_planning: bool
     refusal: Refusal
 
