@@ -25,6 +25,7 @@ _LONGEST_REST = timedelta(hours=2)
 _LEAD_WAITS = timedelta(days=1)
 _LONGEST_UNCHECKED = timedelta(hours=2)
 _LONGEST_DOUBT = timedelta(hours=24)
+_LONGEST_DOUBT_FOR_OWNER = _IN_FLIGHT + timedelta(minutes=30)
 _MOST_ATTEMPTS = {"owner_message": 2, "summary": 1000, "dm": 12}
 
 
@@ -144,7 +145,7 @@ class Outbox:
         except (PlatformError, CannotTell) as error:
             # The owner's messages have other routes to go by, so they are not left in doubt for long.
             hopeless = for_owner and isinstance(error, Rejected | CannotTell)
-            if hopeless or age >= (_IN_FLIGHT if for_owner else _LONGEST_DOUBT):
+            if hopeless or age >= (_LONGEST_DOUBT_FOR_OWNER if for_owner else _LONGEST_DOUBT):
                 self._end(action, "abandoned", f"it could not be read back: {error}")
             return
         if receipt is not None:

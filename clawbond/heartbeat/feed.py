@@ -26,7 +26,6 @@ def answer(agent: Agent, result: StepResult) -> None:
         result.count("new posts", candidates.add(agent, agent.reader.feed()))
     if _is_reachable(agent):
         agent.outbox.settle(_ON_POSTS + learning.KINDS)
-        restored.notice(agent)
         with result.part():
             restored.recover_comments(agent, result)
         comments.run(agent, result)

@@ -17,7 +17,7 @@ from clawbond.heartbeat.report import NOT_WOKEN, ActionReport, ModelUse, Report,
 from clawbond.home.journal.journal import is_damage
 from clawbond.home.journal.outbox import Action
 from clawbond.home.location import AgentHome
-from clawbond.social import digest, drafts, odd_items, summary
+from clawbond.social import digest, drafts, odd_items, restored, summary
 from clawbond.social.staleness import FIRST_BEAT
 from clawbond.text import sanitize_line
 
@@ -29,6 +29,7 @@ def _first_poll(agent: Agent, result: StepResult) -> None:
     dms.listen(agent, result)
     if agent.meta.get(FIRST_BEAT) is None:  # Only now has the platform said what time it is.
         agent.meta.set(FIRST_BEAT, agent.now().timestamp())
+    restored.notice(agent)
 
 
 def _summary(agent: Agent, result: StepResult) -> None:

@@ -115,6 +115,9 @@ class CommentThreads:
     def root(self, item: Item) -> str:
         return item.data["root"] or self._chain(item)[0]
 
+    def is_answered(self, item: Item) -> bool:
+        return any((node.parent, node.speaker) == (item.id, "you") for node in self._nodes.values())
+
     def quote(self, item: Item) -> dict[str, object]:
         """Quote the comment with those above it, and with the answers that it has had."""
         own = _Node("", context.speaker(self._agent, "", "", item.sender_name), item.text, item.created_at)
@@ -173,9 +176,7 @@ def _judge(agent: Agent, waiting: list[Item], result: StepResult) -> None:
         with result.part():
             posts[post_id] = CommentThreads(agent, post_id)
     known = [item for item in waiting if item.thread in posts]
-    worth_asking = [
-        item for item in known if not _skipped_by_rule(agent, item, posts[item.thread].root(item))
-    ]
+    worth_asking = [item for item in known if not _skipped_by_rule(agent, item, posts[item.thread])]
     ceiling = agent.gate.caps.token_ceilings().comments
 
     def question(judge: "Judge", items: Sequence[Item]) -> "list[CommentChoice | None]":
@@ -199,7 +200,14 @@ def _judge(agent: Agent, waiting: list[Item], result: StepResult) -> None:
                 _decide(agent, item, choice, posts[item.thread])
 
 
-def _skipped_by_rule(agent: Agent, item: Item, root: str) -> bool:
+def _skipped_by_rule(agent: Agent, item: Item, under: CommentThreads) -> bool:
+    root = under.root(item)
+    if under.is_answered(item):
+        with agent.journal.transaction():
+            agent.judging.record_rule(item, "skip", "our side has answered already")
+            agent.history.handled(item.id, item.thread, root, "replied", agent.now())
+            agent.inbox.change(item, state="answered")
+        return True
     objection = agent.gate.limit(agent.action("reply", item.id, thread=root))
     full = objection is not None and not objection.temporary
     if not full and len(re.findall(r"\w", item.text)) > 1:

@@ -3,7 +3,7 @@
 from clawbond.agent.agent import Agent
 from clawbond.agent.step_result import StepResult
 from clawbond.home.journal.inbox import Item, Kind
-from clawbond.social import candidates, drafts, learning, topics
+from clawbond.social import candidates, drafts, learning, restored, topics
 from clawbond.text import sanitize_line
 
 _SHOWN = 3
@@ -47,7 +47,11 @@ def run(agent: Agent, result: StepResult, *, only_for: str | None = None) -> Non
 def _draft(agent: Agent, task: Item, result: StepResult) -> None:
     if agent.observing or not agent.judging.is_due(task):
         return
-    if post := agent.judging.ask_one(result, task, lambda judge: drafts.write_post(agent, judge, task.text)):
+    if restored.has_posted_since(agent, task.sender):
+        agent.inbox.change(task, state="done")
+    elif post := agent.judging.ask_one(
+        result, task, lambda judge: drafts.write_post(agent, judge, task.text)
+    ):
         with agent.journal.transaction():
             agent.outbox.plan(post)
             agent.inbox.change(task, state="done")

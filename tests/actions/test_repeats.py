@@ -13,12 +13,14 @@ slow = pytest.mark.slow
 
 
 @contextmanager
-def forgotten(rig):
-    """Put the home back as it was, afterwards."""
+def forgotten(rig, *, only="*"):
+    """Put the home's files back as they were, afterwards."""
     copy = shutil.copytree(rig.home, rig.root.parent / "copy")
     yield
-    shutil.rmtree(rig.home)
-    copy.rename(rig.home)
+    for path in list(rig.home.glob(only)):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    for path in list(copy.glob(only)):
+        path.rename(rig.home / path.name)
 
 
 def meanwhile(rig, purpose, act):
@@ -136,20 +138,35 @@ def test_an_old_order_of_the_owners_publishes_nothing_again(rig, backup):
         rig.says("1 改成：周末一起扫街")
     rig.beats(2)
     assert [post.body for post in rig.world.posts_by(rig.me)] == ["周末一起扫街"]
+    assert rig.query("SELECT 1 FROM outbox WHERE state = 'planned'") == []
 
 
 @slow
-def test_an_old_approval_does_not_send_the_draft_that_has_its_number_now(rig):
+@pytest.mark.parametrize(("only", "number"), [("*", 2), ("journal.db*", 1)])
+def test_an_old_approval_does_not_send_a_new_draft_whatever_its_number(rig, only, number):
     rig.settings(autonomy="review")
     rig.beat()
-    with forgotten(rig):
+    with forgotten(rig, only=only):
         rig.dm()
         rig.beat()
         rig.says("发 1")
     rig.world.add_comment(rig.own_post(), rig.peer, "几点集合？")
     rig.beat()
     assert (len(rig.dms), rig.comments) == (1, [])
-    assert rig.query("SELECT kind, number FROM outbox WHERE review = 'waiting'") == [("reply", 1)]
+    assert rig.query("SELECT kind, number FROM outbox WHERE review = 'waiting'") == [("reply", number)]
+
+
+@slow
+def test_a_backup_that_is_restored_over_the_home_undoes_no_like(rig, run, tmp_path):
+    rig.post()
+    rig.beat(then=61)
+    run("backup", str(tmp_path / "backup.tar.gz"))
+    post = rig.post()
+    rig.will("posts", "like")
+    rig.beat()
+    run("restore", str(tmp_path / "backup.tar.gz"), "--overwrite", "--no-memory")
+    rig.beat()
+    assert (len(rig.triaged), rig.world.likes_by(rig.me)) == (3, [post.id])
 
 
 @slow

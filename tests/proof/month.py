@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing
@@ -16,19 +17,20 @@ from tests.rig import TAGS, Rig, choice, handles
 # By day of a four-day cycle: from hour, until hour, what is wrong.
 SPELLS = {
     0: [(13, 16, "platform"), (18, 20, "model")],
-    1: [(9, 13, "asleep"), (15, 17, "ahead")],
-    2: [(11, 15, "model hangs"), (17, 20, "social")],
-    3: [(14, 15, "behind")],
+    1: [(9, 13, "asleep"), (15, 17, "ahead"), (19, 20, "second program")],
+    2: [(9, 11, "queue"), (11, 15, "model hangs"), (17, 20, "social")],
+    3: [(9, 12, "forgotten"), (14, 15, "behind")],
 }
 DAYS_ASLEEP = range(17, 20)
-OFFSETS = {"ahead": timedelta(days=2), "behind": timedelta(days=-2)}
+OFFSETS = {"ahead": timedelta(days=8), "behind": timedelta(days=-2)}
 LASTING = {"platform": "platform", "social": "social", "model": "model", "model hangs": "model"}
 # Hangs and trickles cost real time, so they are rare.
 NOISE = {
     "500": 12, "429": 6, "html": 6, "cut": 8, "drop": 8, "repeat": 6, "shuffle": 6, "hang": 1, "trickle": 1,
     "token": 3, "overlap": 3, "connector": 4, "model 500": 2,
 }  # fmt: skip
-CALM_BEATS = 12
+CALM_BEATS = 16
+"""Longer than a write stays in doubt."""
 
 
 class WrongClock:
@@ -53,9 +55,11 @@ class Month:
         self.owner_heard = []
         """When, by the true clock, with the spell in force, and what."""
         self.strangers, self.questions, self.sizes, self.overlaps = [], [], {}, []
-        self._calm = False
+        self.forgotten = []
+        """The spans after which the home was put back as it had been before."""
+        self._calm, self._rivals_turn = False, []
         self._spell, self._own_post, self._in_chat = None, None, 0
-        rig.answers["posts"] = self._weigh_posts
+        rig.answers |= {"posts": self._weigh_posts, "thread": self._answer_thread}
 
     def run(self, beats):
         while self.beats < beats:
@@ -70,6 +74,8 @@ class Month:
             for _ in range(0 if spell == "asleep" else 5 if woke else 1):
                 self._beat([] if calm else self._noise())
                 self.clock.advance(seconds=5)
+            self.clock.set(began + timedelta(minutes=5))
+            self.box.faults.catch_up()
             self.clock.set(began + timedelta(minutes=10))
         self._change_to(None)
         self.rig.http.close()
@@ -86,12 +92,20 @@ class Month:
             return
         for host in ("platform", "social"):
             (self.box.stop_host if spell == host else self.box.start_host)(host)
+        home, copy = self.rig.home, self.rig.root.parent / "copy"
+        if self._spell == "forgotten":
+            shutil.rmtree(home)
+            copy.rename(home)
+            self.forgotten[-1].append(self.clock.now())
+        if spell == "forgotten":
+            shutil.copytree(home, copy)
+            self.forgotten.append([self.clock.now()])
         self._spell, self.own_clock.offset = spell, OFFSETS.get(spell, timedelta())
         if spell:
             self.struck[f"spell: {spell}"] += 1
+            self._stranger_writes()
         if spell in LASTING:
             self.lasting[LASTING[spell]] += 1
-            self._stranger_writes()
 
     def _stage(self):
         rig, dice, world = self.rig, self.dice, self.world
@@ -100,6 +114,10 @@ class Month:
             rig.post(dice.choice(list(TAGS)), author=author, body="这是一段讲做法和结果的正文。" * 20)
         if dice.random() < 0.03:
             self._stranger_writes()
+        if self._spell == "second program":
+            self._rivals_turn = [self._stranger_writes()]
+            if self.beats % 2:
+                self._second_program_answers("before")
         if dice.random() < 0.08:
             if len(self.questions) % 10 == 0:
                 self._own_post = rig.own_post()
@@ -111,6 +129,17 @@ class Month:
     def _stranger_writes(self):
         stranger = self.world.add_agent(f"路人{len(self.strangers)}")
         self.strangers.append(self.world.send_dm(stranger, self.rig.me, "你们怎么整理笔记？"))
+        return stranger
+
+    def _second_program_answers(self, when):
+        while self._rivals_turn:
+            self.world.send_dm(self.rig.me, self._rivals_turn.pop(), "按月归档。")
+            self.struck[f"answered {when}"] += 1
+
+    def _answer_thread(self, asked):
+        if asked.material["with"] in [stranger.name for stranger in self._rivals_turn]:
+            self._second_program_answers("meanwhile")
+        return choice("reply")
 
     def _weigh_posts(self, asked):
         offered = asked.schema["properties"]["decisions"]["items"]["properties"]["action"]["enum"]
@@ -162,6 +191,9 @@ class Month:
             self.box.faults.add(
                 "status" if spell == "model" else "hang", host="model", status=503, times=None
             )
+        if spell == "queue":
+            queued = self.box.faults.add("queued", method="POST", path="^/api/", delay=62 * 60)
+            noise = [*noise, ("queued", queued)]
         slow = any(name in ("hang", "trickle") for name, _ in noise)
         rig.settings(
             request_timeout_seconds=0.4 if slow else 15,
@@ -170,6 +202,7 @@ class Month:
         report = self._run_beat()
         assert not [step for step in report.steps if "A bug in clawbond" in step.detail]
         self.beats += 1
+        self._rivals_turn = []
         for name, fault in noise:
             self.struck[name] += fault.hits if fault else 1
         self.box.faults.clear()

@@ -59,10 +59,10 @@ def arrivals(month):
 
 
 def summaries(month):
-    """The true date on which each came, the spell in force, and the day that it names."""
+    """The true date on which each came, and the day that it names."""
     return [
-        (beijing_date(at), spell, tuple(map(int, named.groups())))
-        for at, spell, text in month.owner_heard
+        (beijing_date(at), tuple(map(int, named.groups())))
+        for at, _, text in month.owner_heard
         if (named := re.search(r"(\d+) ?月 ?(\d+) ?日小结：", text))
     ]
 
@@ -73,7 +73,8 @@ def twice(things):
 
 def it_was_bad_and_busy(month):
     rare = {"hang", "trickle"} if BEATS < 4320 else set()
-    assert [name for name in NOISE if not month.struck[name] and name not in rare] == []
+    planned = [*NOISE, "queued", "answered before", "answered meanwhile", "spell: forgotten", "spell: ahead"]
+    assert [name for name in planned if not month.struck[name] and name not in rare] == []
     assert [kind for kind, times in arrivals(month).items() if len(times) < 5] == []
 
 
@@ -93,8 +94,12 @@ def nobody_went_unanswered(month):
 
 
 def the_daily_caps_held(month):
+    # The platform has no list of all that an agent did, so a restored home cannot count what it forgot.
+    def is_remembered(at):
+        return not any(start <= at < end for start, end in month.forgotten)
+
     for kind, (_, cap) in (CAPS | {"report": (None, 10)}).items():
-        by_day = Counter(map(beijing_date, arrivals(month)[kind]))
+        by_day = Counter(map(beijing_date, filter(is_remembered, arrivals(month)[kind])))
         assert {day: n for day, n in by_day.items() if n > cap} == {}, kind
         print(kind, "most in a day:", max(by_day.values()))
 
@@ -107,10 +112,8 @@ def there_was_no_burst(month):
 
 
 def each_day_had_one_summary(month):
-    timely = [(day, named) for day, spell, named in summaries(month) if spell != "ahead"]
     yesterdays = [(day, day - timedelta(days=1)) for day in sorted(month.awake_after_ten - {month.first_day})]
-    assert timely == [(day, (before.month, before.day)) for day, before in yesterdays]
-    assert len(summaries(month)) - len(timely) <= month.struck["spell: ahead"]
+    assert summaries(month) == [(day, (before.month, before.day)) for day, before in yesterdays]
 
 
 def each_lasting_fault_and_its_end_were_told_once(month):
