@@ -85,6 +85,7 @@ def spec(kind: ActionKind) -> ActionSpec:  # noqa: C901 (a flat table)
                 review=None,
                 cap=None,
                 send=lambda to, it: to.take_back(it.kind.removeprefix("un"), it.target),
+                done_before=None,
                 read_back="send_again",
                 outcome=Outcomes.unmarked,
                 expiry=None,

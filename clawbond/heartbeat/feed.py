@@ -34,6 +34,7 @@ def answer(agent: Agent, result: StepResult) -> None:
 def explore(agent: Agent, result: StepResult) -> None:
     """Finish the tasks that wait, then search, judge new posts and act on them."""
     goals.follow_settings(agent)
+    calls_for_people = _model_calls(agent)
     if not _is_reachable(agent):
         return
     with result.part():
@@ -52,8 +53,13 @@ def explore(agent: Agent, result: StepResult) -> None:
     with result.part():
         tasks.run(agent, result)
     goals.review(agent)
-    with result.part():
-        goals.make_terms(agent, again=True)
+    if _model_calls(agent) > calls_for_people:
+        with result.part():
+            goals.make_terms(agent, again=True)
+
+
+def _model_calls(agent: Agent) -> int:
+    return agent.judging.asker.calls if agent.judging.asker else 0
 
 
 def _is_reachable(agent: Agent) -> bool:

@@ -104,8 +104,9 @@ def resend(agent: Agent, number: int) -> Sent:
     action = agent.journal.outbox.get(number)
     if action is None or action.state != "abandoned":
         raise NotFound(f"Action {number} is not an abandoned one. `clawbond status` lists those.")
+    unchecked = {"unchecked_since": action.planned_at.timestamp()}  # It does not wait for the record again.
     agent.journal.outbox.change(
-        action, state="planned", review="approved", sent_at=None, attempts=0, result={}
+        action, state="planned", review="approved", sent_at=None, attempts=0, result=unchecked
     )
     return dispatch(agent, action)
 

@@ -12,7 +12,17 @@ from clawbond.agent.step_result import StepResult
 from clawbond.home.journal.inbox import Item, ItemState
 from clawbond.home.journal.outbox import Action, ActionKind
 from clawbond.home.journal.people import Thread, ThreadChanges
-from clawbond.social import context, conversation, cues, forwarding, poll, questions, staleness, topics, urgency
+from clawbond.social import (
+    context,
+    conversation,
+    cues,
+    forwarding,
+    poll,
+    questions,
+    staleness,
+    topics,
+    urgency,
+)
 from clawbond.social.conversation import Conversation
 from clawbond.text import clean_name, one_line
 

@@ -146,7 +146,7 @@ def test_a_write_that_is_absent_is_sent_again_after_two_hours_or_at_once_if_the_
 def test_a_write_that_cannot_be_read_back_is_abandoned_after_a_day_and_the_owner_told(rig):
     path, _ = comment(rig)
     rig.faults.add("status", method="POST", path=path)
-    rig.faults.add("status", method="GET", path=r"/posts/\d+/comments$", times=None, skip=1)
+    rig.faults.add("status", method="GET", path=r"/posts/\d+/comments$", times=None, skip=2)
     rig.beats(4, then=8 * 60)
     assert len(rig.requests("/comments", "POST")) == 1
     assert rig.query("SELECT state FROM outbox WHERE kind = 'comment'") == [("abandoned",)]

@@ -73,7 +73,7 @@ class Platform:
     def comments(self, post, pages):
         return self._list(("comment", "reply"), post)
 
-    def messages(self, conversation, pages):
+    def messages(self, conversation, pages=1):
         return self._list(("dm",), conversation)
 
     def _write(self, kind, place, text, parent=""):
@@ -82,7 +82,8 @@ class Platform:
         row = SimpleNamespace(id=str(self.sent), kind=kind, place=place, parent_id=parent, created_at=now)
         row.body = row.content = text
         row.author_id = row.sender_id = ME
-        row.listed_from = now + timedelta(seconds=45 if self.fate == "late" else 0)
+        row.user_id = ""
+        row.listed_from = now + timedelta(minutes=115 if self.fate == "late" else 0)
         if acts or self.fate == "late":
             self.rows.append(row)
         if error:
@@ -122,6 +123,7 @@ class GateAndOutbox(RuleBasedStateMachine):
             writer=self.platform,
             read_back=ReadBack(self.platform, self.journal, ME),
             outcomes=Outcomes(Mock(), self.journal, MagicMock(clock=self.clock), ME),
+            capabilities=SimpleNamespace(explain=lambda kind, error: error),
             secrets=self.secrets,
             clock=self.clock,
         )
