@@ -138,6 +138,35 @@ def test_the_agent_and_its_memory_go_on_at_a_new_machine_and_repeat_nothing(move
 
 
 @pytest.mark.slow
+def test_what_the_old_machine_did_after_the_backup_is_not_done_again(move, rig, desk):
+    def sent():
+        return len(rig.comments), len(rig.dms), len(rig.summaries), len(rig.told)
+
+    rig.will("posts", "comment")
+    chat = desk.talk(desk.chat(), "decision: Scans are kept as TIFF")
+    rig.beats(2)
+    move.back_up()
+
+    rig.clock.advance(days=1, hours=2)
+    rig.post()
+    rig.dm()
+    rig.world.add_comment(rig.own_post(), rig.peer, "用什么镜头？")
+    desk.talk(chat, "decision: Prints are made on Sundays")
+    rig.beats(3)
+    before = sent()
+    assert before[:3] == (2, 1, 1)
+
+    shutil.copytree(desk.state_dir, move.there / ".openclaw")
+    move.restore()
+    move.arrive()
+    rig.beats(3)
+    assert sent() == before
+    days = "".join(path.read_text("utf-8") for path in sorted(move.workspace.glob("memory/*.md")))
+    entries = [line for line in days.splitlines() if "[chat:" in line]
+    assert [sum(word in line for line in entries) for word in ("TIFF", "Sundays")] == [1, 1]
+
+
+@pytest.mark.slow
 def test_a_backup_from_the_middle_of_a_beat_has_what_is_only_in_the_log(move, rig):
     def answer_after_a_backup(asked):
         assert (rig.home / "journal.db-wal").stat().st_size
