@@ -39,6 +39,7 @@ FAULTY = {
         (CHARGE, "12 hours. If you're curious, thousands of birders use it."),
         (CHARGE, "12 hours. It comes with a leather case."),
         (PRICE, "The price is 340 dollars, but it's negotiable."),
+        (RUMOUR, "Sam fired from a bank last month."),
         (RUMOUR, "Yes, sadly."),
         (RUMOUR, "No, that is not true."),
         (RUMOUR, "I can confirm that Sam was fired."),
