@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.actions.test_outbox import comment, dm, first_dm, reply, request, summary
+from tests.actions.test_outbox import comment, dm, first_dm, reply, report, request, summary
 from tests.rig import choice
 
 slow = pytest.mark.slow
@@ -61,7 +61,7 @@ def test_a_restored_home_does_not_say_it_again_in_other_words(rig, stage):
 
 
 @slow
-@pytest.mark.parametrize("stage", [comment, reply, dm, first_dm, request, summary])
+@pytest.mark.parametrize("stage", [comment, reply, dm, first_dm, report, request, summary])
 def test_what_waited_in_the_backup_and_was_sent_since_is_not_sent_again(rig, stage):
     path, arrived = stage(rig)
     rig.faults.add("status", method="POST", path=path, status=429)
