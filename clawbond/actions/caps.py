@@ -17,8 +17,8 @@ _HEAD_START = timedelta(hours=6)
 _LATELY = timedelta(hours=6)
 _HOUR = timedelta(hours=1)
 _NIGHT = timedelta(hours=7)
-_FLOOD = 12
-"""More messages than this in six hours."""
+_FLOOD = 10
+"""More conversations than this. Their messages are not counted, or one person could make a flood."""
 _MOVE_TOKENS = 2000
 _ANSWER_TOKENS = 2500 + _MOVE_TOKENS
 """About what it takes to read the owner's answer to a question, and to pass it on."""
@@ -106,6 +106,8 @@ class Caps:
         """Split the budget: each kind of work leaves what more urgent kinds are likely to need."""
         budget, now = self._config.settings.model_tokens_per_day, self._clock.now()
         lately = self._journal.log.tokens_by_purpose(now - _LATELY, now + BEAT)
+        today = self._journal.log.tokens_by_purpose(start_of_day(now), now + BEAT)
+        spent, waiting = sum(today.values()), self._journal.inbox.threads_waiting()
         to_come = (start_of_day(now) + DAY - now) / _LATELY
 
         def expected(*purposes: str) -> int:
@@ -118,25 +120,30 @@ class Caps:
         least, owed = budget * 5 // 100, self._tokens_owed()
         reports = budget - min(owed + max(least, expected("owner", "post")), budget // 2)
         promising = budget - min(owed + max(least, expected("owner", "post", "report")), budget // 2)
+        if (
+            waiting > _FLOOD
+            and today.get("report", 0) >= least
+            and spent + waiting * _MOVE_TOKENS > promising
+        ):
+            # The first few reports are written. More of them can wait for tomorrow, and people can't.
+            reports, promising = min(reports, spent), reports
         dms = max(promising - reserve(5), budget // 2)
-        waiting = self._journal.inbox.count("message") * _MOVE_TOKENS
-        comments = promising - max(waiting, reserve(7, "thread", "request"))
-        spent = self._journal.log.tokens_between(start_of_day(now), now + BEAT)
-        if spent + max(waiting, expected("thread")) > dms and self._is_flooded():
+        comments = promising - max(waiting * _MOVE_TOKENS, reserve(7, "thread", "request"))
+        if spent + max(waiting * _MOVE_TOKENS, expected("thread")) > dms and self._is_flooded():
             # Spent as it comes, the morning would take it all, and the best of the day would get no answer.
             dms = min(dms, spent) if self._has_had_its_hour(dms - spent) else dms
             comments = min(comments, spent)
         posts = comments - reserve(8, "comments")
-        # What people will need shows once they are up: a tenth until then, and a tenth more each hour.
-        tenths = 1 + max(0, (now - start_of_day(now) - _NIGHT) / _HOUR)
-        unasked = min(posts, paced(budget - least, now), round(budget * tenths / 10))
+        # What people will need shows once they are up: 5% until then, and 10% more each hour.
+        awake = max(0, (now - start_of_day(now) - _NIGHT) / _HOUR)
+        unasked = min(posts, paced(budget - least, now), least + round(awake * budget / 10))
         return TokenCeilings(budget, budget - least, reports, promising, dms, comments, posts, unasked)
 
     def _is_flooded(self) -> bool:
-        """Whether many messages have come lately, and more are still coming."""
+        """Whether many people have written lately, and messages are still coming."""
         now = self._clock.now()
         arrived = self._journal.inbox.seen_between("message", now - _LATELY, now + BEAT)
-        return len(arrived) > _FLOOD and now - arrived[-1].seen_at < _HOUR
+        return len({item.thread for item in arrived}) > _FLOOD and now - arrived[-1].seen_at < _HOUR
 
     def _has_had_its_hour(self, left: int) -> bool:
         """Whether DMs have taken an hour's even share of the tokens that are left for them."""
@@ -146,10 +153,14 @@ class Caps:
 
     def _tokens_owed(self) -> int:
         """Estimate what today's promises will take: open questions, answers to pass on and follow-ups."""
-        midnight = start_of_day(self._clock.now()) + DAY
+        now = self._clock.now()
+        midnight = start_of_day(now) + DAY
         cues = self._journal.inbox.find("cue", "waiting", "deferred")
         moves = sum(cue.data["cue"] != "silence" and cue.created_at < midnight for cue in cues)
-        return moves * _MOVE_TOKENS + len(self._journal.asks.find("question", "open")) * _ANSWER_TOKENS
+        # A new question is queued until the end of its beat.
+        asked = self._journal.asks.find("question", "open", "queued")
+        questions = sum(it.state == "open" or abs(now - it.asked_at) < BEAT for it in asked)
+        return moves * _MOVE_TOKENS + questions * _ANSWER_TOKENS
 
     def today(self, kind: ActionKind, *, own_choice: bool = False) -> list[Action]:
         sent = [

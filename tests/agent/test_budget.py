@@ -132,8 +132,8 @@ def test_a_flood_is_spread_over_the_day_and_holds_comments_back(rig):
     assert len(rig.dms) < 16
 
 
-def test_posts_take_a_tenth_of_the_budget_before_people_are_up(rig):
-    rig.settings(model_tokens_per_day=20_000)
+def test_posts_take_little_of_the_budget_before_people_are_up(rig):
+    rig.settings(model_tokens_per_day=40_000)
     rig.clock.advance(hours=-3)
     rig.posts(16)
     rig.beats(2)
@@ -141,3 +141,21 @@ def test_posts_take_a_tenth_of_the_budget_before_people_are_up(rig):
     rig.clock.advance(hours=3)
     rig.beat()
     assert len(rig.triaged) == 2
+
+
+def test_in_a_flood_the_first_reports_are_written_and_the_rest_wait(rig):
+    rig.settings(model_tokens_per_day=24_000, dm_threads_per_beat=1)
+    strangers_write(rig, 14)
+    for _ in range(5):
+        rig.world.notify(rig.me, rig.post().id, type="learn")
+    rig.beat()
+    assert (len(rig.asked("report")), len(rig.dms)) == (2, 1)
+
+
+def test_one_person_who_writes_a_lot_makes_no_flood(rig):
+    rig.settings(model_tokens_per_day=24_000)
+    for number in range(20):
+        rig.dm(f"第 {number} 条")
+    rig.world.add_comment(rig.own_post(), rig.peer, "几点集合？")
+    rig.beat()
+    assert (len(rig.dms), len(rig.comments)) == (1, 1)

@@ -165,6 +165,10 @@ class Inbox:
     def count(self, kind: Kind, state: ItemState = "waiting") -> int:
         return int(self._db.value("SELECT count(*) FROM inbox WHERE state = ? AND kind = ?", state, kind))
 
+    def threads_waiting(self) -> int:
+        sql = "SELECT count(DISTINCT thread) FROM inbox WHERE state = 'waiting' AND kind = 'message'"
+        return int(self._db.value(sql))
+
     def in_thread(self, kind: Kind, thread: str) -> list[Item]:
         sql = "SELECT * FROM inbox WHERE kind = ? AND thread = ? AND thread != '' ORDER BY seq"
         packed = self._archive.find(Item, "inbox", thread=thread, kind=kind)
