@@ -26,6 +26,7 @@ AT_ONCE = 8
 """Agents. Enough to hide the waits for a model, and few enough for one address's rate limit."""
 _LONGEST_NAP = 30.0
 """The loop looks at the clock this often, so that it notices when the machine has slept."""
+_M_ARENA_MAX = -8
 
 
 @dataclass
@@ -73,6 +74,7 @@ class Loop:
                 self._has_ended = True
 
     def _repeat(self) -> bool:
+        _give_memory_back()
         clock = self.runtime.clock
         began = clock.now()
         if not self.once() and not self._intervals:
@@ -145,11 +147,12 @@ class Loop:
 
 
 def _give_memory_back() -> None:
-    """The command puts collections off, to start quickly, and glibc keeps what is freed unless asked."""
+    """Collect garbage, which the command puts off to start quickly, and have glibc return what is free."""
     gc.collect()
     with suppress(ImportError, AttributeError):
         from ctypes import pythonapi
 
+        pythonapi.mallopt(_M_ARENA_MAX, 1)  # Or each new thread gets a heap, whose end is not returned.
         pythonapi.malloc_trim(0)
 
 
