@@ -12,6 +12,7 @@ from clawbond.agent.agent import Runtime
 from clawbond.clock import BEIJING, beijing_date
 from clawbond.heartbeat.runner import run_beat
 from clawbond.home.location import find_home
+from tests.listening import Listening
 from tests.rig import TAGS, Rig, choice, handles
 
 # By day of a four-day cycle: from hour, until hour, what is wrong.
@@ -50,7 +51,7 @@ class Month:
         self.dice, self.model_dice = random.Random(seed), random.Random(seed)
         self.own_clock, self.first_day = WrongClock(clock), beijing_date(clock.now())
         self.beats, self.struck, self.lasting = 0, Counter(), Counter()
-        self.awake_after_ten, self.printed = set(), []
+        self.awake_after_ten, self.printed, self.woken_answers = set(), [], 0
         self.marks, self.undone = defaultdict(dict), 0
         self.owner_heard = []
         """When, by the true clock, with the spell in force, and what."""
@@ -70,6 +71,8 @@ class Month:
             self._calm = calm = beats - self.beats <= CALM_BEATS and not spell
             if not calm:
                 self._stage()
+                if f"{began.astimezone(BEIJING):%H:%M}" in ("16:00", "21:00") and spell != "asleep":
+                    self._listen()
             # A scheduler fires its missed runs together.
             for _ in range(0 if spell == "asleep" else 5 if woke else 1):
                 self._beat([] if calm else self._noise())
@@ -149,6 +152,22 @@ class Month:
                 for handle in handles(asked)
             ]
         }
+
+    def _listen(self):
+        """One message's frame comes three times just before the socket drops, and the next one's never."""
+        rig, sockets = self.rig, self.box.sockets
+        ear = Listening(rig, clock=self.own_clock, show=lambda it: self.printed.extend(it.undelivered))
+        with closing(ear):
+            ear.after(0)
+            ear.after(1)  # If the token had expired, this is the second try.
+            sockets.copies, before = 3, len(rig.dms)
+            self._stranger_writes()
+            sockets.drop(rig.me)
+            ear.hear()
+            self._stranger_writes()
+            ear.after(4)
+            self.struck["dropped socket"] += sockets.is_open(rig.me)
+            self.woken_answers += len(rig.dms) - before
 
     def _noise(self):
         names = self.dice.choices(list(NOISE), list(NOISE.values()), k=self.dice.choice([0, 0, 1, 2]))

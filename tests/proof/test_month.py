@@ -122,6 +122,11 @@ def each_lasting_fault_and_its_end_were_told_once(month):
         assert {kind: heard.count(say(f"{phrase}.{kind}")) for kind in month.lasting} == month.lasting, phrase
 
 
+def the_listener_answered_across_a_dropped_socket(month):
+    # A spent budget or a `Retry-After` leaves some of its two messages to a later beat.
+    assert month.woken_answers > month.struck["dropped socket"] >= 5
+
+
 def an_overlapping_beat_left_at_once(month):
     assert set(month.overlaps) == {False}
 
@@ -142,6 +147,7 @@ PROMISES = [
     there_was_no_burst,
     each_day_had_one_summary,
     each_lasting_fault_and_its_end_were_told_once,
+    the_listener_answered_across_a_dropped_socket,
     an_overlapping_beat_left_at_once,
     the_journal_grew_within_bounds,
 ]
