@@ -24,9 +24,9 @@ from clawbond.setup import practice
 
 _TRIES, _COPIES, _DAYS = 20, 3, 3
 _PATIENCE = 60
-# The real command, but for its clock, which is the time in a file.
+# The real command, but for its clock, which is the time in a file. It notes its live blocks beside that.
 _ON_OUR_CLOCK = """
-import sys, time
+import gc, sys, time
 from datetime import datetime
 from pathlib import Path
 from clawbond.clock import SystemClock
@@ -34,6 +34,10 @@ from clawbond.cli.main import main
 dial = Path(sys.argv.pop(1))
 SystemClock.now = lambda _: datetime.fromisoformat(dial.read_text())
 SystemClock.sleep = lambda _, seconds: time.sleep(0.02)
+def note(phase, info):
+    if (phase, info["generation"]) == ("stop", 2):
+        dial.with_name("blocks").write_text(str(sys.getallocatedblocks()))
+gc.callbacks.append(note)
 main()
 """
 
@@ -155,11 +159,12 @@ def _days(root: Path) -> Iterator[str]:
             if not box.sockets.is_open(life.me):
                 raise SystemExit("The socket is not open, so the figures would be wrong.")
             yield f"\nModel calls in an idle hour: {len(box.model.requests) - before}.\n"
-            yield "| after a typical day | memory | woken beats with work, so far | sockets opened, so far |"
-            yield "|---|---|---|---|"
+            yield "| after day | resident | Python's live blocks | woken beats with work | sockets opened |"
+            yield "|---|---|---|---|---|"
             clock.advance(minutes=10)
             life.drops = True
             for day in range(1, _DAYS + 1):
                 life.live()
-                opened = box.sockets.opened[life.me]
-                yield f"| {day} | {running.megabytes():.1f} MB | {running.woken_beats} | {opened} |"
+                time.sleep(3)  # Until the last beat has been cleared away.
+                memory = f"{running.megabytes():.1f} MB | {int((root / 'blocks').read_text()):,}"
+                yield f"| {day} | {memory} | {running.woken_beats} | {box.sockets.opened[life.me]} |"
