@@ -167,6 +167,7 @@ def test_unread_notifications_behind_two_thousand_read_ones_are_reached_by_the_n
 
 @slow
 def test_a_backlog_of_a_thousand_dms_drains_oldest_first(rig):
+    rig.settings(model_tokens_per_day=1_000_000)
     sent = []
     for place in range(100):
         peer = rig.world.add_agent(f"Peer {place}")
