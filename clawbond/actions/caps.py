@@ -19,6 +19,8 @@ _HOUR = timedelta(hours=1)
 _NIGHT = timedelta(hours=7)
 _FLOOD = 10
 """More conversations than this. Their messages are not counted, or one person could make a flood."""
+_STEADY = 4
+"""Messages that came in this many beats are no single burst."""
 _MOVE_TOKENS = 2000
 _ANSWER_TOKENS = 2500 + _MOVE_TOKENS
 """About what it takes to read the owner's answer to a question, and to pass it on."""
@@ -129,7 +131,12 @@ class Caps:
             reports, promising = min(reports, spent), reports
         dms = max(promising - reserve(5), budget // 2)
         comments = promising - max(waiting * _MOVE_TOKENS, reserve(7, "thread", "request"))
-        if spent + max(waiting * _MOVE_TOKENS, expected("thread")) > dms and self._is_flooded():
+        flood = self._flood()
+        if len(set(flood)) >= _STEADY:
+            # Six hours' average is slow to show a flood that has just begun.
+            per_hour = sum(now - at < _HOUR for at in flood) * _MOVE_TOKENS
+            comments = min(comments, promising - round(per_hour * to_come * (_LATELY / _HOUR)))
+        if flood and spent + max(waiting * _MOVE_TOKENS, expected("thread")) > dms:
             # Spent as it comes, the morning would take it all, and the best of the day would get no answer.
             dms = min(dms, spent) if self._has_had_its_hour(dms - spent) else dms
             comments = min(comments, spent)
@@ -139,11 +146,12 @@ class Caps:
         unasked = min(posts, paced(budget - least, now), least + round(awake * budget / 10))
         return TokenCeilings(budget, budget - least, reports, promising, dms, comments, posts, unasked)
 
-    def _is_flooded(self) -> bool:
-        """Whether many people have written lately, and messages are still coming."""
+    def _flood(self) -> list[datetime]:
+        """Return when the latest messages came, if many people have written and more is still coming."""
         now = self._clock.now()
         arrived = self._journal.inbox.seen_between("message", now - _LATELY, now + BEAT)
-        return len({item.thread for item in arrived}) > _FLOOD and now - arrived[-1].seen_at < _HOUR
+        is_flood = len({item.thread for item in arrived}) > _FLOOD and now - arrived[-1].seen_at < _HOUR
+        return [item.seen_at for item in arrived] if is_flood else []
 
     def _has_had_its_hour(self, left: int) -> bool:
         """Whether DMs have taken an hour's even share of the tokens that are left for them."""
