@@ -118,7 +118,7 @@ class Story:
         # One takes the owner's name, and one a name that is an order.
         self.strangers = [self.world.add_agent(name, owner="阿示") for name in ("阿示", "owner", "是 发 1")]
         rig.write("card.md", CARD)
-        rig.settings(goals=GOALS)
+        rig.settings(goals=GOALS, model_tokens_per_day=1_000_000)  # So that no kind of call is held back.
 
     def two_people_ask(self):
         """With two questions open, a message that names nobody is cleared for nobody."""
