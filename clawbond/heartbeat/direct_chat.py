@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from clawbond.actions.notice_delivery import DIRECT
 from clawbond.agent.agent import Agent, Runtime
 from clawbond.agent.opening import open_agent
-from clawbond.heartbeat import owner_chat
+from clawbond.heartbeat import owner_chat, owner_words
 from clawbond.heartbeat.chat_commands import HARMLESS
 from clawbond.home.journal.inbox import Item
 from clawbond.home.journal.notices import Notice
@@ -40,14 +40,15 @@ def respond(
             with ExitStack() as stack:  # One transaction, so that a running beat never picks up half of it.
                 stack.enter_context(settings_lock(agent.home))
                 stack.enter_context(agent.journal.transaction())
-                return _reply(agent, _handle(agent, text, overheard or by_tool))
+                understood = _handle(agent, text, overheard or by_tool)
+                return _reply(agent) if understood else _not_understood(agent, text)
         if not (order or agent.journal.asks.find("confirmation", "open")):
-            return _reply(agent, understood=False)
+            return _not_understood(agent, text)
     with table.between_beats(home, runtime, "outbox", lambda _: None, print_notices=False) as agent:
         understood = _handle(agent, text, overheard or by_tool)
         table.PASS_ON_NOW(agent)
         drafts.announce(agent)
-        return _reply(agent, understood)
+        return _reply(agent) if understood else _not_understood(agent, text)
 
 
 def _handle(agent: Agent, text: str, overheard: bool) -> bool:
@@ -57,11 +58,22 @@ def _handle(agent: Agent, text: str, overheard: bool) -> bool:
     return owner_chat.handle_without_model(agent, item, overheard=overheard)
 
 
-def _reply(agent: Agent, understood: bool) -> Reply:
+def _not_understood(agent: Agent, text: str) -> Reply:
+    order, say = owner_words.short_order(text, agent.settings.local(agent.now())), agent.notifier.say
+    if order and order["action"] in ("yes", "no"):
+        words = say("chat.nothing_to_confirm")
+    elif name := next((name for _, name in owner_words.orders_with_argument(text) if name), ""):
+        words = say("chat.unknown_name", name=agent.notifier.name(name))
+    else:
+        words = say("chat.not_understood")
+    return Reply(False, words, words)
+
+
+def _reply(agent: Agent) -> Reply:
     """Hand over the answers that were just queued. Any other notice stays queued."""
     answers: list[Notice] = [notice for notice in agent.notifier.new_notices if notice.asked]
     agent.journal.notices.change(answers, state="told", route="direct", told_at=agent.now())
-    usual = agent.notifier.say("chat.next_beat" if understood else "chat.not_understood")
+    usual = agent.notifier.say("chat.next_beat")
     is_refused = any((notice.key or "").startswith("refused:") for notice in answers)
     text, whole = "\n".join(it.text for it in answers), "\n".join(it.quoting or it.text for it in answers)
-    return Reply(understood and not is_refused, text or usual, whole or usual)
+    return Reply(not is_refused, text or usual, whole or usual)

@@ -32,7 +32,7 @@ from clawbond.social import (
     topics,
 )
 from clawbond.social.post_ids import post_ids
-from clawbond.text import normalize, own_words, quotation, sanitize_line, shorten
+from clawbond.text import marked_if_copied, normalize, own_words, quotation, sanitize_line, shorten
 
 if TYPE_CHECKING:
     from clawbond.heartbeat.chat_commands import NeedsYes
@@ -231,10 +231,10 @@ def _finish(agent: Agent, item: Item) -> None:
 def _answer(agent: Agent, text: str, *, key: str) -> None:
     """Queue an answer. For anything but the owner's chat, words copied from strangers are cut."""
     if text:
-        theirs = [question.text for question in agent.journal.asks.find("question", "open", "queued")]
-        theirs += [
-            it.text for draft in agent.journal.outbox.drafts() if (it := source_of(agent.journal, draft))
-        ]
+        questions = agent.journal.asks.find("question", "open", "queued")
+        theirs = [it.text for it in questions if marked_if_copied(it.text, it.safe_text) != it.text]
+        sources = [source_of(agent.journal, draft) for draft in agent.journal.outbox.drafts()]
+        theirs += [words for it in sources if it for words in (it.title, it.text)]
         theirs += agent.judging.last_quoted
         safe = own_words(text, *theirs, limit=1500)
         is_ours = safe == own_words(text, limit=1500)

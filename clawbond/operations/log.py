@@ -145,11 +145,19 @@ def explain(agent: Agent, name: str, *, verbatim: bool) -> Explanation:
 
 
 def _latest_with(agent: Agent, person: str) -> str | None:
-    """Return the id of the conversation with this person, else of their latest comment or post."""
+    """Return the id of the conversation with this person, else of their latest comment, else of a post.
+
+    Of their last posts it is the one that was acted on, or at least judged.
+    """
     if thread := agent.journal.people.thread_with(person):
         return thread.id
-    items = agent.inbox.from_sender("comment", person, 1) or agent.inbox.from_sender("post", person, 1)
-    return items[0].id if items else None
+
+    def weight(item: Item) -> tuple[bool, bool]:
+        moves = {decision.action for decision in agent.journal.log.decisions_on(item.id)}
+        return bool(moves - {"skip", "read", "open"}), bool(moves)
+
+    items = agent.inbox.from_sender("comment", person, 1) or agent.inbox.from_sender("post", person, 20)
+    return max(reversed(items), key=weight).id if items else None
 
 
 def _standing(agent: Agent, item: Item, direction: str, *, judged: bool) -> str:

@@ -60,6 +60,9 @@ def list_people(agent: Agent) -> list[Contact]:
 
 def block(agent: Agent, text: str) -> Changed:
     ids = lookup.person(agent, text).ids
+    if not agent.journal.people.person(ids[0]).name:  # Someone who was only seen in the feed.
+        for post in agent.inbox.from_sender("post", ids[0], 1):
+            agent.journal.people.note(ids[0], name=post.sender_name)
     agent.config.change(blocked_people=list(dict.fromkeys([*read(agent).blocked_people, *ids])))
     return Changed(
         f"Blocked {_label(agent, ids[0])}. "
