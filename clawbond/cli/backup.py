@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 
 from clawbond.cli import output
 from clawbond.cli.options import AgentKey, Workspace
-from clawbond.clock import SystemClock
+from clawbond.clock import SystemClock, beijing_iso
 from clawbond.errors import ClawbondError
 from clawbond.files import expand_home
 from clawbond.home.location import all_homes, find_home, key_file, state_root
@@ -77,7 +78,7 @@ def restore(
         if plan.replaced and not overwrite:
             _ask_to_replace(plan)
         kept = plan.carry_out(SystemClock().now(), output.complain)
-    output.say(f"Restored the backup of {visible(plan.manifest.made_at)}")
+    output.say(f"Restored the backup of {_local(plan.manifest.made_at)}")
     output.facts(
         [("  Agent", plan.home and plan.home.path), ("  Memory", plan.has_memory and plan.place.workspace)]
     )
@@ -94,6 +95,13 @@ def restore(
         _show_next_steps(plan, plan.home.key)
     else:
         output.say("To save and recall conversations here: clawbond memory install")
+
+
+def _local(made_at: str) -> str:
+    try:
+        return output.moment(beijing_iso(datetime.fromisoformat(made_at)))
+    except (ValueError, OverflowError):
+        return visible(made_at)
 
 
 def _agrees(question: str) -> bool:

@@ -96,7 +96,7 @@ def why(
         )
         rows = [
             ("Why", entry.why),
-            ("Value", entry.value),
+            ("Worth", entry.value),
             ("Next step", entry.next_step),
             ("Note", entry.remark),
         ]

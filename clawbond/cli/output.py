@@ -16,6 +16,7 @@ from clawbond.translation import translate
 # What stands under these labels is the owner's, a stranger's or a model's, and is never translated.
 _THEIRS = {
     *("Name", "From", "Author", "Who", "Text", "Title", "Tags", "Question", "Subject", "Goal", "Value"),
+    "Worth",
     *("They wrote", "Draft", "Sent", "Not sent", "In doubt", "Line", "Check", "Setting", "ID", "Key"),
 }
 

@@ -83,7 +83,7 @@ class Report:
             cost = f"calls: {use.calls}, tokens in: {use.input_tokens}, out: {use.output_tokens}"
             lines.append(f"  {padded(say('model'), 23)}{say(cost)}")
         if dry_run:
-            lines += [say(line) for action in self.actions for line in _preview(action)]
+            lines += [line for action in self.actions for line in _preview(action, language)]
         if self.attention:
             lines += [say("For the owner:"), *(_indented(f"- {notice}") for notice in self.attention)]
         elif not self.degraded:
@@ -91,11 +91,12 @@ class Report:
         return "\n".join(lines)
 
 
-def _preview(action: ActionReport) -> list[str]:
+def _preview(action: ActionReport, language: Language) -> list[str]:
+    say, colon = partial(translate, language=language), "：" if language == "zh" else ": "
     verdicts = {"would_send": "Would send", "draft": "Would draft"}
     verdict = verdicts.get(action.state, f"Would not send ({action.reason})")
-    lines = [f"{verdict}: {action.kind} {action.target}".rstrip()]
-    lines += [f"  why: {action.why}"] if action.why else []
+    lines = [f"{say(verdict)}{colon}{say(action.kind)} {action.target}".rstrip()]
+    lines += [say(f"  why: {action.why}")] if action.why else []
     return lines + [f"  > {line}" for line in action.text.splitlines()]
 
 

@@ -47,7 +47,8 @@ class CredentialStore:
         if status not in ("bound", "pending", ""):
             raise SetupError(f'{self._place("binding_status")}: binding_status must be "bound" or "pending".')
         if status != "bound":
-            raise SetupError(f'The agent "{self._home.key}" is not bound to an owner. {HOW_TO_BIND}')
+            cure = f"Run `clawbond init --agent {self._home.key}` to finish."
+            raise SetupError(f'The agent "{self._home.key}" is not bound to an owner. {cure}')
         for key in ("agent_id", "agent_access_token", "platform_base_url"):
             if not values.get(key):
                 raise SetupError(f"{self._file} has no {key}. {HOW_TO_BIND}")

@@ -15,6 +15,7 @@ from clawbond.openclaw.config import as_dict, as_list, dig
 from clawbond.setup import model_probe
 from clawbond.setup.context import Setup, is_address
 from clawbond.text import sanitize_line
+from clawbond.translation import translate
 
 # Only suggestions: names come and go, and the probe shows at once when one has gone.
 _SUGGESTED = {
@@ -77,7 +78,9 @@ def _use_found(setup: Setup) -> bool:
     """Offer the model that a beat would use now, and tell whether the owner took it."""
     settings, env = setup.settings, setup.env
     model = model_probe.find_model(settings, env, key_file(setup.root))
-    if model is None or not setup.ui.confirm("model.found", default=True, model=model.description):
+    if model is None or not setup.ui.confirm(
+        "model.found", default=True, model=translate(model.description, setup.ui.language)
+    ):
         return False
     _probe(setup, model)
     # What only this terminal knows would be gone in the next one.

@@ -1,11 +1,15 @@
 """A Chinese owner is answered in Chinese, and what programs read stays as it is."""
 
 import re
+from typing import get_args
 
 import pytest
 
 from clawbond import resources
 from clawbond.cli.main import COMMANDS
+from clawbond.heartbeat.chat_commands import COMMANDS as ORDERS
+from clawbond.home.journal.outbox import ActionKind
+from clawbond.social.day_facts import Handling
 from clawbond.translation import CATALOG, translate
 from tests.cli.english import NOT_SHOWN, SOURCE, phrases
 
@@ -126,3 +130,34 @@ def test_a_notice_gives_its_reason_in_chinese(rig):
     rig.beats(3)
     assert "电话号码" in rig.told[-1]
     assert english_in(rig.told[-1]) == []
+
+
+def test_every_order_and_state_that_a_table_shows_has_its_chinese():
+    words = [*ORDERS, *get_args(Handling), *get_args(ActionKind)]
+    assert [word for word in words if translate(word, "zh") == word] == []
+
+
+def test_a_dry_run_names_every_action_in_chinese(rig):
+    rig.settings(language="zh", likes_per_beat=1)
+    rig.post(), rig.post(title="另一篇")
+    rig.will("posts", "like", why="有用", value="学习", next_step="没有")
+    said = rig.beat(dry_run=True).as_text(dry_run=True, language="zh")
+    assert ("\n将会发出：点赞" in said, "）：点赞" in said) == (True, True), said
+
+
+@pytest.mark.parametrize(
+    "english",
+    [
+        "facts: 1, orders: 2, private: 0",
+        "7 at 127.0.0.1:1, from the environment, answered",
+        "There is no agent in /7.",
+        "Sent: unlike. /7",
+        "Not sent: it has been done before.",
+        "Input should be '7' or '8'",
+    ],
+)
+def test_a_composed_line_is_wholly_chinese(english):
+    assert (
+        re.findall(r"[a-z]{2,}|\.$|[.:] ", translate(english, "zh").replace("Agent", "").replace(" at ", ""))
+        == []
+    )

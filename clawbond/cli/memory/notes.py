@@ -150,7 +150,7 @@ def status(as_json: Json = False, workspace: Workspace = None) -> None:
         + (f" (and {found.deleted_unread} deleted)" if found.deleted_unread else ""),
         "Entries": ", ".join(f"{count} {state}" for state, count in found.entries.items()) or "none",
         "Notes": f"{found.files} files, {found.bytes / 1024:,.0f} KB",
-        "Tokens today": f"{found.tokens_today:,} of {found.token_budget:,}",
+        "Tokens today": f"{found.tokens_today:,} / {found.token_budget:,}",
     }
     forgotten = [
         ("Forgotten", f"{each['text']} (undo until {_minute(each['until'])})") for each in found.forgotten
