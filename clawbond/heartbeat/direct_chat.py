@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from clawbond.actions.notice_delivery import DIRECT
 from clawbond.agent.agent import Agent, Runtime
 from clawbond.agent.opening import open_agent
+from clawbond.api.errors import PlatformError
 from clawbond.heartbeat import owner_chat, owner_words
 from clawbond.heartbeat.chat_commands import HARMLESS
 from clawbond.home.journal.inbox import Item
@@ -45,7 +46,11 @@ def respond(
         if not (order or agent.journal.asks.find("confirmation", "open")):
             return _not_understood(agent, text)
     with table.between_beats(home, runtime, "outbox", lambda _: None, print_notices=False) as agent:
-        understood = _handle(agent, text, overheard or by_tool)
+        try:
+            understood = _handle(agent, text, overheard or by_tool)
+        except PlatformError as error:  # The order stays queued.
+            words = agent.notifier.say("chat.kept", reason=agent.notifier.translate(error).rstrip("。."))
+            return Reply(True, words, words)
         table.PASS_ON_NOW(agent)
         drafts.announce(agent)
         return _reply(agent) if understood else _not_understood(agent, text)

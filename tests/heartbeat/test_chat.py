@@ -460,3 +460,11 @@ def test_why_a_person_tells_of_the_post_that_was_acted_on(rig, run):
 )
 def test_an_order_about_nobody_or_nothing_says_what_is_missing(run, words, said):
     assert said in run("chat", words, status=1)
+
+
+def test_an_approval_that_the_platform_cannot_take_says_that_it_is_kept(rig, run, drafted):
+    rig.faults.add("status", host="platform", status=503, times=None)
+    assert "之后的心跳会办" in run("chat", "发 1")
+    rig.faults.clear()
+    rig.beats(2)
+    assert (len(rig.dms), "草稿 1 已发出" in rig.told[-1]) == (1, True)
