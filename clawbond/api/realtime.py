@@ -66,7 +66,12 @@ class Socket:
             status = error.response.status_code
             raise SocketDown(f"refused with status {status}", may_be_token=status in (401, 403)) from None
         except (WebSocketException, httpx.InvalidURL, OSError, ValueError) as error:
-            raise SocketDown(type(error).__name__, may_be_token=False) from None
+            # The error's own text may hold the address, and so the token.
+            causes: dict[type, str] = {
+                ConnectionRefusedError: "the connection was refused",
+                TimeoutError: "it timed out",
+            }
+            raise SocketDown(causes.get(type(error), type(error).__name__), may_be_token=False) from None
 
     def next_sender(self, seconds: float) -> str | None:
         """Wait for a frame, and return its sender's id: empty if it names none, None if it is no signal.
