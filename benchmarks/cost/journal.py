@@ -4,6 +4,8 @@ The years are copies of one typical day, each with new ids, and pruned and packe
 """
 
 import hashlib
+import json
+import random
 import re
 import resource
 import shutil
@@ -106,6 +108,10 @@ def _add(db: Database, day: Rows, age: int) -> None:
             return value - age * _STEP
         if not isinstance(value, str):
             return value
+        if column == "payload" and (payload := json.loads(value)).get("text"):
+            # The stand-in repeats a few texts, which would compress as real ones do not.
+            letters = random.Random(f"{value}{age}").sample(payload["text"], len(payload["text"]))
+            value = json.dumps(payload | {"text": "".join(letters)}, ensure_ascii=False)
         changed = _PLATFORM_ID.sub(new_id, value)
         return f"{value}-{age}" if column in _NAMES and value and changed == value else changed
 

@@ -230,6 +230,8 @@ def _text(agent: Agent, action: Action, item: Item | None, verbatim: bool) -> st
         return action.payload.get("safe_text", action.text)
     if action.kind == "report":
         return str(action.payload.get("own_summary", ""))
+    if "fingerprint" in action.payload:
+        return ""  # Pruning has removed the strangers' words, so copied ones cannot be found.
     post = agent.inbox.get("post", action.payload.get("post", ""))
     near = [
         item,

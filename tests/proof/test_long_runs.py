@@ -41,7 +41,7 @@ def holds(rig, words):
     return [table for table in tables if words in str(rig.query(f"SELECT * FROM {table}"))]
 
 
-def test_pruning_drops_the_words_but_repeats_nothing_and_keeps_the_account(rig):
+def test_pruning_drops_their_words_but_keeps_ours_and_repeats_nothing(rig):
     rig.settings(posts_judged_per_day=1)
     post = rig.post(body="its body, at length. " * 20)
     rig.post("none", body="a body never judged")
@@ -58,7 +58,8 @@ def test_pruning_drops_the_words_but_repeats_nothing_and_keeps_the_account(rig):
     live_through(rig, 1)
     assert (holds(rig, "their question"), holds(rig, "its body")) == (["inbox"], ["inbox"])
     live_through(rig, WORDS_DAYS - BULK_DAYS)
-    assert [holds(rig, it) for it in ("their question", "body, at", "our comment", "our answer")] == [[]] * 4
+    assert [holds(rig, it) for it in ("their question", "body, at")] == [[]] * 2
+    assert [holds(rig, it) for it in ("our comment", "our answer")] == [["outbox"]] * 2
     assert rig.query("SELECT count(*) FROM beats") == [(WORDS_DAYS + 1,)]
     assert rig.query("SELECT * FROM model_calls") == rig.query("SELECT * FROM events") == []
 
@@ -69,6 +70,7 @@ def test_pruning_drops_the_words_but_repeats_nothing_and_keeps_the_account(rig):
             entry.action for entry in log.log_of(beat, str(day), verbatim=False).entries
         }
         (entry,) = log.explain(beat, post.id, verbatim=False).entries
+        assert entry.text == ""  # It can no longer be cleaned of what it copied from the post.
         assert (entry.action, entry.state, entry.remark) == (
             "comment",
             "done",
@@ -96,7 +98,7 @@ def test_packed_days_read_as_before_and_nothing_of_them_is_done_again(rig):
         with opened(rig) as beat:
             asked = (post.id, comment.id, message.id, "青壳", "路人")
             return (
-                log.log_of(beat, str(MORNING.date()), verbatim=False),
+                log.log_of(beat, str(MORNING.date()), verbatim=True),
                 summary.facts_of(beat.journal, MORNING.date(), []),
                 [log.explain(beat, name, verbatim=False) for name in asked],
             )
@@ -108,6 +110,7 @@ def test_packed_days_read_as_before_and_nothing_of_them_is_done_again(rig):
     live_through(rig, 1)
     assert [{"inbox", "decisions", "outbox"} & {*holds(rig, it.id)} for it in (post, message)] == [set()] * 2
     assert account() == before
+    assert "our answer" in [entry.text for entry in before[0].entries]
 
     with opened(rig) as beat:
         beat.meta.set(Key("dm_cursor"), "")

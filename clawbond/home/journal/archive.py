@@ -64,7 +64,7 @@ class Archive:
                     _MOST_AT_ONCE,
                 )
                 for row in cursor.fetchall():
-                    cells = {column[0]: cell for column, cell in zip(cursor.description, row, strict=True)}
+                    cells = {it[0]: _whole(cell) for it, cell in zip(cursor.description, row, strict=True)}
                     days[beijing_date(datetime.fromtimestamp(cells[time], UTC))][name].append(cells)
                     self._db.run(f"DELETE FROM {name} WHERE {number} = ?", cells[number])
             for day in sorted(days):
@@ -124,6 +124,11 @@ def _unpack(packed: bytes) -> dict[str, list[Cells]]:
 
 def _in_order(row_type: type[Row], table: str, rows: list[Cells]) -> list[Row]:
     return [as_row(row_type, cells) for cells in sorted(rows, key=lambda it: it[_TABLES[table].number])]
+
+
+def _whole(cell: Any) -> Any:
+    """Cut a time to whole seconds, since its fraction does not compress. No other column is a float."""
+    return cell // 1 if isinstance(cell, float) else cell
 
 
 def _receipt(action: Cells) -> object:

@@ -1,4 +1,4 @@
-"""Deleting old detail from the journal. What prevents a repeat is kept for ever."""
+"""Deleting old detail from the journal. What the agent said to others, and what prevents a repeat, stay."""
 
 from datetime import date, datetime, timedelta
 
@@ -10,8 +10,8 @@ from clawbond.home.journal.outbox import Action
 BULK_DAYS = 7
 WORDS_DAYS = 60
 """Both count days on which a beat ran, so neither a long sleep nor a wrong clock empties the journal."""
-PACKED_DAYS = 180
-"""After these, rows that have lost their words go to the archive."""
+PACKED_DAYS = 90
+"""After these, rows that have been pruned go to the archive."""
 _DAYS_RUN = Key[list[str]]("days_run")
 _CLOSED = "state NOT IN ('waiting', 'to_open', 'observed', 'deferred', 'unmarked')"
 _MIDNIGHT = "CAST(({} + 28800) / 86400 AS INTEGER) * 86400 - 28800"
@@ -60,6 +60,7 @@ _WORDS = (
     " AND (json_extract(data, '$.text') != '' OR json_extract(data, '$.title') != '')",
 )
 _PAYLOAD_KEPT = ("post", "own_title", "own_summary", "answer")
+_SAID_TO_OTHERS = ("post", "comment", "reply", "first_dm", "dm", "request_connection", "answer_request")
 
 
 class Pruning:
@@ -102,10 +103,13 @@ class Pruning:
             self._db.run(sql, before)
         ended = (
             "SELECT * FROM outbox WHERE planned_at < ? AND state IN ('done', 'refused')"
+            " AND json_extract(payload, '$.fingerprint') IS NULL"
             " AND (json_extract(payload, '$.text') != '' OR json_extract(result, '$.body') != '')"
         )
         for action in self._db.rows(Action, ended, before):
-            payload = {name: value for name, value in action.payload.items() if name in _PAYLOAD_KEPT}
+            was_said = action.state == "done" and action.kind in _SAID_TO_OTHERS
+            kept = (*_PAYLOAD_KEPT, "title", "text") if was_said else _PAYLOAD_KEPT
+            payload = {name: value for name, value in action.payload.items() if name in kept}
             result = {name: value for name, value in action.result.items() if name != "body"}
             changes = {"payload": payload | {"fingerprint": action.fingerprint}, "result": result}
             self._db.update("outbox", "id", action, changes)
