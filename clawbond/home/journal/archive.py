@@ -1,6 +1,6 @@
 """The journal's old rows, packed by the day. They are still found, so nothing is lost or done twice.
 
-A packed row takes a seventh of the room, mostly because it has no place in the tables' indexes.
+A packed row takes far less room, mostly because it has no place in the tables' indexes.
 """
 
 import json
@@ -97,11 +97,14 @@ class Archive:
         return self._db.run(sql, _hash(value), most).fetchall() if value else []
 
     def _store(self, tables: dict[str, list[Cells]]) -> None:
+        from zstandard import ZstdCompressor
+
         rows = [(_TABLES[name], row) for name in tables for row in tables[name]]
         times = [row[time] for table, row in rows for time in table.times if row[time] is not None]
         # Like values side by side compress best.
         columns = {name: {key: [row[key] for row in its] for key in its[0]} for name, its in tables.items()}
-        packed = zlib.compress(json.dumps(columns, ensure_ascii=False, separators=(",", ":")).encode(), 9)
+        text = json.dumps(columns, ensure_ascii=False, separators=(",", ":"))
+        packed = ZstdCompressor(level=19, write_checksum=True).compress(text.encode())
         pack = self._db.insert("archive", {"first_at": min(times), "last_at": max(times), "packed": packed})
         values = [row[column] for table, row in rows for column in table.found_by]
         names = {_hash(value) for value in [*values, *map(_receipt, tables.get("outbox", []))] if value}
@@ -116,9 +119,11 @@ class Archive:
 
 @lru_cache(maxsize=8)
 def _unpack(packed: bytes) -> dict[str, list[Cells]]:
+    from zstandard import decompress
+
     return {
         name: [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        for name, columns in json.loads(zlib.decompress(packed)).items()
+        for name, columns in json.loads(decompress(packed)).items()
     }
 
 
