@@ -3,4 +3,4 @@
 The public interface is the `clawbond` command. The modules here are internal and may change.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
