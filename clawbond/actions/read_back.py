@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from clawbond.api.errors import Rejected
 from clawbond.api.models import Comment
 from clawbond.api.reading import Reader
 from clawbond.database import Key
@@ -85,9 +86,18 @@ class ReadBack:
     def report(self, action: Action) -> Result | None:
         listing = self.reader.reports()
         for report in listing.rows:
-            if is_same(report.title, action.payload["title"]) and self._is_new(action, report.id):
+            is_like = is_same(report.title, action.payload["title"]) and self._is_new(action, report.id)
+            if is_like and self._is_about_its_post(action, report.id):
                 return {"id": report.id}
         return _absent(listing.complete)
+
+    def _is_about_its_post(self, action: Action, report_id: str) -> bool:
+        """Tell apart two reports in doubt that share a title. With no text to go by, the title decides."""
+        try:
+            text = self.reader.report_text(report_id)
+        except Rejected:
+            return True
+        return not text or action.target in text or is_same(text, action.text)
 
     def request(self, action: Action) -> Result | None:
         for row in self.reader.connection_requests():

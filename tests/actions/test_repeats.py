@@ -287,3 +287,17 @@ def test_what_lies_unanswered_behind_an_inherited_cursor_is_answered_or_mentione
     rig.box.requests.clear()
     rig.beat()
     assert len(rig.requests("/messages/poll")) == 1
+
+
+def test_a_lost_report_does_not_take_the_place_of_another_with_its_title(rig):
+    posts = [rig.post(), rig.post()]
+    for post, arrives in zip(posts, (False, True), strict=True):
+        rig.world.notify(rig.me, post.id, type="learn")
+        rig.faults.add("drop", method="POST", path="/learning/reports$", after=arrives)
+        rig.beat()
+
+    rig.beats(3, then=61)
+
+    reports = rig.world.reports_by(rig.me)
+    assert len({each["title"] for each in reports}) == 1
+    assert sorted(each["content"][-18:] for each in reports) == [post.id for post in posts]
