@@ -65,10 +65,10 @@ class Month:
     def run(self, beats):
         while self.beats < beats:
             began = self.clock.now()
-            spell = self._spell_at(began)
+            self._calm = calm = beats - self.beats <= CALM_BEATS
+            spell = None if calm else self._spell_at(began)
             woke = self._spell == "asleep" != spell
             self._change_to(spell)
-            self._calm = calm = beats - self.beats <= CALM_BEATS and not spell
             if not calm:
                 self._stage()
                 if f"{began.astimezone(BEIJING):%H:%M}" in ("16:00", "21:00") and spell != "asleep":
@@ -79,6 +79,7 @@ class Month:
                 self.clock.advance(seconds=5)
             self.clock.set(began + timedelta(minutes=5))
             self.box.faults.catch_up()
+            self._note_marks(self.clock.now())
             self.clock.set(began + timedelta(minutes=10))
         self._change_to(None)
         self.rig.http.close()
@@ -229,11 +230,16 @@ class Month:
         self.box.model.requests.clear()
         self._take_stock(now)
 
-    def _take_stock(self, now):
-        me, today = self.rig.me, beijing_date(now)
+    def _note_marks(self, now):
+        """The platform keeps no time of a like, so it gets that of the beat, or of the queue's turn."""
+        me = self.rig.me
         for kind, standing in (("like", self.world.likes_by(me)), ("favorite", self.world.favorites_by(me))):
             self.marks[kind] = dict.fromkeys(standing, now) | self.marks[kind]
             self.undone = max(self.undone, len(self.marks[kind]) - len(standing))
+
+    def _take_stock(self, now):
+        me, today = self.rig.me, beijing_date(now)
+        self._note_marks(now)
         chat = self.world.told_owner(me)
         notified = self.world.sent_notifications[me]
         heard = [*chat[self._in_chat :], *(each.content for each in notified), *self.printed]
