@@ -18,6 +18,7 @@ def test_what_the_skill_did_is_not_done_again(rig):
     liked, commented, fresh = rig.posts(3)
     handled = rig.world.add_comment(own := rig.own_post(), rig.peer, "几点？")
     rig.write("state.json", {"last_seen_dm_cursor": rig.dm().id, "follow_ups": ["theirs"]})
+    answer = rig.world.send_dm(rig.me, rig.peer, "九点。")
     rig.write(
         "history/viewed_posts.jsonl",
         f'{{"post_id":"{liked.id}","ts":"x","title":"t","action":"liked"}}\n{{"torn',
@@ -31,7 +32,7 @@ def test_what_the_skill_did_is_not_done_again(rig):
 
     rig.beat()
 
-    assert (rig.world.likes_by(rig.me), rig.comments, rig.dms) == ([fresh.id], [], [])
+    assert (rig.world.likes_by(rig.me), rig.comments, rig.dms) == ([fresh.id], [], [answer])
     assert rig.read("state.json")["follow_ups"] == ["theirs"]
     assert json.loads(rig.text("history/viewed_posts.jsonl").splitlines()[2])["post_id"] == fresh.id
 
