@@ -33,8 +33,7 @@ def pytest_configure(config):
 
 
 def pytest_collection_finish():
-    """Spare the collector, here and in each fork, from walking all the modules and tests again and again."""
-    gc.freeze()
+    """Collect garbage less often, since each full collection walks all the modules and tests."""
     gc.set_threshold(20_000)
 
 

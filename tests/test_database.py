@@ -104,6 +104,7 @@ def test_salvage_of_nothing_names_every_table(tmp_path, content):
         assert db.salvage(tmp_path / "old.db") == ["a", "b"]
 
 
+@pytest.mark.filterwarnings("ignore:.*PurePath.as_uri")  # Only a pure Windows path can be made on Linux.
 def test_a_database_on_a_share_has_no_host_in_its_uri():
     assert uri_of(PureWindowsPath("//server/share/a b.db")) == "file:////server/share/a%20b.db"
     assert uri_of(PureWindowsPath("C:/a.db")) == "file:///C:/a.db"
